@@ -1,0 +1,3 @@
+//! Audits stored Kubernetes objects.
+
+fn main() {}
