@@ -1,7 +1,46 @@
+// Command reference runs upstream Kubernetes' own decoders and validators, as dv's oracle and as
+// its speed peer.
 package main
+
 import (
-_ "k8s.io/kubernetes/pkg/controlplane"
-_ "k8s.io/apiextensions-apiserver/pkg/apiserver"
-_ "go.etcd.io/bbolt"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"dv/reference/oracle"
 )
-func main(){}
+
+const usage = `usage: reference COMMAND
+  release               print the release's kinds and feature gates as JSON
+  serve                 answer batches of cases on standard input
+  audit SNAPSHOT        validate every live object and print the findings as JSON Lines
+  objects SNAPSHOT      write the live objects of built-in kinds, in each encoding
+  grow SNAPSHOT N OUT   write a snapshot that holds N copies of every row`
+
+func main() {
+	// The collector's default setting would handicap the peer.
+	debug.SetGCPercent(400)
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+}
+
+func run(args []string) error {
+	is := func(command string, operands int) bool {
+		return len(args) == 1+operands && args[0] == command
+	}
+	switch {
+	case is("release", 0):
+		return printRelease()
+	case is("serve", 0):
+		return oracle.Serve(builtin{})
+	case is("audit", 1):
+		return audit(args[1])
+	case is("objects", 1):
+		return writeObjects(args[1])
+	case is("grow", 3):
+		return grow(args[1], args[2], args[3])
+	}
+	return fmt.Errorf("%s", usage)
+}
