@@ -13,11 +13,13 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// grow writes a snapshot with etcd's own storage library: the history of the one at path, once
-// for each copy, under keys that end in the copy's number.
-func grow(path, count, target string) error {
-	copies, err := strconv.Atoi(count)
-	if err != nil {
+// grow writes a snapshot with etcd's own storage library: the live objects of the one at path,
+// once for each copy, under keys that end in the copy's number. Each key gets the same number of
+// revisions.
+func grow(path, copyCount, revisionCount, target string) error {
+	copies, badCopies := strconv.Atoi(copyCount)
+	revisions, badRevisions := strconv.Atoi(revisionCount)
+	if err := errors.Join(badCopies, badRevisions); err != nil {
 		return err
 	}
 	db, err := bolt.Open(target, 0o600, &bolt.Options{NoSync: true, NoGrowSync: true, NoFreelistSync: true})
@@ -26,8 +28,9 @@ func grow(path, count, target string) error {
 	}
 	var size int64
 	err = withRows(path, func(rows []row) error {
-		for n := range copies {
-			if err := db.Update(func(tx *bolt.Tx) error { return appendCopy(tx, rows, n) }); err != nil {
+		live := liveRows(rows)
+		for pass := range copies * revisions {
+			if err := db.Update(func(tx *bolt.Tx) error { return appendPass(tx, live, pass, copies) }); err != nil {
 				return err
 			}
 		}
@@ -39,24 +42,23 @@ func grow(path, count, target string) error {
 	return appendTrailer(target)
 }
 
-func appendCopy(tx *bolt.Tx, rows []row, n int) error {
+// appendPass writes one revision of each key of one copy.
+func appendPass(tx *bolt.Tx, live []row, pass, copies int) error {
 	bucket, err := tx.CreateBucketIfNotExists([]byte(keyBucket))
 	if err != nil {
 		return err
 	}
 	bucket.FillPercent = 0.9 // As etcd sets it for this bucket.
-	for i, r := range rows {
-		revision := uint64(n*len(rows) + i + 2)
-		message := appendBytes(nil, keyField, fmt.Appendf(nil, "%s-%d", r.key, n))
-		if !r.deleted() {
-			// create_revision, mod_revision and version.
-			for offset, value := range []uint64{revision, revision, 1} {
-				message = protowire.AppendTag(message, protowire.Number(2+offset), protowire.VarintType)
-				message = protowire.AppendVarint(message, value)
-			}
-			message = appendBytes(message, valueField, r.value)
+	copyNumber, version := pass%copies, pass/copies+1
+	for i, r := range live {
+		created, modified := copyNumber*len(live)+i+2, pass*len(live)+i+2
+		message := appendBytes(nil, keyField, fmt.Appendf(nil, "%s-%d", r.key, copyNumber))
+		for offset, value := range []int{created, modified, version} {
+			message = protowire.AppendTag(message, protowire.Number(keyField+1+offset), protowire.VarintType)
+			message = protowire.AppendVarint(message, uint64(value))
 		}
-		if err := bucket.Put(append(binary.BigEndian.AppendUint64(nil, revision), r.revision[8:]...), message); err != nil {
+		revision := append(binary.BigEndian.AppendUint64(nil, uint64(modified)), r.revision[8:]...)
+		if err := bucket.Put(revision, appendBytes(message, valueField, r.value)); err != nil {
 			return err
 		}
 	}

@@ -15,7 +15,7 @@ const usage = `usage: reference COMMAND
   serve                 answer batches of cases on standard input
   audit SNAPSHOT        validate every live object and print the findings as JSON Lines
   objects SNAPSHOT      write the live objects of built-in kinds, in each encoding
-  grow SNAPSHOT N OUT   write a snapshot that holds N copies of every row`
+  grow SNAPSHOT N R OUT write N copies of every live key, each with R revisions`
 
 func main() {
 	// The collector's default setting would handicap the peer.
@@ -39,8 +39,8 @@ func run(args []string) error {
 		return audit(args[1])
 	case is("objects", 1):
 		return writeObjects(args[1])
-	case is("grow", 3):
-		return grow(args[1], args[2], args[3])
+	case is("grow", 4):
+		return grow(args[1], args[2], args[3], args[4])
 	}
 	return fmt.Errorf("%s", usage)
 }
