@@ -1,3 +1,40 @@
-//! Audits stored Kubernetes objects.
+//! `dv-audit`: parses flags, calls the library and prints.
 
-fn main() {}
+mod cli;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::cli::{Cli, Command};
+
+const COULD_NOT_RUN: u8 = 2;
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        if !is_closed_pipe(&error) {
+            // Nothing more can be done if standard error is gone too.
+            let _ = writeln!(io::stderr(), "dv-audit: {error:#}");
+        }
+        ExitCode::from(COULD_NOT_RUN)
+    })
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let mut page = Vec::new();
+    match cli.command {
+        None => anyhow::bail!("audits are not wired up yet"),
+        Some(Command::Completions { shell }) => {
+            clap_complete::generate(shell, &mut Cli::command(), "dv-audit", &mut page);
+        }
+        Some(Command::Man) => clap_mangen::Man::new(Cli::command()).render(&mut page)?,
+    }
+    io::stdout().write_all(&page)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,146 @@
+//! The command line. Help, the man page and shell completions all come from these definitions.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use dv_audit::Check;
+
+const EXAMPLES: &str = "\
+Examples:
+  dv-audit --snapshot etcd.db
+      Will everything in this backup load, and still be valid, under the newest release?
+  dv-audit --snapshot etcd.db --kubernetes 1.37 --baseline 1.36
+      What does the upgrade newly reject?
+  dv-audit --snapshot etcd.db --rules tighter.yaml --baseline 1.37 --history
+      Which objects and which past updates would a tighter rule reject?
+  kubectl get deployments,pods -A -o json | dv-audit -
+      Audit a managed cluster, which gives no snapshot.
+  dv-audit manifests/ -o sarif > dv.sarif
+      Check a folder of manifests for a code scanner.
+
+Exit status:
+  0  everything was checked and nothing blocks
+  1  an enforced violation or an undecodable object
+  2  could not run, or the input is damaged
+  3  nothing blocks, but some objects were not fully checked";
+
+/// Audits etcd snapshots and manifests against Kubernetes declarative validation
+#[derive(Debug, Parser)]
+#[command(name = "dv-audit", version, after_help = EXAMPLES)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(arg_required_else_help = true, disable_help_subcommand = true)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Option<Command>,
+    #[command(flatten)]
+    pub(crate) audit: AuditArgs,
+}
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct AuditArgs {
+    /// Manifests, kubectl output, JSON Lines, Velero archives or folders of them; - is standard input
+    #[arg(value_name = "PATH", required_unless_present = "snapshot", conflicts_with = "snapshot")]
+    pub(crate) paths: Vec<PathBuf>,
+
+    /// An etcd snapshot or member database: plain, gzip, zstd or zip
+    #[arg(long, value_name = "FILE", help_heading = "Snapshots")]
+    pub(crate) snapshot: Option<PathBuf>,
+    /// Also replay each key's consecutive revisions as updates
+    #[arg(long, conflicts_with = "paths", help_heading = "Snapshots")]
+    pub(crate) history: bool,
+    /// The API server's EncryptionConfiguration, to read encrypted values
+    #[arg(long, value_name = "FILE", conflicts_with = "paths", help_heading = "Snapshots")]
+    pub(crate) encryption_config: Option<PathBuf>,
+    /// A key prefix of an API server, beside those found in the snapshot (repeatable)
+    #[arg(long, value_name = "PREFIX", conflicts_with = "paths", help_heading = "Snapshots")]
+    pub(crate) etcd_prefix: Vec<String>,
+
+    /// The type of documents that do not name their kind, such as Depot or pkg.v1.Depot
+    #[arg(long = "type", value_name = "NAME", conflicts_with = "snapshot", help_heading = "Files")]
+    pub(crate) type_name: Option<String>,
+    /// Validate as updates of the objects in this file or folder
+    #[arg(long, value_name = "PATH", conflicts_with = "snapshot", help_heading = "Files")]
+    pub(crate) old: Option<PathBuf>,
+    /// Validate as requests to a subresource, such as /status
+    #[arg(long, value_name = "PATH", conflicts_with = "snapshot", help_heading = "Files")]
+    pub(crate) subresource: Option<String>,
+
+    /// The target release [default: the newest built in]
+    #[arg(long, value_name = "RELEASE", help_heading = "Rules")]
+    pub(crate) kubernetes: Option<String>,
+    /// More rules: Go or .proto sources, a descriptor set, a pack or an overlay (repeatable)
+    #[arg(long, value_name = "PATH", help_heading = "Rules")]
+    pub(crate) rules: Vec<PathBuf>,
+    /// Report only what these earlier rules did not already reject
+    #[arg(long, value_name = "RELEASE|PATH", help_heading = "Rules")]
+    pub(crate) baseline: Option<String>,
+    /// Options for ifEnabled and ifDisabled, and the DeclarativeValidation gates
+    #[arg(long, value_name = "A=true,B=false", value_delimiter = ',', value_parser = parse_gate)]
+    #[arg(help_heading = "Rules")]
+    pub(crate) feature_gates: Vec<(String, bool)>,
+    /// The least mature rules that fail the run [default: beta; alpha for rules from .proto]
+    #[arg(long, value_name = "LEVEL", help_heading = "Rules")]
+    pub(crate) enforce: Option<Level>,
+
+    /// Only objects of these kinds
+    #[arg(long, value_name = "KIND", value_delimiter = ',', help_heading = "Filters")]
+    pub(crate) kind: Vec<String>,
+    /// Only objects in these namespaces
+    #[arg(long, short, value_name = "NAME", value_delimiter = ',', help_heading = "Filters")]
+    pub(crate) namespace: Vec<String>,
+    /// Only these checks
+    #[arg(long, value_name = "CHECK", value_delimiter = ',', help_heading = "Filters")]
+    pub(crate) checks: Vec<Check>,
+
+    /// The report's format
+    #[arg(long, short, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    pub(crate) output: Format,
+    /// Print offending text and structures; a Secret's content stays hidden
+    #[arg(long, help_heading = "Output")]
+    pub(crate) show_values: bool,
+    /// Exit with 0 in place of 3
+    #[arg(long, help_heading = "Output")]
+    pub(crate) allow_unchecked: bool,
+    /// Worker threads [default: one per core]
+    #[arg(long, short, value_name = "N")]
+    pub(crate) jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Level {
+    Stable,
+    Beta,
+    Alpha,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+    Jsonl,
+    Sarif,
+    Html,
+}
+
+/// Reads `Name=true` with the spellings of Go's `strconv.ParseBool`, as Kubernetes does.
+fn parse_gate(text: &str) -> Result<(String, bool), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=true or NAME=false")?;
+    let enabled = match value.trim() {
+        "true" | "True" | "TRUE" | "t" | "T" | "1" => true,
+        "false" | "False" | "FALSE" | "f" | "F" | "0" => false,
+        _ => return Err("a gate is either true or false"),
+    };
+    Ok((name.trim().to_owned(), enabled))
+}

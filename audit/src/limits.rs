@@ -1,0 +1,22 @@
+//! The largest input that an audit takes on. Each limit is well above what real clusters hold.
+
+/// The size that a compressed snapshot or archive may unpack to. etcd advises a store under 8 GiB.
+pub const UNPACKED_BYTES: u64 = 128 << 30;
+
+/// The size of one object in a file. An API server takes requests of 3 MiB.
+pub const OBJECT_BYTES: usize = 64 << 20;
+
+/// The size of one YAML document, which may be a `List`. JSON lists are streamed and have no limit.
+pub const YAML_DOCUMENT_BYTES: usize = 1 << 30;
+
+/// How many bytes aliases may add to one YAML document.
+pub const YAML_ALIAS_BYTES: usize = 16 << 20;
+
+/// How deep the collections of a YAML document may nest.
+pub const YAML_DEPTH: usize = 250;
+
+/// How many violations are listed for one object.
+pub const VIOLATIONS_PER_OBJECT: usize = 10_000;
+
+/// How many findings of one consequence the HTML report's table holds. Its counts cover them all.
+pub const HTML_ROWS: usize = 200_000;

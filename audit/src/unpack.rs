@@ -1,0 +1,69 @@
+//! Compression, recognised by content since backup tools name their files freely.
+
+use std::io::{self, BufReader, Cursor, Read};
+
+use crate::limits;
+
+pub(crate) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+/// The skippable frame that `pzstd` starts with.
+const PZSTD_MAGIC: &[u8] = b"\x50\x2a\x4d\x18";
+const BUFFER_BYTES: usize = 256 << 10;
+
+pub(crate) type Reader<'a> = Box<dyn Read + 'a>;
+
+pub(crate) fn is_compressed(start: &[u8]) -> bool {
+    [GZIP_MAGIC, ZSTD_MAGIC, PZSTD_MAGIC].iter().any(|magic| start.starts_with(magic))
+}
+
+/// The first `len` bytes of a stream, or all of a shorter one, and the whole stream again.
+pub(crate) fn peek(mut reader: Reader<'_>, len: u64) -> io::Result<(Vec<u8>, Reader<'_>)> {
+    let mut start = Vec::new();
+    reader.by_ref().take(len).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(reader))))
+}
+
+/// The content of a gzip or zstd stream. Any other stream is passed through.
+pub(crate) fn decompress(reader: Reader<'_>) -> io::Result<Reader<'_>> {
+    let (start, reader) = peek(reader, 4)?;
+    if !is_compressed(&start) {
+        return Ok(reader);
+    }
+    let reader = BufReader::with_capacity(BUFFER_BYTES, reader);
+    Ok(if start.starts_with(GZIP_MAGIC) {
+        limited(flate2::bufread::MultiGzDecoder::new(reader), limits::UNPACKED_BYTES)
+    } else {
+        limited(zstd::Decoder::with_buffer(reader)?, limits::UNPACKED_BYTES)
+    })
+}
+
+/// A stream that fails, where `Read::take` would quietly end, once it passes `limit` bytes.
+pub(crate) fn limited<'a>(reader: impl Read + 'a, limit: u64) -> Reader<'a> {
+    Box::new(Limited { reader, limit, seen: 0 })
+}
+
+struct Limited<R> {
+    reader: R,
+    limit: u64,
+    seen: u64,
+}
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.reader.read(buffer)?;
+        self.seen += len as u64;
+        if self.seen > self.limit {
+            let limit = self.limit >> 20;
+            return Err(io::Error::other(format!("it unpacks past the limit of {limit} MiB")));
+        }
+        Ok(len)
+    }
+}
+
+/// How much of a stream [`is_tar`] needs.
+pub(crate) const TAR_HEADER_BYTES: u64 = 512;
+
+pub(crate) fn is_tar(start: &[u8]) -> bool {
+    matches!(start.get(257..263), Some(b"ustar\0" | b"ustar ")) && start.contains(&0)
+}
