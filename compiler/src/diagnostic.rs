@@ -1,6 +1,9 @@
 //! What the compiler has to say about the rules, as opposed to the objects.
 
 use std::fmt;
+use std::path::Path;
+
+use unicode_width::UnicodeWidthStr;
 
 use crate::ir::Position;
 
@@ -42,6 +45,21 @@ impl Diagnostic {
         Self { severity: Severity::Warning, ..Self::error(file, at, message) }
     }
 
+    /// An error about a file or folder as a whole.
+    pub fn in_file(path: &Path, message: impl fmt::Display) -> Self {
+        Self::error(&path.display().to_string(), Position::default(), message.to_string())
+    }
+
+    /// An error for which no file is to blame.
+    pub fn general(message: impl Into<String>) -> Self {
+        Self::error("", Position::default(), message)
+    }
+
+    /// Sets how many bytes the carets underline.
+    pub fn spanning(self, len: usize) -> Self {
+        Self { len, ..self }
+    }
+
     /// Adds a suggestion.
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
@@ -61,3 +79,114 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// Everything found in one run, in source order and without repeats.
+///
+/// It displays as a compiler's messages do, quoting each source line that can still be read.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    /// Fails if any of them is an error.
+    pub fn into_result(self) -> Result<Self, Self> {
+        if self.iter().any(|found| found.severity == Severity::Error) {
+            Err(self)
+        } else {
+            Ok(self)
+        }
+    }
+}
+
+impl From<Vec<Diagnostic>> for Diagnostics {
+    fn from(mut all: Vec<Diagnostic>) -> Self {
+        all.sort();
+        all.dedup();
+        Self(all)
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(only: Diagnostic) -> Self {
+        Self(vec![only])
+    }
+}
+
+impl std::ops::Deref for Diagnostics {
+    type Target = [Diagnostic];
+
+    fn deref(&self) -> &[Diagnostic] {
+        &self.0
+    }
+}
+
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut separator = "";
+        for in_file in self.chunk_by(|a, b| a.file == b.file) {
+            // A pack may name any path, and a device or a pipe would never end.
+            let path = Path::new(&in_file[0].file);
+            let source = path.is_file().then(|| std::fs::read_to_string(path).ok()).flatten();
+            let source = source.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
+            let lines: Vec<_> = source.lines().collect();
+            for diagnostic in in_file {
+                f.write_str(std::mem::replace(&mut separator, "\n\n"))?;
+                let line = diagnostic.at.0.checked_sub(1).and_then(|row| lines.get(row as usize));
+                render(f, diagnostic, line.copied())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The same as `Display`, which is what a build script shows when `main` returns the error.
+impl fmt::Debug for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}
+
+impl std::error::Error for Diagnostics {}
+
+fn render(f: &mut fmt::Formatter<'_>, diagnostic: &Diagnostic, line: Option<&str>) -> fmt::Result {
+    let Diagnostic { file, at: Position(row, column), len, severity, message, help } = diagnostic;
+    let label = if *severity == Severity::Error { "error" } else { "warning" };
+    write!(f, "{label}: {}", printable(message))?;
+    let margin = " ".repeat(row.to_string().len());
+    if !file.is_empty() {
+        write!(f, "\n{margin}--> {}", printable(file))?;
+        if *row > 0 {
+            write!(f, ":{row}:{column}")?;
+        }
+    }
+    if let Some((before, rest)) =
+        line.and_then(|l| l.split_at_checked(column.saturating_sub(1) as usize))
+    {
+        // A generated or minified file may be one long line.
+        const CONTEXT: usize = 120;
+        let before =
+            printable(&before[before.floor_char_boundary(before.len().saturating_sub(CONTEXT))..]);
+        let rest = &rest[..rest.floor_char_boundary(CONTEXT)];
+        let carets = "^".repeat(printable(&rest[..rest.floor_char_boundary(*len)]).width().max(1));
+        let indent = " ".repeat(before.width());
+        write!(
+            f,
+            "\n{margin} |\n{row} | {before}{}\n{margin} | {indent}{carets}",
+            printable(rest)
+        )?;
+    }
+    help.iter().try_for_each(|help| write!(f, "\n{margin} = help: {}", printable(help)))
+}
+
+/// Makes text safe for a terminal, and as wide there as it measures.
+fn printable(text: &str) -> String {
+    let mut out = String::new();
+    for c in text.chars() {
+        match c {
+            '\t' => out.push_str("    "),
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => out.extend(c.escape_default()),
+            c if c.is_control() => out.extend(c.escape_default()),
+            c => out.push(c),
+        }
+    }
+    out
+}

@@ -24,6 +24,9 @@ pub struct Pack {
     pub kinds: Vec<Kind>,
     /// Every type that a kind or another type names.
     pub types: BTreeMap<TypeName, TypeDef>,
+    /// What the front end found suspicious in the sources. Pack files leave it out.
+    #[serde(skip)]
+    pub warnings: Vec<crate::Diagnostic>,
 }
 
 /// A type's registration under an `apiVersion` and `kind`.
@@ -57,6 +60,9 @@ pub struct TypeDef {
     /// field of this type needs `opaqueType`.
     #[serde(skip_serializing_if = "is_default")]
     pub foreign: bool,
+    /// It was read only because the sources import it, so it replaces no other definition.
+    #[serde(skip_serializing_if = "is_default")]
+    pub imported: bool,
     /// Its package picks it for validation. A kind that is not a root is only decoded.
     #[serde(skip_serializing_if = "is_default")]
     pub root: bool,

@@ -1,6 +1,11 @@
 //! The dv compiler.
 
+#[cfg(feature = "builtin")]
+pub mod builtin;
 mod diagnostic;
+#[cfg(feature = "go")]
+mod front;
 pub mod ir;
+mod pack;
 
-pub use diagnostic::{Diagnostic, Severity};
+pub use diagnostic::{Diagnostic, Diagnostics, Severity};
