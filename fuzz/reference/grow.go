@@ -1,21 +1,32 @@
 package main
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 
 	bolt "go.etcd.io/bbolt"
 	"google.golang.org/protobuf/encoding/protowire"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// grow writes a snapshot with etcd's own storage library: the live objects of the one at path,
-// once for each copy, under keys that end in the copy's number. Each key gets the same number of
-// revisions.
+// template is a live key and the means to copy its object under another name.
+type template struct {
+	row
+	name   string
+	object metav1.Object
+}
+
+// grow writes a snapshot with etcd's own storage library: the live objects of the one at path, and
+// copies of them whose names end in a number. Each key gets the same number of revisions.
 func grow(path, copyCount, revisionCount, target string) error {
 	copies, badCopies := strconv.Atoi(copyCount)
 	revisions, badRevisions := strconv.Atoi(revisionCount)
@@ -28,13 +39,11 @@ func grow(path, copyCount, revisionCount, target string) error {
 	}
 	var size int64
 	err = withRows(path, func(rows []row) error {
-		live := liveRows(rows)
-		for pass := range copies * revisions {
-			if err := db.Update(func(tx *bolt.Tx) error { return appendPass(tx, live, pass, copies) }); err != nil {
-				return err
-			}
+		templates, err := readTemplates(liveRows(rows))
+		for pass := 0; pass < copies*revisions && err == nil; pass++ {
+			err = db.Update(func(tx *bolt.Tx) error { return appendPass(tx, templates, pass, copies) })
 		}
-		return db.View(func(tx *bolt.Tx) error { size = tx.Size(); return nil })
+		return errors.Join(err, db.View(func(tx *bolt.Tx) error { size = tx.Size(); return nil }))
 	})
 	if err := errors.Join(err, db.Close(), os.Truncate(target, size)); err != nil {
 		return err
@@ -42,23 +51,64 @@ func grow(path, copyCount, revisionCount, target string) error {
 	return appendTrailer(target)
 }
 
+func readTemplates(live []row) ([]template, error) {
+	templates := make([]template, len(live))
+	for i, r := range live {
+		object, _, err := decoder.Decode(r.value, nil, nil)
+		if runtime.IsNotRegisteredError(err) {
+			object, _, err = unstructured.UnstructuredJSONScheme.Decode(r.value, nil, nil)
+		}
+		if err != nil {
+			return nil, err
+		}
+		templates[i] = template{r, object.(metav1.Object).GetName(), object.(metav1.Object)}
+	}
+	return templates, nil
+}
+
+// copyOf returns the key and value of a copy. What is named after its contents has only copy 0.
+func (t template) copyOf(number int) (key, value []byte, err error) {
+	if number == 0 {
+		return t.key, t.value, nil
+	}
+	for _, resource := range []string{"customresourcedefinitions", "apiservices", "ipaddresses", "ranges"} {
+		if bytes.Contains(t.key, []byte("/"+resource+"/")) {
+			return nil, nil, nil
+		}
+	}
+	suffix := "-" + strconv.Itoa(number)
+	t.object.SetName(t.name + suffix)
+	if t.value[0] == '{' {
+		value, err = json.Marshal(t.object)
+	} else {
+		value = []byte(encode(t.object.(runtime.Object)))
+	}
+	return slices.Concat(t.key, []byte(suffix)), value, err
+}
+
 // appendPass writes one revision of each key of one copy.
-func appendPass(tx *bolt.Tx, live []row, pass, copies int) error {
+func appendPass(tx *bolt.Tx, templates []template, pass, copies int) error {
 	bucket, err := tx.CreateBucketIfNotExists([]byte(keyBucket))
 	if err != nil {
 		return err
 	}
 	bucket.FillPercent = 0.9 // As etcd sets it for this bucket.
-	copyNumber, version := pass%copies, pass/copies+1
-	for i, r := range live {
-		created, modified := copyNumber*len(live)+i+2, pass*len(live)+i+2
-		message := appendBytes(nil, keyField, fmt.Appendf(nil, "%s-%d", r.key, copyNumber))
-		for offset, value := range []int{created, modified, version} {
-			message = protowire.AppendTag(message, protowire.Number(keyField+1+offset), protowire.VarintType)
-			message = protowire.AppendVarint(message, uint64(value))
+	number, version := pass%copies, pass/copies+1
+	for i, t := range templates {
+		key, value, err := t.copyOf(number)
+		if err != nil {
+			return err
+		} else if key == nil {
+			continue
 		}
-		revision := append(binary.BigEndian.AppendUint64(nil, uint64(modified)), r.revision[8:]...)
-		if err := bucket.Put(revision, appendBytes(message, valueField, r.value)); err != nil {
+		created, modified := number*len(templates)+i+2, pass*len(templates)+i+2
+		message := appendBytes(nil, keyField, key)
+		for offset, counter := range []int{created, modified, version} {
+			message = protowire.AppendTag(message, protowire.Number(keyField+1+offset), protowire.VarintType)
+			message = protowire.AppendVarint(message, uint64(counter))
+		}
+		revision := append(binary.BigEndian.AppendUint64(nil, uint64(modified)), t.revision[8:]...)
+		if err := bucket.Put(revision, appendBytes(message, valueField, value)); err != nil {
 			return err
 		}
 	}
