@@ -3,7 +3,8 @@
 use crate::ir::Pack;
 
 /// Each release and its pack, oldest first.
-const PACKS: &[(&str, &str)] = &[("1.37", include_str!("../packs/1.37.json"))];
+const PACKS: &[(&str, &str)] =
+    &[("1.36", include_str!("../packs/1.36.json")), ("1.37", include_str!("../packs/1.37.json"))];
 
 /// The newest release that is built in.
 pub const NEWEST: &str = PACKS[PACKS.len() - 1].0;

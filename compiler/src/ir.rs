@@ -24,6 +24,9 @@ pub struct Pack {
     pub kinds: Vec<Kind>,
     /// Every type that a kind or another type names.
     pub types: BTreeMap<TypeName, TypeDef>,
+    /// The request type of each gRPC method, by its path: `/pkg.v1.Depots/Create`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub methods: BTreeMap<String, TypeName>,
     /// What the front end found suspicious in the sources. Pack files leave it out.
     #[serde(skip)]
     pub warnings: Vec<crate::Diagnostic>,
@@ -172,6 +175,9 @@ pub struct TagLine {
     /// Its file, if not the one that declares the type.
     #[serde(default, skip_serializing_if = "is_default")]
     pub file: Option<String>,
+    /// An overlay added it, so it also runs where the type's own tags do not.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub overlay: bool,
 }
 
 /// A line and a byte column, both from 1. Line 0 means unknown.

@@ -3,9 +3,9 @@
 #[cfg(feature = "builtin")]
 pub mod builtin;
 mod diagnostic;
-#[cfg(feature = "go")]
 mod front;
 pub mod ir;
 mod pack;
+mod suggest;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};

@@ -8,7 +8,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Diagnostic;
-use crate::ir::{Pack, Position, Type, TypeDef};
+use crate::ir::{Kind, Pack, Position, Type, TypeDef};
+use crate::suggest::closest;
 
 /// Raised whenever an older dv would misread a newer file.
 const FORMAT: u32 = 1;
@@ -49,9 +50,10 @@ impl Pack {
         }
         let kinds: Vec<_> = self.kinds.iter().map(|kind| format!("\n{}", json(kind))).collect();
         format!(
-            "{{\"format\":{FORMAT},\"release\":{},\n\"options\":{{{}}},\n\"kinds\":[{}],\n\"types\":{{{}}}}}\n",
+            "{{\"format\":{FORMAT},\"release\":{},\n\"options\":{{{}}},\n\"methods\":{{{}}},\n\"kinds\":[{}],\n\"types\":{{{}}}}}\n",
             json(&self.release),
             members(&self.options),
+            members(&self.methods),
             kinds.join(","),
             members(&self.types),
         )
@@ -62,15 +64,14 @@ impl Pack {
     pub fn merge(&mut self, later: Self) {
         self.release = self.release.take().or(later.release);
         self.options.extend(later.options);
+        self.methods.extend(later.methods);
         self.warnings.extend(later.warnings);
         let kinds = std::mem::take(&mut self.kinds).into_iter().chain(later.kinds);
         let mut by_name = BTreeMap::new();
         for kind in kinds {
             let earlier = by_name.entry((kind.api_version.clone(), kind.kind.clone()));
             // Sources do not say which versions a release serves.
-            earlier
-                .and_modify(|old: &mut crate::ir::Kind| old.ty.clone_from(&kind.ty))
-                .or_insert(kind);
+            earlier.and_modify(|old: &mut Kind| old.ty.clone_from(&kind.ty)).or_insert(kind);
         }
         self.kinds = by_name.into_values().collect();
         for (name, mut def) in later.types {
@@ -80,6 +81,44 @@ impl Pack {
                 None => {}
             }
             self.types.insert(name, def);
+        }
+    }
+
+    /// The full name of the one type that ends in `name`, such as `Depot` or `apps/v1.Deployment`.
+    ///
+    /// Types from the user's own sources are preferred to Kubernetes' and to imported ones.
+    pub fn find_type(&self, name: &str) -> Result<&str, Diagnostic> {
+        if let Some((full, _)) = self.types.get_key_value(name) {
+            return Ok(full);
+        }
+        let names = || self.types.keys().map(String::as_str);
+        let ends_in_name =
+            |full: &&str| full.strip_suffix(name).is_some_and(|r| r.ends_with(['.', '/']));
+        let is_own = |full: &&str| !full.starts_with("k8s.io/") && !self.types[*full].imported;
+        let mut found: Vec<_> = names().filter(ends_in_name).collect();
+        if found.iter().any(is_own) {
+            found.retain(is_own);
+        }
+        match found[..] {
+            [only] => Ok(only),
+            [] => {
+                let parts = name.matches(['.', '/']).count();
+                let similar = closest(
+                    name,
+                    names().map(|full| {
+                        full.rmatch_indices(['.', '/'])
+                            .nth(parts)
+                            .map_or(full, |(at, _)| &full[at + 1..])
+                    }),
+                );
+                let help = similar.map(|similar| format!("did you mean `{similar}`?"));
+                Err(Diagnostic {
+                    help,
+                    ..Diagnostic::general(format!("no type is called `{name}`"))
+                })
+            }
+            _ => Err(Diagnostic::general(format!("several types are called `{name}`"))
+                .help(format!("choose one of {}", found.join(", ")))),
         }
     }
 
@@ -106,7 +145,8 @@ impl Pack {
         if let Some((name, _)) = self.types.iter().find(|(_, def)| is_renaming(def)) {
             return Err(format!("type {name} stands for another named type"));
         }
-        let of_kinds = self.kinds.iter().map(|kind| kind.ty.as_str());
+        let of_kinds =
+            self.kinds.iter().map(|kind| &kind.ty).chain(self.methods.values()).map(String::as_str);
         let mut names = of_kinds.chain(self.types.values().flat_map(references));
         let undefined = names.find(|name| !self.types.contains_key(*name));
         undefined.map_or(Ok(()), |name| Err(format!("type {name} is used but not defined")))

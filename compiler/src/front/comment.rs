@@ -41,6 +41,7 @@ pub(super) struct Comment {
 
 impl Comment {
     /// Adds a `//` or `/* */` comment, delimiters included, that starts at `start`.
+    #[cfg(feature = "go")]
     pub(super) fn push_source(&mut self, source: &str, start: Position) {
         let body = match source.strip_prefix("/*") {
             Some(block) => block.strip_suffix("*/").unwrap_or(block),
@@ -58,7 +59,12 @@ impl Comment {
         let text = line.trim_start_matches([' ', '\t']);
         if text.starts_with('+') {
             let at = Position(at.0, at.1 + (line.len() - text.len()) as u32);
-            self.markers.push(TagLine { text: text.trim_end().to_owned(), at, file: None });
+            self.markers.push(TagLine {
+                text: text.trim_end().to_owned(),
+                at,
+                file: None,
+                overlay: false,
+            });
         } else {
             self.prose |= !text.trim_end().is_empty();
         }
@@ -101,16 +107,38 @@ impl Comment {
         Some(FieldDefault { value, when: None })
     }
 
-    /// The paths that a type with this comment serves, or none if that is `/` alone.
-    pub(super) fn subresources(&self, file: &str) -> Result<Vec<String>, Diagnostic> {
-        let mut own = self.values("k8s:isSubresource");
+    /// A warning for each validation tag, given that the comment belongs to nothing.
+    pub(super) fn without_effect(&self, file: &str) -> Vec<Diagnostic> {
+        self.misplaced(file, "this tag is on nothing that takes tags, so it has no effect")
+    }
+
+    pub(super) fn misplaced(&self, file: &str, message: &str) -> Vec<Diagnostic> {
+        let warning = |tag: &TagLine| {
+            Diagnostic::warning(file, tag.at, message)
+                .spanning(tag.text.len())
+                .help("put it on a line of its own, directly above a type or an exported field")
+        };
+        self.markers.iter().filter(|tag| is_validation_tag(&tag.text)).map(warning).collect()
+    }
+
+    /// The paths that a type with this comment serves, or none if that is `/` alone. A type that
+    /// names no subresource takes those of its `package`.
+    pub(super) fn subresources(
+        &self,
+        package: &Self,
+        file: &str,
+    ) -> Result<Vec<String>, Diagnostic> {
+        let names_any = self.has("k8s:isSubresource") || self.has("k8s:supportsSubresource");
+        let comment = if names_any { self } else { package };
+        let mut own = comment.values("k8s:isSubresource");
         let main = own.next().map_or("/", |(_, path)| path);
         if let Some((again, _)) = own.next() {
+            let file = again.file.as_deref().unwrap_or(file);
             return Err(Diagnostic::error(file, again.at, "a type can be only one subresource")
                 .spanning(again.text.len())
                 .help("name further ones with +k8s:supportsSubresource"));
         }
-        let supported = self.values("k8s:supportsSubresource").map(|(_, path)| path);
+        let supported = comment.values("k8s:supportsSubresource").map(|(_, path)| path);
         let mut paths: Vec<_> = supported.chain([main]).map(str::to_owned).collect();
         paths.sort();
         paths.dedup();

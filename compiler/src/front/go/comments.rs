@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use tree_sitter::Node;
 
 use crate::Diagnostic;
-use crate::front::comment::{Comment, is_validation_tag};
+use crate::front::comment::Comment;
 use crate::ir::Position;
 
 /// The comment groups of one file.
@@ -79,21 +79,15 @@ impl Comments {
 
     /// Warnings for the tags that land nowhere, or not where they seem to.
     pub(super) fn misplaced(&self, file: &str) -> Vec<Diagnostic> {
-        let mut warnings = Vec::new();
-        for group in self.groups.iter().filter(|group| group.trailing || !group.claimed) {
-            let message = if group.claimed {
-                "this tag applies to the declaration on the next line"
-            } else {
-                "this tag is on no type, exported field or constant, so it has no effect"
-            };
-            let tags = group.comment.markers.iter().filter(|tag| is_validation_tag(&tag.text));
-            warnings.extend(tags.map(|tag| {
-                Diagnostic::warning(file, tag.at, message)
-                    .spanning(tag.text.len())
-                    .help("put it on a line of its own, directly above the declaration")
-            }));
-        }
-        warnings
+        let warnings =
+            self.groups.iter().flat_map(|Group { comment, claimed, trailing, .. }| {
+                match (claimed, trailing) {
+                    (false, _) => comment.without_effect(file),
+                    (true, true) => comment.misplaced(file, "this tag applies to the next line"),
+                    (true, false) => Vec::new(),
+                }
+            });
+        warnings.collect()
     }
 }
 

@@ -8,7 +8,9 @@ use super::roots::missing_package;
 use super::syntax::{Field, MAX_DEPTH, Name, TypeDecl, TypeExpr};
 use super::universe::{Referent, Universe, full_name};
 use crate::front::comment::Comment;
-use crate::ir::{Constant, FieldDef, FieldDefault, Pack, TagLine, Type, TypeDef, TypeName};
+use crate::ir::{
+    Constant, FieldDef, FieldDefault, Pack, Position, TagLine, Type, TypeDef, TypeName,
+};
 use crate::{Diagnostic, builtin};
 
 pub(super) struct Converter<'a, 'u> {
@@ -71,12 +73,9 @@ impl<'a, 'u> Converter<'a, 'u> {
         let mut def =
             TypeDef { at: decl.at, tags: decl.comment.tags(), ..self.empty_definition(scope) };
         def.nolint |= decl.comment.has("k8s:validation-gen-nolint");
-        let marked = |c: &&Comment| c.has("k8s:isSubresource") || c.has("k8s:supportsSubresource");
-        if let Some(comment) = [&decl.directives, &scope.package.header].into_iter().find(marked) {
-            match comment.subresources(&def.file) {
-                Ok(paths) => def.subresources = paths,
-                Err(error) => self.errors.push(error),
-            }
+        match decl.directives.subresources(&scope.package.header, &def.file) {
+            Ok(paths) => def.subresources = paths,
+            Err(error) => self.errors.push(error),
         }
 
         // `type B A` takes A's structure, but not the tags on A itself.
@@ -109,7 +108,7 @@ impl<'a, 'u> Converter<'a, 'u> {
         def
     }
 
-    fn error(&mut self, scope: Scope<'a>, at: crate::ir::Position, message: String) {
+    fn error(&mut self, scope: Scope<'a>, at: Position, message: String) {
         self.errors.push(Diagnostic::error(&scope.file.name, at, message));
     }
 

@@ -56,6 +56,7 @@ impl Pack {
         let pack = super::build(&universe, &inputs, &selections, kinds, &meta)?;
         let mut pack = Self { release: Some(release), options, ..pack };
         pack.types.values_mut().for_each(|def| def.imported = false);
+        pack.respell_tags_of(pack.release.clone().as_deref());
         add_defaults(&mut pack);
         Ok(pack)
     }

@@ -38,6 +38,8 @@ impl<'a> Selection<'a> {
             filters.push(match value.split_once('=') {
                 None if value == "false" => continue,
                 None if value == "*" => Filter::All,
+                // The spelling up to 1.36.
+                None if is_exported(value) => Filter::WithField(value),
                 Some(("TypesWithField", field)) if !field.is_empty() => Filter::WithField(field),
                 Some(("TypesWithSuffix", end)) if !end.is_empty() => Filter::WithSuffix(end),
                 _ => {

@@ -1,0 +1,121 @@
+//! The protobuf front end: `.proto` files and descriptor sets, with no `protoc`.
+
+mod comments;
+mod convert;
+mod imports;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use prost_reflect::DescriptorPool;
+use prost_reflect::prost::Message;
+use prost_reflect::prost_types::{
+    DescriptorProto, EnumDescriptorProto, FileDescriptorProto, FileDescriptorSet,
+};
+
+use crate::ir::{Pack, Position};
+use crate::{Diagnostic, Diagnostics};
+
+/// Files that are ready to be linked.
+#[derive(Default)]
+struct Files {
+    descriptors: Vec<FileDescriptorProto>,
+    /// The text of each file that was read as source.
+    sources: HashMap<String, String>,
+    /// The files that were asked for, as opposed to imported.
+    inputs: BTreeSet<String>,
+    /// The imports that were not found, each with the file that names it.
+    missing: Vec<(String, String)>,
+}
+
+/// Reads `paths` and their imports, which are also looked for among `paths`.
+pub(super) fn load_files(paths: &[PathBuf]) -> Result<Pack, Diagnostics> {
+    link(imports::parse_all(paths)?)
+}
+
+/// Reads a serialized `FileDescriptorSet`.
+pub(super) fn load_descriptor_set(path: &Path, bytes: &[u8]) -> Result<Pack, Diagnostics> {
+    let set = FileDescriptorSet::decode(bytes).ok().filter(|set| !set.file.is_empty());
+    let mut descriptors = set.ok_or_else(|| super::unrecognised(path))?.file;
+    descriptors.retain(|file| !is_well_known(file.name()));
+    if descriptors.iter().all(|file| file.source_code_info.is_none()) {
+        let error = Diagnostic::in_file(path, "the descriptor set has no comments, and so no tags");
+        return Err(error.help("build it with `protoc --include_source_info`").into());
+    }
+    let inputs: BTreeSet<_> = descriptors.iter().map(|file| file.name().to_owned()).collect();
+    let mut missing = Vec::new();
+    for file in &mut descriptors {
+        let name = file.name().to_owned();
+        rewrite_imports(file, |import| {
+            let found = inputs.contains(import) || is_well_known(import);
+            missing.extend((!found).then(|| (name.clone(), import.to_owned())));
+            found.then(|| import.to_owned())
+        });
+    }
+    link(Files { descriptors, inputs, missing, sources: HashMap::new() })
+}
+
+fn is_well_known(import: &str) -> bool {
+    import.starts_with("google/protobuf/")
+        && DescriptorPool::global().get_file_by_name(import).is_some()
+}
+
+/// Renames each import, or drops it if `rename` gives `None`.
+fn rewrite_imports(file: &mut FileDescriptorProto, mut rename: impl FnMut(&str) -> Option<String>) {
+    let public = std::mem::take(&mut file.public_dependency);
+    file.weak_dependency.clear();
+    for (index, import) in (0..).zip(std::mem::take(&mut file.dependency)) {
+        let Some(name) = rename(&import) else { continue };
+        if public.contains(&index) {
+            file.public_dependency.push(file.dependency.len() as i32);
+        }
+        file.dependency.push(name);
+    }
+}
+
+fn link(mut files: Files) -> Result<Pack, Diagnostics> {
+    let mut pool = DescriptorPool::global();
+    files.descriptors.iter_mut().for_each(drop_options);
+    let names: Vec<_> = files.descriptors.iter().map(|file| file.name().to_owned()).collect();
+    pool.add_file_descriptor_protos(std::mem::take(&mut files.descriptors)).map_err(|error| {
+        let [line, column] = [error.line(), error.column()].map(|n| n.map_or(0, |n| n as u32 + 1));
+        let file = error.file().unwrap_or_default();
+        let diagnostic = Diagnostic::error(file, Position(line, column), error.to_string());
+        let missing = files.missing.iter().filter(|(importer, _)| importer == file);
+        match missing.map(|(_, import)| import.as_str()).collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => diagnostic,
+            imports => diagnostic.help(format!("these imports were not found: {imports}")),
+        }
+    })?;
+    convert::to_pack(&pool, &names, &files)
+}
+
+/// No option or extension bears on validation. Without them, the files that define custom options,
+/// which often live in a registry and not on disk, are not needed.
+fn drop_options(file: &mut FileDescriptorProto) {
+    fn of_enum(enumeration: &mut EnumDescriptorProto) {
+        if let Some(options) = &mut enumeration.options {
+            options
+                .uninterpreted_option
+                .retain(|option| option.name.iter().all(|n| !n.is_extension));
+        }
+        enumeration.value.iter_mut().for_each(|value| value.options = None);
+    }
+    fn of_message(message: &mut DescriptorProto) {
+        message.options.iter_mut().for_each(|options| options.uninterpreted_option.clear());
+        message.extension.clear();
+        message.extension_range.iter_mut().for_each(|range| range.options = None);
+        message.field.iter_mut().for_each(|field| field.options = None);
+        message.oneof_decl.iter_mut().for_each(|oneof| oneof.options = None);
+        message.enum_type.iter_mut().for_each(of_enum);
+        message.nested_type.iter_mut().for_each(of_message);
+    }
+    file.options = None;
+    file.extension.clear();
+    file.enum_type.iter_mut().for_each(of_enum);
+    file.message_type.iter_mut().for_each(of_message);
+    for service in &mut file.service {
+        service.options = None;
+        service.method.iter_mut().for_each(|method| method.options = None);
+    }
+}

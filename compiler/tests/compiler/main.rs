@@ -1,0 +1,7 @@
+//! Tests of the compiler through its public API.
+
+mod go;
+mod overlay;
+mod packs;
+mod proto;
+mod sources;

@@ -1,0 +1,116 @@
+//! Pack files, merging, and the built-in releases.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use dv_compiler::builtin;
+use dv_compiler::ir::Pack;
+
+use crate::sources::{Tree, field};
+
+#[test]
+fn a_built_in_pack_is_written_as_it_was_read() {
+    for release in builtin::releases() {
+        let text = fs::read_to_string(format!("packs/{release}.json")).unwrap();
+        let pack = Pack::from_json(&text).unwrap();
+        assert!(pack.to_json() == text);
+        assert_eq!(pack.release.as_deref(), Some(release));
+    }
+}
+
+#[test]
+fn a_release_may_be_named_with_its_patch_version() {
+    assert_eq!(builtin::release("v1.37.3").unwrap().release.unwrap(), "1.37");
+    assert!(builtin::release("1.3").is_none() && builtin::release("1.370").is_none());
+}
+
+#[test]
+fn a_damaged_or_newer_pack_is_refused() {
+    for (text, expected) in [
+        (r#"{"format":2,"types":7}"#, "has format 2"),
+        (r#"{"apiVersion":"v1"}"#, "not a rule pack"),
+        (
+            r#"{"format":1,"kinds":[],"types":{"A":{"underlying":{"list":{"named":"B"}}}}}"#,
+            "B is used but not defined",
+        ),
+        (
+            r#"{"format":1,"kinds":[],"types":{"A":{"underlying":{"named":"A"}}}}"#,
+            "stands for another",
+        ),
+    ] {
+        let error = Pack::from_json(text).unwrap_err();
+        assert!(error.message.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_redefined_type_stays_validated_and_defaulted() {
+    let tree = Tree::new(&[
+        ("go.mod", "module k8s.io/api/core/v1"),
+        ("doc.go", "// +k8s:validation-gen=TypesWithSuffix=Other\npackage v1"),
+        (
+            "t.go",
+            "package v1\ntype Other struct{ S Secret }\ntype Secret struct{ Type SecretType }\ntype SecretType string",
+        ),
+    ]);
+    let mut pack = builtin::newest();
+    pack.add_source(tree.path("")).unwrap();
+    let secret = &pack.types["k8s.io/api/core/v1.Secret"];
+    assert!(secret.root && secret.fields.len() == 1);
+    let default = field(&pack, "k8s.io/api/core/v1.Secret", "Type").default.as_ref();
+    assert_eq!(default.unwrap().value, "Opaque");
+}
+
+#[test]
+fn every_hand_written_default_names_a_field() {
+    let table: serde_json::Value =
+        serde_json::from_str(include_str!("../../packs/defaults.json")).unwrap();
+    let pack = builtin::newest();
+    for (ty, defaults) in table.as_object().unwrap() {
+        for (name, default) in defaults.as_object().unwrap() {
+            let field = pack.types[ty].fields.iter().find(|field| field.json == *name).unwrap();
+            assert_eq!(serde_json::to_value(&field.default).unwrap(), *default, "{ty}.{name}");
+        }
+    }
+}
+
+fn go(folder: &Path, arguments: &[&str]) -> String {
+    let output = Command::new("go").current_dir(folder).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+const MODULES: [&str; 4] = [
+    "k8s.io/api",
+    "k8s.io/apimachinery",
+    "k8s.io/apiextensions-apiserver",
+    "k8s.io/kube-aggregator",
+];
+
+/// The newest release is checked in full. Compiling each older one would take minutes, so their
+/// kinds and gates are taken from their packs, and their types are read again.
+#[test]
+#[ignore = "needs Go"]
+fn built_in_packs_are_current() {
+    let versions = fs::read_to_string("packs/versions.txt").unwrap();
+    assert_eq!(versions.lines().count(), builtin::releases().count());
+    for (version, release) in versions.lines().zip(builtin::releases()) {
+        let committed = fs::read_to_string(format!("packs/{release}.json")).unwrap();
+        let built = if release == builtin::NEWEST {
+            let reference = Path::new("../fuzz/reference");
+            Pack::from_release(reference, &go(reference, &["run", ".", "release"]))
+        } else {
+            let staged = MODULES.map(|module| format!("{module}@v0{}", &version[1..]));
+            let modules = [&staged[..], &[format!("k8s.io/kubernetes@v{version}")]].concat();
+            let required = modules.join("\n").replace('@', " ");
+            let tree =
+                Tree::new(&[("go.mod", &format!("module release\nrequire (\n{required}\n)"))]);
+            for module in &modules {
+                go(&tree.path(".."), &["mod", "download", module]);
+            }
+            Pack::from_release(&tree.path(""), &committed)
+        };
+        assert!(built.unwrap().to_json() == committed, "run compiler/packs/build.sh {version}");
+    }
+}
