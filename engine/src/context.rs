@@ -1,0 +1,102 @@
+//! The state of one validation: what closures read values through and report to.
+
+use crate::{At, BlockId, Fault, Flow, Graph, Lifecycle, Reader, RuleId, Violation, ViolationKind};
+
+/// The context that every closure gets.
+pub struct Cx<'a> {
+    /// Reads and compares values.
+    pub reader: Reader<'a>,
+    graph: &'a Graph,
+    pub(crate) violations: Vec<Violation>,
+    pub(crate) unchecked: Vec<String>,
+    pub(crate) truncated: bool,
+    pub(crate) panic: Option<Box<Violation>>,
+    /// How many more violations of each lifecycle may be kept. They are counted apart so that a
+    /// flood of shadow violations cannot crowd out the one that rejects the object.
+    room: [usize; 3],
+}
+
+impl<'a> Cx<'a> {
+    pub(crate) fn new(reader: Reader<'a>, graph: &'a Graph, limit: usize) -> Self {
+        let (violations, unchecked) = (Vec::new(), Vec::new());
+        Self {
+            reader,
+            graph,
+            violations,
+            unchecked,
+            truncated: false,
+            panic: None,
+            room: [limit; 3],
+        }
+    }
+
+    /// Runs a block, and tells whether one of its gates stopped it.
+    #[inline]
+    pub fn run(&mut self, block: BlockId, at: &At<'_, 'a>) -> Flow {
+        self.graph.run(block, self, at)
+    }
+
+    /// Records that `rule` failed at `at`. The fault is built only if it will be kept.
+    #[cold]
+    pub fn report(
+        &mut self,
+        rule: RuleId,
+        at: &At<'_, 'a>,
+        fault: impl FnOnce(Reader<'a>) -> Fault,
+    ) -> Flow {
+        self.report_elsewhere(rule, |reader| (at.path(), fault(reader)))
+    }
+
+    /// As [`report`](Self::report), for a rule that works out the path itself.
+    #[cold]
+    pub fn report_elsewhere(
+        &mut self,
+        rule: RuleId,
+        fault: impl FnOnce(Reader<'a>) -> (String, Fault),
+    ) -> Flow {
+        let rule = self.graph.rule(rule);
+        if rule.silent {
+            return Flow::stop_if(rule.gate);
+        }
+        let (path, fault) = match self.room[rule.lifecycle as usize] {
+            0 if self.truncated => return Flow::stop_if(rule.gate),
+            _ => fault(self.reader),
+        };
+        let internal = fault.kind == ViolationKind::Internal;
+        let room =
+            &mut self.room[if internal { Lifecycle::Stable } else { rule.lifecycle } as usize];
+        if *room == 0 {
+            self.truncated = true;
+        } else {
+            *room -= 1;
+            let violation = fault.of_rule(path, rule.source.clone());
+            let (lifecycle, short_circuit) = (rule.lifecycle, rule.flagged);
+            self.violations.push(Violation { lifecycle, short_circuit, ..violation });
+        }
+        Flow::stop_if(rule.gate)
+    }
+
+    /// The violations kept so far.
+    pub fn violations(&self) -> &[Violation] {
+        &self.violations
+    }
+
+    /// Records that a rule could not be evaluated, so the object cannot be called valid.
+    #[cold]
+    pub fn unchecked(&mut self, reason: &str) {
+        if !self.unchecked.iter().any(|known| known == reason) {
+            self.unchecked.push(reason.to_owned());
+        }
+    }
+
+    /// Records a panic. As in the API server, one Internal error replaces all other violations.
+    #[cold]
+    pub fn panic(&mut self, rule: RuleId, message: &str) -> Flow {
+        let source = self.graph.rule(rule).source.clone();
+        self.panic.get_or_insert_with(|| {
+            let detail = format!("panic during declarative validation: {message}");
+            Box::new(Fault::new(ViolationKind::Internal, detail).of_rule("<nil>".into(), source))
+        });
+        Flow::Stop
+    }
+}

@@ -1,0 +1,126 @@
+//! Reads the fields of decoded structs as Go would see them: absent ones are zero or defaulted.
+
+use bumpalo::Bump;
+
+use crate::scalar::Instant;
+use crate::scan::{self, json, protobuf};
+use crate::schema::{Field, FieldDefault, MessageId, Schema, Shape, Slot};
+use crate::value::{Record, Source, Value};
+use crate::{DecodeError, Input, View};
+
+/// The schema and the arena that give meaning to [`Value`]s.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub(crate) schema: &'a Schema,
+    pub(crate) arena: &'a Bump,
+}
+
+impl<'a> Reader<'a> {
+    /// A reader of values of `schema` that keeps what it decodes in `arena`.
+    pub fn new(schema: &'a Schema, arena: &'a Bump) -> Self {
+        Self { schema, arena }
+    }
+
+    /// Room for temporary values, released when the next object is scanned.
+    pub fn arena(self) -> &'a Bump {
+        self.arena
+    }
+
+    /// Checks that `input` is a well-formed value of `shape`, and decodes it.
+    pub fn scan(self, shape: &Shape, input: Input<'a>) -> Result<Value<'a>, DecodeError> {
+        scan::scan(self, shape, input)
+    }
+
+    /// A handle for exploring `value` by field name.
+    pub fn view(self, value: Value<'a>) -> View<'a> {
+        View::new(self, value)
+    }
+
+    /// A recorded field of a struct, or nil if `parent` is nil.
+    #[inline(always)]
+    pub fn field(self, parent: Value<'a>, slot: Slot) -> Value<'a> {
+        let Value::Struct(record) = parent else { return Value::Nil };
+        let value = record.slot(slot.index as usize);
+        if !slot.defaulted && (slot.nilable || !value.is_nil()) {
+            return value;
+        }
+        self.fill(record, slot, value)
+    }
+
+    /// Any field of a record that has been [opened](Self::open).
+    pub(crate) fn field_at(self, record: &'a Record<'a>, index: usize) -> Value<'a> {
+        self.field(Value::Struct(record), Slot::of(index, &self.fields(record)[index]))
+    }
+
+    pub(crate) fn fields(self, record: &Record<'_>) -> &'a [Field] {
+        &self.schema.message(record.message).fields
+    }
+
+    /// The same struct with all of its fields in their slots.
+    pub(crate) fn open(self, record: &'a Record<'a>) -> &'a Record<'a> {
+        match record.source {
+            Source::Recorded | Source::Unopened => protobuf::open(self, record),
+            _ => record,
+        }
+    }
+
+    /// The items of a list. Go treats `[]byte` as one.
+    #[inline]
+    pub fn items(self, list: Value<'a>) -> &'a [Value<'a>] {
+        match list {
+            Value::Bytes(bytes) => {
+                self.arena.alloc_slice_fill_iter(bytes.iter().map(|&b| Value::Int(b.into())))
+            }
+            other => other.items(),
+        }
+    }
+
+    /// Go's zero value for `shape`.
+    pub(crate) fn zero(self, shape: &Shape) -> Value<'a> {
+        match shape {
+            Shape::Bool => Value::Bool(false),
+            Shape::Int(_) | Shape::Enum(_) => Value::Int(0),
+            Shape::Float32 => Value::Float32(0.0),
+            Shape::Float64 => Value::Float(0.0),
+            Shape::String => Value::Str(b""),
+            Shape::Time => Value::Time(Instant::ZERO),
+            Shape::MicroTime => Value::MicroTime(Instant::ZERO),
+            Shape::Quantity => Value::Quantity(b"0"),
+            Shape::Message(id) => Value::Struct(&self.schema.zeros[id.0 as usize]),
+            Shape::Bytes | Shape::Any | Shape::Pointer(_) | Shape::List(_) | Shape::Map(..) => {
+                Value::Nil
+            }
+        }
+    }
+
+    /// A struct made from its leading fields.
+    pub(crate) fn assemble(self, message: MessageId, slots: &[Value<'a>]) -> Value<'a> {
+        let slots = self.arena.alloc_slice_copy(slots);
+        Value::Struct(self.arena.alloc(Record { slots, ..Record::zero(message) }))
+    }
+
+    fn fill(self, record: &'a Record<'a>, slot: Slot, value: Value<'a>) -> Value<'a> {
+        if slot.is_set(value) {
+            return value;
+        }
+        let field = &self.fields(record)[slot.index as usize];
+        let default = field.default.as_ref().and_then(|d| self.default(record, field, d));
+        default.unwrap_or_else(|| if value.is_nil() { self.zero(&field.shape) } else { value })
+    }
+
+    /// A default that does not fit its field is left out, as the compiler warns.
+    fn default(
+        self,
+        record: &'a Record<'a>,
+        field: &Field,
+        default: &'a FieldDefault,
+    ) -> Option<Value<'a>> {
+        if let Some((sibling, json)) = &default.when {
+            let wanted = json::scan(self, &self.fields(record)[*sibling].shape, json.as_bytes());
+            if !self.equal(self.field_at(record, *sibling), wanted.ok()?) {
+                return None;
+            }
+        }
+        json::scan(self, &field.shape, default.json.as_bytes()).ok()
+    }
+}

@@ -1,0 +1,218 @@
+//! Prints values as Go does, since upstream's messages quote them: `%q` and `encoding/json`.
+
+use std::fmt::{self, LowerExp, Write};
+
+use base64::Engine;
+use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
+
+use crate::scalar::{Instant, canonical_quantity, format_duration};
+use crate::schema::{Field, JsonForm, Slot};
+use crate::{BadValue, Reader, Record, Value};
+
+/// Go's `unicode.IsPrint`.
+pub fn is_printable(c: char) -> bool {
+    use GeneralCategoryGroup::{Other, Separator};
+    match c {
+        ' '..='~' => true,
+        _ => !matches!(c.general_category_group(), Other | Separator),
+    }
+}
+
+/// Go's `%q`.
+pub fn quote(text: &[u8]) -> String {
+    let mut out = String::with_capacity(text.len() + 2);
+    // Writing to a string cannot fail.
+    let _ = write_quoted(&mut out, text);
+    out
+}
+
+fn write_quoted(out: &mut String, text: &[u8]) -> fmt::Result {
+    out.push('"');
+    for chunk in text.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            match c {
+                '"' | '\\' => out.extend(['\\', c]),
+                '\x07'..='\r' => out.extend(['\\', char::from(b"abtnvfr"[c as usize - 7])]),
+                _ if is_printable(c) => out.push(c),
+                '\0'..='\x7f' => write!(out, "\\x{:02x}", u32::from(c))?,
+                '\u{80}'..='\u{ffff}' => write!(out, "\\u{:04x}", u32::from(c))?,
+                _ => write!(out, "\\U{:08x}", u32::from(c))?,
+            }
+        }
+        chunk.invalid().iter().try_for_each(|byte| write!(out, "\\x{byte:02x}"))?;
+    }
+    out.write_char('"')
+}
+
+impl<'a> Reader<'a> {
+    /// `value` as upstream prints one of a named type, a pointer or a composite: as JSON.
+    pub fn bad_value(self, value: Value<'a>) -> BadValue {
+        use Value::{BigUint, Bool, Float, Float32, Int, Nil, Null};
+        let json = self.to_json(value);
+        match value {
+            Nil | Null | Bool(_) | Int(_) | BigUint(_) | Float32(_) | Float(_) => {
+                BadValue::Plain(json)
+            }
+            _ => BadValue::Content(json),
+        }
+    }
+
+    pub(crate) fn to_json(self, value: Value<'a>) -> String {
+        let mut writer = JsonWriter { reader: self, out: String::new() };
+        // Writing to a string cannot fail.
+        let _ = writer.value(value);
+        writer.out
+    }
+}
+
+struct JsonWriter<'a> {
+    reader: Reader<'a>,
+    out: String,
+}
+
+impl<'a> JsonWriter<'a> {
+    fn value(&mut self, value: Value<'a>) -> fmt::Result {
+        match value {
+            Value::Nil | Value::Null => self.out.write_str("null"),
+            Value::Time(Instant::ZERO) | Value::MicroTime(Instant::ZERO) => self.value(Value::Nil),
+            Value::Bool(b) => write!(self.out, "{b}"),
+            Value::Int(n) => write!(self.out, "{n}"),
+            Value::BigUint(n) => write!(self.out, "{n}"),
+            Value::Float32(x) => self.float(x, x == 0.0 || (1e-6..1e21).contains(&x.abs())),
+            Value::Float(x) => self.float(x, x == 0.0 || (1e-6..1e21).contains(&x.abs())),
+            Value::Str(text) => self.string(text),
+            Value::Bytes(bytes) => {
+                write!(self.out, "\"{}\"", base64::prelude::BASE64_STANDARD.encode(bytes))
+            }
+            Value::Time(instant) => write!(self.out, "\"{instant}\""),
+            Value::MicroTime(instant) => write!(self.out, "\"{instant:#}\""),
+            Value::Quantity(text) => {
+                write!(self.out, "\"{}\"", canonical_quantity(text, self.reader.arena))
+            }
+            Value::List(items) => {
+                self.out.push('[');
+                for &item in items {
+                    self.separate();
+                    self.value(item)?;
+                }
+                self.out.write_char(']')
+            }
+            Value::Map(entries) => {
+                self.out.push('{');
+                for entry in entries {
+                    match entry.key {
+                        Value::Str(key) => self.member(key, entry.value)?,
+                        key => self.member(self.reader.to_json(key).as_bytes(), entry.value)?,
+                    }
+                }
+                self.out.write_char('}')
+            }
+            Value::Struct(record) => self.record(self.reader.open(record)),
+        }
+    }
+
+    fn record(&mut self, record: &'a Record<'a>) -> fmt::Result {
+        let reader = self.reader;
+        let field = |index| reader.field_at(record, index);
+        match reader.schema.message(record.message).form {
+            JsonForm::Raw(index) => match field(index) {
+                Value::Bytes(raw @ [_, ..]) => self.compact(raw),
+                _ => self.value(Value::Nil),
+            },
+            JsonForm::IntOrString => self.value(field(if field(0).is_zero() { 1 } else { 2 })),
+            JsonForm::GoDuration => {
+                write!(self.out, "\"{}\"", format_duration(field(0).as_int().unwrap_or_default()))
+            }
+            JsonForm::SchemaOrList | JsonForm::SchemaOrBool => {
+                self.value(field(usize::from(!field(1).is_zero())))
+            }
+            // protobuf's well-known types have no say in how `encoding/json` writes them.
+            _ => {
+                self.out.push('{');
+                self.members(record)?;
+                self.out.write_char('}')
+            }
+        }
+    }
+
+    fn members(&mut self, record: &'a Record<'a>) -> fmt::Result {
+        for (index, field) in self.reader.fields(record).iter().enumerate() {
+            match self.reader.field_at(record, index) {
+                Value::Struct(inner) if field.inline => self.members(self.reader.open(inner))?,
+                value if field.name.is_empty() || self.omits(field, value) => {}
+                value => self.member(field.name.as_bytes(), value)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn omits(&self, field: &Field, value: Value<'a>) -> bool {
+        let slot = Slot::of(0, field);
+        let zero = || match slot.nilable {
+            true => value.is_nil(),
+            false => self.reader.equal(value, self.reader.zero(&field.shape)),
+        };
+        (field.omit_empty && !slot.is_set(value)) || (field.omit_zero && zero())
+    }
+
+    fn member(&mut self, name: &[u8], value: Value<'a>) -> fmt::Result {
+        self.separate();
+        self.string(name)?;
+        self.out.push(':');
+        self.value(value)
+    }
+
+    fn separate(&mut self) {
+        if !self.out.ends_with(['[', '{']) {
+            self.out.push(',');
+        }
+    }
+
+    fn float(&mut self, x: impl fmt::Display + LowerExp, positional: bool) -> fmt::Result {
+        if positional {
+            return write!(self.out, "{x}");
+        }
+        let text = format!("{x:e}");
+        self.out.write_str(&if text.contains("e-") { text } else { text.replace('e', "e+") })
+    }
+
+    fn string(&mut self, text: &[u8]) -> fmt::Result {
+        self.out.push('"');
+        for chunk in text.utf8_chunks() {
+            for c in chunk.valid().chars() {
+                match c {
+                    '"' | '\\' => self.out.extend(['\\', c]),
+                    '\x08'..='\n' | '\x0c' | '\r' => {
+                        self.out.extend(['\\', char::from(b"btn fr"[c as usize - 8])]);
+                    }
+                    '\0'..='\x1f' => write!(self.out, "\\u{:04x}", u32::from(c))?,
+                    _ => self.html_safe(c)?,
+                }
+            }
+            self.out.extend(chunk.invalid().iter().map(|_| "\\ufffd"));
+        }
+        self.out.write_char('"')
+    }
+
+    /// Copies raw JSON without the space between its tokens.
+    fn compact(&mut self, raw: &[u8]) -> fmt::Result {
+        let (mut in_string, mut escaped) = (false, false);
+        for c in String::from_utf8_lossy(raw).chars() {
+            if in_string || !c.is_ascii_whitespace() {
+                self.html_safe(c)?;
+            }
+            in_string ^= c == '"' && !escaped;
+            escaped = c == '\\' && !escaped;
+        }
+        Ok(())
+    }
+
+    fn html_safe(&mut self, c: char) -> fmt::Result {
+        match c {
+            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
+                write!(self.out, "\\u{:04x}", u32::from(c))
+            }
+            _ => self.out.write_char(c),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Finds out what type an object has, before there is a schema to scan it with.
+
+use std::borrow::Cow;
+
+use super::json::Lexer;
+use super::protobuf::{LEN, Wire};
+use super::{DecodeError, DecodeErrorKind};
+use crate::schema::Dialect;
+
+/// The `apiVersion` and `kind` that an object claims. Either is empty if missing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TypeMeta<'a> {
+    /// Such as `apps/v1`.
+    pub api_version: Cow<'a, str>,
+    /// Such as `Deployment`.
+    pub kind: Cow<'a, str>,
+}
+
+impl<'a> TypeMeta<'a> {
+    /// Reads a JSON object's type, and checks its syntax on the way.
+    ///
+    /// As in the API server, these two names alone match in any case, and the last one wins.
+    pub fn of_json(json: &'a [u8]) -> Result<Self, DecodeError> {
+        let (mut meta, mut lexer) = (Self::default(), Lexer::new(json));
+        let mut more = lexer.open(b'{', b'}')?;
+        while more {
+            let key = lexer.key()?;
+            let is = |name: &str| match key.is_plain() {
+                true => key.raw().eq_ignore_ascii_case(name.as_bytes()),
+                false => key.to_text().to_uppercase().to_lowercase() == name,
+            };
+            match (is("apiversion"), is("kind"), lexer.peek()?) {
+                (true, _, next) if next != b'n' => meta.api_version = lexer.string()?.to_text(),
+                (_, true, next) if next != b'n' => meta.kind = lexer.string()?.to_text(),
+                _ => drop(lexer.skip(1)?),
+            }
+            more = lexer.more(b'}')?;
+        }
+        lexer.end().map(|()| meta)
+    }
+}
+
+/// Kubernetes' protobuf wrapper: `k8s\0`, then a `runtime.Unknown`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Envelope<'a> {
+    /// The type of the object.
+    pub type_meta: TypeMeta<'a>,
+    /// The object's own protobuf.
+    pub object: &'a [u8],
+    /// Where that starts in the envelope.
+    pub offset: usize,
+}
+
+impl<'a> Envelope<'a> {
+    /// The bytes that every envelope starts with.
+    pub const MAGIC: &'static [u8] = b"k8s\0";
+
+    /// Unwraps a stored value.
+    pub fn parse(stored: &'a [u8]) -> Result<Self, DecodeError> {
+        let Some(body @ [_, ..]) = stored.strip_prefix(Self::MAGIC) else {
+            return Err(DecodeError::new(DecodeErrorKind::NoEnvelope, 0));
+        };
+        let mut envelope = Self::default();
+        each_string(stored, body, 4, |number, bytes| match number {
+            1 => each_string(stored, bytes, 2, |number, bytes| {
+                let meta = &mut envelope.type_meta;
+                *(if number == 1 { &mut meta.api_version } else { &mut meta.kind }) =
+                    str::from_utf8(bytes)
+                        .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+                Ok(())
+            }),
+            2 => {
+                (envelope.object, envelope.offset) = (bytes, Wire(bytes).offset_in(stored));
+                Ok(())
+            }
+            _ => Ok(()),
+        })?;
+        Ok(envelope)
+    }
+}
+
+/// Walks a message whose fields 1 to `last` are all length-delimited.
+#[inline]
+fn each_string<'a>(
+    input: &[u8],
+    body: &'a [u8],
+    last: u32,
+    mut visit: impl FnMut(u32, &'a [u8]) -> Result<(), DecodeError>,
+) -> Result<(), DecodeError> {
+    let mut wire = Wire(body);
+    while !wire.is_empty() {
+        let start = wire;
+        let locate = |kind| DecodeError::new(kind, start.offset_in(input));
+        let tag = wire.varint().map_err(locate)?;
+        match (Wire::field_number(tag, Dialect::Kubernetes).map_err(locate)?, tag as u8 & 7) {
+            (number, _) if number > last => {
+                wire = wire.skip(tag, Dialect::Kubernetes).map_err(locate)?
+            }
+            (number, LEN) => visit(number, wire.bytes().map_err(locate)?)?,
+            _ => return Err(locate(DecodeErrorKind::WrongWireType)),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Maps the members of a JSON object to slots, including those of the structs that it inlines.
+//!
+//! While an object is scanned, its slots and those of its inlined structs lie in one flat slice.
+
+use bumpalo::Bump;
+
+use crate::schema::{JsonForm, MessageId, Schema, Shape};
+use crate::{Record, Value};
+
+const VACANT: u16 = u16::MAX;
+
+#[derive(Debug)]
+pub(super) struct Member {
+    pub(super) name: Box<str>,
+    pub(super) slot: usize,
+    pub(super) shape: Shape,
+}
+
+/// A struct whose slots start at `start`, and which goes in the flat slot `parent`.
+#[derive(Debug)]
+struct Inlined {
+    parent: usize,
+    start: usize,
+    message: MessageId,
+}
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub(super) form: JsonForm,
+    /// The number of flat slots.
+    pub(super) width: usize,
+    members: Box<[Member]>,
+    /// Open addressing over `members`.
+    buckets: Box<[u16]>,
+    /// Outer ones first.
+    inlined: Box<[Inlined]>,
+}
+
+impl Layout {
+    pub(crate) fn new(schema: &Schema, id: MessageId) -> Self {
+        let mut width = schema.message(id).fields.len();
+        let (mut members, mut inlined) = (Vec::<(usize, Member)>::new(), Vec::new());
+        let mut pending = std::collections::VecDeque::from([(id, 0, 0)]);
+        while let Some((message, start, depth)) = pending.pop_front() {
+            for (slot, field) in (start..).zip(&schema.message(message).fields) {
+                if let (true, &Shape::Message(message)) = (field.inline, field.shape.pointee()) {
+                    inlined.push(Inlined { parent: slot, start: width, message });
+                    pending.push_back((message, width, depth + 1));
+                    width += schema.message(message).fields.len();
+                }
+                let alias = field.alias.iter().filter(|&alias| *alias != field.name);
+                for name in alias.chain([&field.name]).filter(|name| !name.is_empty()) {
+                    let member = Member { name: name[..].into(), slot, shape: field.shape.clone() };
+                    members.push((depth, member));
+                }
+            }
+        }
+        // As in Go, the shallowest member of a name hides the others, and a tie hides them all.
+        members.sort_by(|a, b| (&a.1.name, a.0).cmp(&(&b.1.name, b.0)));
+        let mut buckets = vec![VACANT; (members.len() * 4).next_power_of_two()];
+        let mut index = 0;
+        for namesakes in members.chunk_by(|a, b| a.1.name == b.1.name) {
+            if namesakes.get(1).is_none_or(|rival| rival.0 > namesakes[0].0) {
+                let mut bucket = hash(namesakes[0].1.name.as_bytes());
+                while buckets[bucket % buckets.len()] != VACANT {
+                    bucket += 1;
+                }
+                let len = buckets.len();
+                buckets[bucket % len] = index as u16;
+            }
+            index += namesakes.len();
+        }
+        Self {
+            form: schema.message(id).form,
+            width,
+            members: members.into_iter().map(|(_, member)| member).collect(),
+            buckets: buckets.into(),
+            inlined: inlined.into(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, name: &[u8]) -> Option<&Member> {
+        let mut bucket = hash(name);
+        loop {
+            let index = self.buckets[bucket & (self.buckets.len() - 1)];
+            let member = self.members.get(usize::from(index))?;
+            if member.name.as_bytes() == name {
+                return Some(member);
+            }
+            bucket += 1;
+        }
+    }
+
+    /// Spreads a struct over flat slots, so that a repeated key can add to it.
+    #[cold]
+    pub(super) fn unpack<'a>(&self, record: &Record<'a>, slots: &mut [Value<'a>]) {
+        slots[..record.slots.len()].copy_from_slice(record.slots);
+        for inlined in &self.inlined {
+            if let Value::Struct(record) = slots[inlined.parent] {
+                slots[inlined.start..][..record.slots.len()].copy_from_slice(record.slots);
+            }
+        }
+    }
+
+    /// Turns flat slots into the struct's own.
+    #[inline]
+    pub(super) fn pack<'a>(
+        &self,
+        mut slots: &'a mut [Value<'a>],
+        arena: &'a Bump,
+    ) -> &'a [Value<'a>] {
+        for &Inlined { parent, start, message } in self.inlined.iter().rev() {
+            let inner;
+            (slots, inner) = slots.split_at_mut(start);
+            if !slots[parent].is_nil() || inner.iter().any(|slot| !slot.is_nil()) {
+                let record = Record { slots: inner, ..Record::zero(message) };
+                slots[parent] = Value::Struct(arena.alloc(record));
+            }
+        }
+        slots
+    }
+}
+
+/// The names come from the schema, so a weak hash cannot be turned against us.
+#[inline(always)]
+fn hash(name: &[u8]) -> usize {
+    let byte = |index: usize| name.get(index).map_or(0, |&byte| usize::from(byte));
+    name.len() * 31 + byte(0) * 7 + byte(name.len() / 2) * 3 + byte(name.len().wrapping_sub(1))
+}

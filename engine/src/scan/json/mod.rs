@@ -1,0 +1,213 @@
+//! The JSON scanner.
+//!
+//! Every byte has to be tokenized anyway, so it keeps every known field. Its quirks are those of
+//! Go's `encoding/json` with case-sensitive names, or of protojson, as the schema's dialect says.
+
+mod forms;
+mod layout;
+mod lexer;
+mod scalars;
+
+use bumpalo::collections::Vec as BumpVec;
+
+pub(crate) use layout::Layout;
+pub(crate) use lexer::Lexer;
+
+use super::{DecodeError, DecodeErrorKind, MAX_DEPTH, finish_map};
+use crate::schema::{Dialect, Int, JsonForm, MessageId, Shape};
+use crate::value::Source;
+use crate::{Entry, Reader, Record, Value};
+
+/// How many map entries may be copied to merge repeated keys, beyond one for each byte of input.
+const MERGE_ALLOWANCE: usize = 1 << 16;
+
+type Scanned<'a> = Result<Value<'a>, DecodeError>;
+
+/// Checks and decodes a whole document.
+pub(crate) fn scan<'a>(reader: Reader<'a>, shape: &Shape, input: &'a [u8]) -> Scanned<'a> {
+    let mut scanner = Scanner {
+        reader,
+        layouts: reader.schema.json(),
+        strict: reader.schema.dialect == Dialect::Proto,
+        lexer: Lexer::new(input),
+        depth: 0,
+        merge_budget: input.len() + MERGE_ALLOWANCE,
+    };
+    let value = scanner.element(shape, Value::Nil)?;
+    scanner.lexer.end().map(|()| value)
+}
+
+struct Scanner<'a> {
+    reader: Reader<'a>,
+    layouts: &'a [Layout],
+    /// The rules are protojson's.
+    strict: bool,
+    lexer: Lexer<'a>,
+    depth: u32,
+    merge_budget: usize,
+}
+
+impl<'a> Scanner<'a> {
+    /// Scans a value. Like Go, it decodes into the `previous` value of a repeated key.
+    #[inline]
+    fn value(&mut self, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {
+        let next = self.lexer.peek()?;
+        match shape.pointee() {
+            Shape::String if next == b'"' => self.text().map(Value::Str),
+            _ if next == b'n' => self.null(shape, previous),
+            Shape::Message(id) => self.nested(|scanner| scanner.message(*id, previous)),
+            Shape::List(item) => self.nested(|scanner| scanner.list(item, previous)),
+            Shape::Map(key, value) => self.nested(|scanner| scanner.map(key, value, previous)),
+            Shape::Any => self.any(),
+            Shape::Bytes if next == b'[' && !self.strict => self.byte_list(),
+            scalar => self.scalar(scalar),
+        }
+    }
+
+    /// Scans a list item, a map value or the root, which cannot be absent.
+    #[inline]
+    fn element(&mut self, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {
+        match self.value(shape, previous)? {
+            Value::Nil if self.strict => Err(self.lexer.error(DecodeErrorKind::WrongType)),
+            Value::Nil => Ok(self.reader.zero(shape)),
+            value => Ok(value),
+        }
+    }
+
+    #[inline(always)]
+    fn nested(&mut self, scan: impl FnOnce(&mut Self) -> Scanned<'a>) -> Scanned<'a> {
+        if self.depth >= MAX_DEPTH {
+            return Err(self.lexer.error(DecodeErrorKind::TooDeep));
+        }
+        self.depth += 1;
+        let value = scan(self);
+        self.depth -= 1;
+        value
+    }
+
+    fn null(&mut self, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {
+        if let Shape::Message(id) = shape.pointee() {
+            // A type with its own decoder sees the null, unless it stands behind a pointer.
+            let form = self.reader.schema.message(*id).form;
+            let direct = matches!(shape, Shape::Message(_)) && !self.strict;
+            if form == JsonForm::ProtoValue || (direct && form != JsonForm::Object) {
+                return self.message(*id, previous);
+            }
+        }
+        self.lexer.literal(b"null")?;
+        use Shape::{Bool, Float32, Float64, Int, Message, String};
+        let ignored = matches!(shape, Bool | Int(_) | Float32 | Float64 | String | Message(_));
+        Ok(if ignored { previous } else { Value::Nil })
+    }
+
+    #[inline]
+    fn message(&mut self, id: MessageId, previous: Value<'a>) -> Scanned<'a> {
+        let layout = &self.layouts[id.0 as usize];
+        if layout.form != JsonForm::Object {
+            return self.custom_form(id, previous);
+        }
+        let start = self.lexer.position();
+        let mut more = self.lexer.open(b'{', b'}')?;
+        if !more {
+            let zero = self.reader.zero(&Shape::Message(id));
+            return Ok(if previous.is_nil() { zero } else { previous });
+        }
+        let slots = self.reader.arena.alloc_slice_fill_with(layout.width, |_| Value::Nil);
+        if let Value::Struct(previous) = previous {
+            layout.unpack(previous, slots);
+        }
+        while more {
+            let key = self.lexer.key()?;
+            match layout.find(self.decode(key)?) {
+                Some(member) => {
+                    let previous = slots[member.slot];
+                    if self.strict && !previous.is_nil() {
+                        return Err(self.lexer.error(DecodeErrorKind::RepeatedField));
+                    }
+                    let value = self.value(&member.shape, previous);
+                    slots[member.slot] = value.map_err(|error| error.within(&member.name))?;
+                }
+                None if self.strict => return Err(self.lexer.error(DecodeErrorKind::UnknownField)),
+                None => drop(self.lexer.skip(self.depth)?),
+            }
+            more = self.lexer.more(b'}')?;
+        }
+        let slots = layout.pack(slots, self.reader.arena);
+        let source = if previous.is_nil() { Source::Json } else { Source::Assembled };
+        let record = Record { slots, raw: self.lexer.since(start), message: id, source };
+        Ok(Value::Struct(self.reader.arena.alloc(record)))
+    }
+
+    fn list(&mut self, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {
+        let mut more = self.lexer.open(b'[', b']')?;
+        let mut items = BumpVec::with_capacity_in(if more { 4 } else { 0 }, self.reader.arena);
+        while more {
+            // Go reuses the backing array without clearing it.
+            let previous = previous.items().get(items.len()).copied().unwrap_or(Value::Nil);
+            let item = self.element(shape, previous);
+            items.push(item.map_err(|error| error.within_item(items.len()))?);
+            more = self.lexer.more(b']')?;
+        }
+        Ok(Value::List(items.into_bump_slice()))
+    }
+
+    fn map(&mut self, key_shape: &Shape, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {
+        let mut more = self.lexer.open(b'{', b'}')?;
+        let mut entries = BumpVec::with_capacity_in(if more { 4 } else { 0 }, self.reader.arena);
+        let Some(budget) = self.merge_budget.checked_sub(previous.count()) else {
+            return Err(self.lexer.error(DecodeErrorKind::TooTangled));
+        };
+        self.merge_budget = budget;
+        entries.extend_from_slice_copy(previous.entries());
+        while more {
+            let key = self.map_key(key_shape)?;
+            entries.push(Entry { key, value: self.element(shape, Value::Nil)? });
+            more = self.lexer.more(b'}')?;
+        }
+        let given = entries.len();
+        match finish_map(entries, self.reader.arena) {
+            map if self.strict && map.count() < given => {
+                Err(self.lexer.error(DecodeErrorKind::RepeatedField))
+            }
+            map => Ok(map),
+        }
+    }
+
+    /// Go also reads `[]byte` from a list of numbers.
+    #[cold]
+    fn byte_list(&mut self) -> Scanned<'a> {
+        let items = self.list(&Shape::Int(Int::U8), Value::Nil)?.items().iter();
+        let bytes = items.map(|item| item.as_int().unwrap_or_default() as u8);
+        Ok(Value::Bytes(self.reader.arena.alloc_slice_fill_iter(bytes)))
+    }
+
+    /// Scans free-form JSON as Kubernetes does: whole numbers that fit are integers.
+    fn any(&mut self) -> Scanned<'a> {
+        let arena = self.reader.arena;
+        match self.lexer.peek()? {
+            b'"' => self.text().map(Value::Str),
+            b'{' => self.nested(|scanner| {
+                let mut more = scanner.lexer.open(b'{', b'}')?;
+                let mut entries = BumpVec::with_capacity_in(if more { 4 } else { 0 }, arena);
+                while more {
+                    let key = scanner.map_key(&Shape::String)?;
+                    entries.push(Entry { key, value: scanner.any()? });
+                    more = scanner.lexer.more(b'}')?;
+                }
+                Ok(finish_map(entries, arena))
+            }),
+            b'[' => self.nested(|scanner| {
+                let mut more = scanner.lexer.open(b'[', b']')?;
+                let mut items = BumpVec::with_capacity_in(if more { 4 } else { 0 }, arena);
+                while more {
+                    items.push(scanner.any()?);
+                    more = scanner.lexer.more(b']')?;
+                }
+                Ok(Value::List(items.into_bump_slice()))
+            }),
+            b'n' => self.lexer.literal(b"null").map(|()| Value::Null),
+            b't' | b'f' => self.scalar(&Shape::Bool),
+            _ => self.any_number(),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The scanners. Each accepts and refuses what upstream's decoder does, at any depth.
+
+mod envelope;
+mod error;
+pub(crate) mod json;
+pub(crate) mod protobuf;
+
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpVec;
+
+pub use envelope::{Envelope, TypeMeta};
+pub use error::{DecodeError, DecodeErrorKind};
+
+use crate::schema::Shape;
+use crate::{Entry, Reader, Value};
+
+/// How deeply structs, lists and maps may nest. Real schemas stay below a tenth of this.
+pub const MAX_DEPTH: u32 = 400;
+
+/// A serialized object.
+#[derive(Clone, Copy, Debug)]
+pub enum Input<'a> {
+    /// A protobuf message, without Kubernetes' [`Envelope`].
+    Protobuf(&'a [u8]),
+    /// A JSON document.
+    Json(&'a [u8]),
+}
+
+#[inline]
+pub(crate) fn scan<'a>(
+    reader: Reader<'a>,
+    shape: &Shape,
+    input: Input<'a>,
+) -> Result<Value<'a>, DecodeError> {
+    match (input, shape) {
+        (Input::Protobuf(bytes), Shape::Message(id)) => protobuf::scan(reader, *id, bytes),
+        (Input::Protobuf(_), _) => Err(DecodeError::new(DecodeErrorKind::NoProtobufForm, 0)),
+        (Input::Json(bytes), _) => json::scan(reader, shape, bytes),
+    }
+}
+
+/// Makes a map of entries in input order. A repeated key keeps its last value.
+#[inline]
+fn finish_map<'a>(entries: BumpVec<'a, Entry<'a>>, arena: &'a Bump) -> Value<'a> {
+    let entries = entries.into_bump_slice();
+    // Go writes maps in key order.
+    let sorted = entries.is_sorted_by(|a, b| a.key.key_order(b.key).is_lt());
+    Value::Map(if sorted { entries } else { sort_entries(entries, arena) })
+}
+
+fn sort_entries<'a>(entries: &[Entry<'a>], arena: &'a Bump) -> &'a [Entry<'a>] {
+    // A stable sort would allocate, so positions break the ties, last first.
+    let mut order = BumpVec::from_iter_in(0..entries.len(), arena);
+    order.sort_unstable_by(|&a, &b| entries[a].key.key_order(entries[b].key).then(b.cmp(&a)));
+    order.dedup_by(|a, b| entries[*a].key.key_order(entries[*b].key).is_eq());
+    arena.alloc_slice_fill_iter(order.iter().map(|&position| entries[position]))
+}

@@ -1,0 +1,99 @@
+//! The protobuf scanner.
+//!
+//! Most of an object carries no rule, so most time goes to `check`, a loop that only proves fields
+//! well formed. `record` does the same while keeping the fields that rules read. It expects what
+//! encoders write: each list in one run, each message once. For anything else, `normalize` first
+//! rewrites the object into that form, which keeps merging out of the hot loops.
+
+mod check;
+mod normalize;
+mod record;
+mod table;
+mod wire;
+
+use bumpalo::collections::Vec as BumpVec;
+
+pub(crate) use table::Tables;
+pub(crate) use wire::{LEN, Wire};
+
+use super::{DecodeError, DecodeErrorKind};
+use crate::schema::{Dialect, MessageId};
+use crate::{Reader, Record, Value};
+use record::{Halt, Keep};
+use table::{Code, Table};
+
+/// The state of one pass over one input.
+struct Scanner<'a> {
+    reader: Reader<'a>,
+    tables: &'a Tables,
+    dialect: Dialect,
+    input: &'a [u8],
+    /// How many map entries have reached past their own end.
+    overruns: u32,
+}
+
+impl<'a> Scanner<'a> {
+    #[inline]
+    fn new(reader: Reader<'a>, input: &'a [u8]) -> Self {
+        let (tables, dialect) = (reader.schema.protobuf(), reader.schema.dialect);
+        Self { reader, tables, dialect, input, overruns: 0 }
+    }
+
+    #[cold]
+    fn error(&self, kind: DecodeErrorKind, at: Wire<'_>) -> DecodeError {
+        DecodeError::new(kind, at.offset_in(self.input))
+    }
+
+    #[inline]
+    fn root(mut self, id: MessageId, keep: Keep) -> Result<&'a Record<'a>, DecodeError> {
+        let table = self.tables.message(id);
+        self.record(table, self.input, keep, 0).or_else(|Halt| self.root_again(table, keep))
+    }
+
+    /// Finds out why recording halted: damage, which `check` locates, or an irregular layout.
+    #[cold]
+    fn root_again(mut self, table: &'a Table, keep: Keep) -> Result<&'a Record<'a>, DecodeError> {
+        self.overruns = 0;
+        self.check(table, self.input, 0)?;
+        self.overruns = 0;
+        let regular = self.normalize(table, self.input);
+        let record = regular.and_then(|body| self.record(table, body, keep, 0));
+        record.map_err(|Halt| DecodeError::new(DecodeErrorKind::TooTangled, 0))
+    }
+}
+
+/// Checks a whole message and keeps its recorded fields.
+#[inline]
+pub(crate) fn scan<'a>(
+    reader: Reader<'a>,
+    id: MessageId,
+    input: &'a [u8],
+) -> Result<Value<'a>, DecodeError> {
+    let scanner = Scanner::new(reader, input);
+    if scanner.tables.message(id).unnumbered {
+        return Err(DecodeError::new(DecodeErrorKind::NoProtobufForm, 0));
+    }
+    scanner.root(id, Keep::Recorded).map(Value::Struct)
+}
+
+/// Decodes every field of a struct that has been checked, leaving the structs among them unopened.
+pub(crate) fn open<'a>(reader: Reader<'a>, record: &Record<'a>) -> &'a Record<'a> {
+    let opened = Scanner::new(reader, record.raw).root(record.message, Keep::OneLevel);
+    opened.expect("the scan that made this record checked its bytes")
+}
+
+/// The encoded fields of a struct that its schema does not know, in order of field number.
+pub(crate) fn unknown_fields<'a>(reader: Reader<'a>, record: &Record<'a>) -> &'a [&'a [u8]] {
+    if !record.is_protobuf() {
+        return &[];
+    }
+    let scanner = Scanner::new(reader, record.raw);
+    let mut unknown = BumpVec::new_in(reader.arena);
+    let fields = scanner.split(scanner.tables.message(record.message), record.raw);
+    unknown
+        .extend(fields.filter(|field| field.op.code == Code::Unknown).map(|field| field.whole.0));
+    unknown.sort_unstable_by_key(|field| {
+        (Wire(field).varint().map(|tag| tag >> 3).ok(), field.as_ptr())
+    });
+    unknown.into_bump_slice()
+}

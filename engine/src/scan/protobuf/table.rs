@@ -1,0 +1,254 @@
+//! Per-message tables that turn a field's tag into what to do with it, in one lookup.
+
+use super::wire::{FIXED32, FIXED64, LEN, VARINT};
+use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Schema, Shape};
+
+/// Field numbers below this, which is nearly all, are looked up by index.
+const DENSE_NUMBERS: u32 = 128;
+
+/// How to check a field's payload.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Code {
+    /// Not in the schema, or a tag that the dense table cannot judge.
+    #[default]
+    Unknown,
+    /// A varint or a string, with nothing inside to check.
+    Plain,
+    /// Four or eight bytes.
+    Fixed,
+    /// A string that must be UTF-8.
+    Utf8,
+    /// A string that must be a quantity.
+    QuantityText,
+    /// A message.
+    Message,
+    /// A map entry.
+    Entry,
+    /// Numbers packed into a string.
+    Packed,
+}
+
+/// What a tag means.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Op {
+    pub(super) code: Code,
+    pub(super) recorded: bool,
+    /// The index of the field.
+    pub(super) field: u16,
+    /// The table of a message, or of a map's message values.
+    pub(super) child: u32,
+}
+
+/// What a field's payload decodes to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Element {
+    Bool,
+    Int(Int),
+    Float32,
+    Float64,
+    Str,
+    Utf8,
+    Bytes,
+    QuantityText,
+    /// A message, whose table says what to make of it.
+    Message(u32),
+}
+
+impl Element {
+    #[inline]
+    pub(super) fn wire_type(self) -> u8 {
+        match self {
+            Element::Int(Int { encoding: IntEncoding::Fixed, bits: 64, .. }) | Element::Float64 => {
+                FIXED64
+            }
+            Element::Int(Int { encoding: IntEncoding::Fixed, .. }) | Element::Float32 => FIXED32,
+            Element::Bool | Element::Int(_) => VARINT,
+            _ => LEN,
+        }
+    }
+
+    pub(super) fn code(self) -> Code {
+        match self {
+            Element::Utf8 => Code::Utf8,
+            Element::QuantityText => Code::QuantityText,
+            Element::Message(_) => Code::Message,
+            _ if matches!(self.wire_type(), FIXED32 | FIXED64) => Code::Fixed,
+            _ => Code::Plain,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cardinality {
+    One,
+    List,
+    /// A map with such keys.
+    Map(Element),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct WireField {
+    pub(super) number: u32,
+    pub(super) element: Element,
+    pub(super) cardinality: Cardinality,
+    recorded: bool,
+}
+
+impl WireField {
+    fn one(number: u32, element: Element) -> Self {
+        Self { number, element, cardinality: Cardinality::One, recorded: true }
+    }
+
+    /// What the field at `index` is when it comes with `wire_type`, if it may.
+    pub(super) fn op(&self, index: usize, wire_type: u8) -> Option<Op> {
+        let code = match self.cardinality {
+            Cardinality::Map(_) => (wire_type == LEN).then_some(Code::Entry)?,
+            _ if wire_type == self.element.wire_type() => self.element.code(),
+            Cardinality::List if wire_type == LEN => Code::Packed,
+            _ => return None,
+        };
+        let child = if let Element::Message(table) = self.element { table } else { 0 };
+        Some(Op { code, recorded: self.recorded, field: index as u16, child })
+    }
+}
+
+/// What a message on the wire stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Meaning {
+    Struct(MessageId),
+    Time,
+    MicroTime,
+    Quantity,
+    /// A list as a map's value, which Kubernetes wraps as field 1.
+    WrappedList,
+}
+
+#[derive(Debug)]
+pub(super) struct Table {
+    /// By tag.
+    pub(super) ops: Box<[Op]>,
+    /// By field index. A field that protobuf skips has number 0.
+    pub(super) fields: Box<[WireField]>,
+    /// The slots needed to hold the recorded fields.
+    pub(super) recorded_len: usize,
+    pub(super) meaning: Meaning,
+    /// It has fields but no field numbers, so nothing could be checked.
+    pub(super) unnumbered: bool,
+}
+
+impl Table {
+    fn new(fields: Vec<WireField>, meaning: Meaning) -> Self {
+        let dense = |field: &WireField| (1..DENSE_NUMBERS).contains(&field.number);
+        let last = fields.iter().filter(|f| dense(f)).map(|f| f.number).max().unwrap_or(0);
+        let mut ops = vec![Op::default(); (last as usize + 1) * 8];
+        for (index, field) in fields.iter().enumerate().filter(|(_, field)| dense(field)) {
+            for wire_type in [field.element.wire_type(), LEN] {
+                let tag = (field.number as usize) << 3 | usize::from(wire_type);
+                ops[tag] = field.op(index, wire_type).unwrap_or_default();
+            }
+        }
+        Self {
+            ops: ops.into(),
+            recorded_len: fields
+                .iter()
+                .rposition(|field| field.recorded)
+                .map_or(0, |last| last + 1),
+            fields: fields.into(),
+            meaning,
+            unnumbered: false,
+        }
+    }
+}
+
+/// One table for each message of a schema, in order, then those for the scalars that are messages.
+#[derive(Debug)]
+pub(crate) struct Tables(Box<[Table]>);
+
+impl Tables {
+    pub(crate) fn new(schema: &Schema) -> Self {
+        let timestamp = || {
+            vec![
+                WireField::one(1, Element::Int(Int::I64)),
+                WireField::one(2, Element::Int(Int::I32)),
+            ]
+        };
+        let mut builder = Builder {
+            dialect: schema.dialect,
+            first_extra: schema.messages.len() as u32,
+            extra: vec![
+                Table::new(timestamp(), Meaning::Time),
+                Table::new(timestamp(), Meaning::MicroTime),
+                Table::new(vec![WireField::one(1, Element::QuantityText)], Meaning::Quantity),
+            ],
+        };
+        let mut tables = Vec::with_capacity(schema.messages.len() + builder.extra.len());
+        for (id, message) in (0..).zip(&schema.messages) {
+            let fields = message.fields.iter().map(|field| builder.field(field)).collect();
+            let mut table = Table::new(fields, Meaning::Struct(MessageId(id)));
+            table.unnumbered =
+                !table.fields.is_empty() && table.fields.iter().all(|f| f.number == 0);
+            tables.push(table);
+        }
+        tables.extend(builder.extra);
+        Self(tables.into())
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, index: u32) -> &Table {
+        &self.0[index as usize]
+    }
+
+    #[inline]
+    pub(super) fn message(&self, id: MessageId) -> &Table {
+        self.get(id.0)
+    }
+}
+
+struct Builder {
+    dialect: Dialect,
+    first_extra: u32,
+    extra: Vec<Table>,
+}
+
+impl Builder {
+    fn field(&mut self, field: &Field) -> WireField {
+        let (cardinality, element) = match &field.shape {
+            Shape::List(item) => (Some(Cardinality::List), self.element(item)),
+            Shape::Map(key, value) => {
+                (self.element(key).map(Cardinality::Map), self.element(value))
+            }
+            shape => (Some(Cardinality::One), self.element(shape)),
+        };
+        match (cardinality, element) {
+            (Some(cardinality), Some(element)) => {
+                WireField { number: field.number, element, cardinality, recorded: field.recorded }
+            }
+            _ => WireField { recorded: false, ..WireField::one(0, Element::Bool) },
+        }
+    }
+
+    fn element(&mut self, shape: &Shape) -> Option<Element> {
+        Some(match shape {
+            Shape::Bool => Element::Bool,
+            Shape::Int(int) => Element::Int(*int),
+            Shape::Enum(_) => Element::Int(Int::I32),
+            Shape::Float32 => Element::Float32,
+            Shape::Float64 => Element::Float64,
+            Shape::String if self.dialect == Dialect::Proto => Element::Utf8,
+            Shape::String => Element::Str,
+            Shape::Bytes => Element::Bytes,
+            Shape::Time => Element::Message(self.first_extra),
+            Shape::MicroTime => Element::Message(self.first_extra + 1),
+            Shape::Quantity => Element::Message(self.first_extra + 2),
+            Shape::Message(id) => Element::Message(id.0),
+            Shape::Pointer(inner) => self.element(inner)?,
+            Shape::List(item) => {
+                let items = WireField::one(1, self.element(item)?);
+                let items = WireField { cardinality: Cardinality::List, ..items };
+                self.extra.push(Table::new(vec![items], Meaning::WrappedList));
+                Element::Message(self.first_extra + self.extra.len() as u32 - 1)
+            }
+            Shape::Any | Shape::Map(..) => return None,
+        })
+    }
+}

@@ -1,0 +1,278 @@
+//! Describes types to the scanners: what fields a message has and how each is encoded.
+//!
+//! Shapes are Go's, because presence and equality are properties of the Go value that decoding
+//! would produce. A field's slot in a [`Record`] is its index in its message.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::scan::{json, protobuf};
+use crate::value::Record;
+
+/// Whose decoder the scanners imitate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Dialect {
+    /// The API server's generated protobuf code and case-sensitive `encoding/json`.
+    #[default]
+    Kubernetes,
+    /// protobuf-go and protojson.
+    Proto,
+}
+
+/// The index of a [`Message`] in its [`Schema`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MessageId(pub u32);
+
+/// The type of a value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Shape {
+    /// A boolean.
+    Bool,
+    /// An integer.
+    Int(Int),
+    /// An `int32` that JSON may also spell by name.
+    Enum(Arc<[(String, i32)]>),
+    /// A 32-bit float.
+    Float32,
+    /// A 64-bit float.
+    Float64,
+    /// A string.
+    String,
+    /// Bytes, which JSON spells in base64.
+    Bytes,
+    /// `metav1.Time`.
+    Time,
+    /// `metav1.MicroTime`.
+    MicroTime,
+    /// `resource.Quantity`.
+    Quantity,
+    /// Any JSON value.
+    Any,
+    /// A struct.
+    Message(MessageId),
+    /// A value that may be absent.
+    Pointer(Box<Shape>),
+    /// A list.
+    List(Box<Shape>),
+    /// A map from keys to values.
+    Map(Box<Shape>, Box<Shape>),
+}
+
+impl Shape {
+    /// The shape behind a pointer, or this one.
+    pub fn pointee(&self) -> &Shape {
+        match self {
+            Shape::Pointer(inner) => inner,
+            other => other,
+        }
+    }
+
+    fn is_float(&self) -> bool {
+        match self {
+            Shape::Pointer(inner) | Shape::List(inner) | Shape::Map(_, inner) => inner.is_float(),
+            other => matches!(other, Shape::Float32 | Shape::Float64),
+        }
+    }
+}
+
+/// An integer type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Int {
+    /// 8, 16, 32 or 64.
+    pub bits: u8,
+    /// Whether it can be negative.
+    pub signed: bool,
+    /// How protobuf writes it.
+    pub encoding: IntEncoding,
+}
+
+impl Int {
+    /// A plain `int32`.
+    pub const I32: Int = Int { bits: 32, signed: true, encoding: IntEncoding::Varint };
+    /// A plain `int64`.
+    pub const I64: Int = Int { bits: 64, ..Int::I32 };
+    /// A byte.
+    pub const U8: Int = Int { bits: 8, signed: false, ..Int::I32 };
+
+    /// Whether the type can hold `n`.
+    pub fn holds(self, n: i128) -> bool {
+        let min = if self.signed { -(1 << (self.bits - 1)) } else { 0 };
+        (min..min + (1 << self.bits)).contains(&n)
+    }
+}
+
+/// How protobuf writes an integer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntEncoding {
+    /// As a varint in two's complement.
+    Varint,
+    /// As a varint in zigzag form.
+    Zigzag,
+    /// In four or eight bytes.
+    Fixed,
+}
+
+/// A struct type.
+#[derive(Clone, Debug, Default)]
+pub struct Message {
+    /// Its fields, in declaration order.
+    pub fields: Vec<Field>,
+    /// How JSON spells it.
+    pub form: JsonForm,
+}
+
+/// How JSON spells a message. Numbers are indices into its fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum JsonForm {
+    /// An object with a member for each field.
+    #[default]
+    Object,
+    /// Any JSON, kept verbatim in this field: `RawExtension`, `FieldsV1`.
+    Raw(usize),
+    /// The value of field 0: protobuf's wrappers, `Struct` and `ListValue`.
+    Wrapper,
+    /// An integer (field 1) or a string (field 2), with field 0 saying which.
+    IntOrString,
+    /// Text such as `1h30m`, as nanoseconds in field 0.
+    GoDuration,
+    /// A schema (field 0) or a list (field 1). Anything else is ignored.
+    SchemaOrList,
+    /// A boolean (field 0), or a schema (field 1), which implies true.
+    SchemaOrBool,
+    /// RFC 3339 text, as seconds and nanoseconds.
+    Timestamp,
+    /// Text such as `1.5s`, as seconds and nanoseconds.
+    ProtoDuration,
+    /// Comma-separated lowerCamel paths, as a list of snake_case ones.
+    FieldMask,
+    /// `google.protobuf.Value`: null, number, string, boolean, object or list, as fields 0 to 5.
+    ProtoValue,
+}
+
+/// A field of a message.
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Its name in JSON. Empty if JSON skips or inlines it.
+    pub name: String,
+    /// Another name that JSON may use.
+    pub alias: Option<String>,
+    /// Its protobuf field number, or 0 if protobuf skips it.
+    pub number: u32,
+    /// Its type.
+    pub shape: Shape,
+    /// JSON holds its members in the enclosing object.
+    pub inline: bool,
+    /// JSON leaves it out when it is unset.
+    pub omit_empty: bool,
+    /// JSON leaves it out when it is zero, even if it is a struct.
+    pub omit_zero: bool,
+    /// What it reads as when unset.
+    pub default: Option<FieldDefault>,
+    /// A rule reads it, so the protobuf scanner records it. Other fields are only checked, and are
+    /// decoded on demand.
+    pub recorded: bool,
+}
+
+impl Field {
+    /// A plain field that no rule reads.
+    pub fn new(name: impl Into<String>, number: u32, shape: Shape) -> Self {
+        Self {
+            name: name.into(),
+            alias: None,
+            number,
+            shape,
+            inline: false,
+            omit_empty: false,
+            omit_zero: false,
+            default: None,
+            recorded: false,
+        }
+    }
+}
+
+/// The value of an unset field.
+#[derive(Clone, Debug)]
+pub struct FieldDefault {
+    /// The value, as JSON.
+    pub json: String,
+    /// It applies only while the sibling at this index equals this JSON. The sibling's own default
+    /// must be unconditional.
+    pub when: Option<(usize, String)>,
+}
+
+impl Message {
+    /// Has the scanner record a field, and returns the handle that reads it.
+    pub fn record(&mut self, index: usize) -> Slot {
+        if let Some(FieldDefault { when: Some((sibling, _)), .. }) = self.fields[index].default {
+            self.fields[sibling].recorded = true;
+        }
+        self.fields[index].recorded = true;
+        Slot::of(index, &self.fields[index])
+    }
+}
+
+/// A handle to a recorded field, small enough for a closure to capture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub(crate) index: u32,
+    pub(crate) pointer: bool,
+    /// An absent value reads as nil, rather than as a zero value.
+    pub(crate) nilable: bool,
+    pub(crate) defaulted: bool,
+}
+
+impl Slot {
+    pub(crate) fn of(index: usize, field: &Field) -> Self {
+        let pointer = matches!(field.shape, Shape::Pointer(_) | Shape::Any);
+        let nilable =
+            pointer || matches!(field.shape, Shape::List(_) | Shape::Map(..) | Shape::Bytes);
+        Self { index: index as u32, pointer, nilable, defaulted: field.default.is_some() }
+    }
+
+    /// Whether a value read from this field counts as set.
+    #[inline]
+    pub fn is_set(self, value: crate::Value<'_>) -> bool {
+        if self.pointer { !value.is_nil() } else { !value.is_zero() }
+    }
+}
+
+/// Messages, with the tables that the scanners derive from them.
+#[derive(Debug)]
+pub struct Schema {
+    pub(crate) messages: Box<[Message]>,
+    pub(crate) dialect: Dialect,
+    /// Each message's zero value, so that reading an absent struct allocates nothing.
+    pub(crate) zeros: Box<[Record<'static>]>,
+    /// Equal bytes imply equal values, which a Go NaN would spoil.
+    pub(crate) bytes_decide_equality: bool,
+    // Most programs only ever see one encoding.
+    protobuf: OnceLock<protobuf::Tables>,
+    json: OnceLock<Box<[json::Layout]>>,
+}
+
+impl Schema {
+    /// A schema of `messages`. No message may contain itself by value or inline itself.
+    pub fn new(messages: Vec<Message>, dialect: Dialect) -> Self {
+        let has_floats = messages.iter().flat_map(|m| &m.fields).any(|f| f.shape.is_float());
+        Self {
+            zeros: (0..messages.len() as u32).map(|id| Record::zero(MessageId(id))).collect(),
+            bytes_decide_equality: dialect == Dialect::Proto || !has_floats,
+            messages: messages.into(),
+            dialect,
+            protobuf: OnceLock::new(),
+            json: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn message(&self, id: MessageId) -> &Message {
+        &self.messages[id.0 as usize]
+    }
+
+    pub(crate) fn protobuf(&self) -> &protobuf::Tables {
+        self.protobuf.get_or_init(|| protobuf::Tables::new(self))
+    }
+
+    pub(crate) fn json(&self) -> &[json::Layout] {
+        let ids = (0..self.messages.len() as u32).map(MessageId);
+        self.json.get_or_init(|| ids.map(|id| json::Layout::new(self, id)).collect())
+    }
+}

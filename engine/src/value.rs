@@ -1,0 +1,185 @@
+//! Decoded values. They borrow from the input and the arena, and are the same for every encoding.
+
+use std::cmp::Ordering;
+
+use crate::scalar::Instant;
+use crate::schema::MessageId;
+
+/// A decoded value.
+#[derive(Clone, Copy, Debug)]
+pub enum Value<'a> {
+    /// Go's nil: an absent pointer, list or map, or no old value.
+    Nil,
+    /// A `null` inside free-form JSON.
+    Null,
+    /// A boolean.
+    Bool(bool),
+    /// An integer.
+    Int(i64),
+    /// An integer above `i64::MAX`. Smaller unsigned ones are [`Value::Int`].
+    BigUint(u64),
+    /// A 32-bit float.
+    Float32(f32),
+    /// A 64-bit float.
+    Float(f64),
+    /// A string. From Kubernetes protobuf it need not be UTF-8.
+    Str(&'a [u8]),
+    /// Bytes.
+    Bytes(&'a [u8]),
+    /// A `metav1.Time`.
+    Time(Instant),
+    /// A `metav1.MicroTime`.
+    MicroTime(Instant),
+    /// The text of a valid `resource.Quantity`.
+    Quantity(&'a [u8]),
+    /// A list.
+    List(&'a [Value<'a>]),
+    /// A map or a free-form object, sorted by key and without repeats.
+    Map(&'a [Entry<'a>]),
+    /// A struct.
+    Struct(&'a Record<'a>),
+}
+
+/// An entry of a map.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry<'a> {
+    /// A string, integer or boolean.
+    pub key: Value<'a>,
+    /// Its value.
+    pub value: Value<'a>,
+}
+
+/// The fields of a struct. Read them through a [`Reader`](crate::Reader).
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    /// By field index. A slot that is nil, or past the end, holds nothing.
+    pub(crate) slots: &'a [Value<'a>],
+    pub(crate) raw: &'a [u8],
+    pub(crate) message: MessageId,
+    pub(crate) source: Source,
+}
+
+/// What a record's raw bytes are, and how much of them its slots hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source {
+    /// No bytes; the slots hold everything.
+    Assembled,
+    /// JSON; the slots hold everything.
+    Json,
+    /// Protobuf; the slots hold every field, though structs among them may be unopened.
+    Opened,
+    /// Protobuf; the slots hold the recorded fields.
+    Recorded,
+    /// Protobuf, known to be well formed; no slots.
+    Unopened,
+}
+
+impl<'a> Record<'a> {
+    pub(crate) const fn zero(message: MessageId) -> Self {
+        Self { slots: &[], raw: &[], message, source: Source::Assembled }
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self, index: usize) -> Value<'a> {
+        self.slots.get(index).copied().unwrap_or(Value::Nil)
+    }
+
+    pub(crate) fn is_protobuf(&self) -> bool {
+        !matches!(self.source, Source::Assembled | Source::Json)
+    }
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub(crate) fn unsigned(n: u64) -> Self {
+        i64::try_from(n).map_or(Value::BigUint(n), Value::Int)
+    }
+
+    /// Whether this is Go's nil.
+    #[inline]
+    pub fn is_nil(self) -> bool {
+        matches!(self, Value::Nil)
+    }
+
+    /// Whether this is nil, empty or a scalar's zero value. A struct never is.
+    #[inline]
+    pub fn is_zero(self) -> bool {
+        match self {
+            Value::Nil | Value::Null => true,
+            Value::Bool(b) => !b,
+            Value::Int(n) => n == 0,
+            Value::Float32(x) => x == 0.0,
+            Value::Float(x) => x == 0.0,
+            Value::Str(bytes) | Value::Bytes(bytes) => bytes.is_empty(),
+            Value::List(items) => items.is_empty(),
+            Value::Map(entries) => entries.is_empty(),
+            _ => false,
+        }
+    }
+
+    /// The integer, if this is one.
+    #[inline]
+    pub fn as_int(self) -> Option<i128> {
+        match self {
+            Value::Int(n) => Some(n.into()),
+            Value::BigUint(n) => Some(n.into()),
+            _ => None,
+        }
+    }
+
+    /// The string's bytes, if this is one.
+    #[inline]
+    pub fn as_str(self) -> Option<&'a [u8]> {
+        match self {
+            Value::Str(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The items of a list; none for anything else.
+    #[inline]
+    pub fn items(self) -> &'a [Value<'a>] {
+        match self {
+            Value::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    /// The entries of a map; none for anything else.
+    #[inline]
+    pub fn entries(self) -> &'a [Entry<'a>] {
+        match self {
+            Value::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    /// How many items, entries or bytes a list, map or byte slice has.
+    #[inline]
+    pub fn count(self) -> usize {
+        match self {
+            Value::List(items) => items.len(),
+            Value::Map(entries) => entries.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            _ => 0,
+        }
+    }
+
+    /// A map's value for `key`.
+    pub fn get(self, key: Value<'_>) -> Option<Value<'a>> {
+        let entries = self.entries();
+        let found = entries.binary_search_by(|entry| entry.key.key_order(key));
+        found.ok().map(|index| entries[index].value)
+    }
+
+    /// The order of map keys.
+    #[inline]
+    pub(crate) fn key_order(self, other: Value<'_>) -> Ordering {
+        match (self, other) {
+            // Keys mostly differ at once, and this spares the call to memcmp.
+            (Value::Str(a), Value::Str(b)) => a.first().cmp(&b.first()).then_with(|| a.cmp(b)),
+            (Value::Bool(a), Value::Bool(b)) => a.cmp(&b),
+            _ => self.as_int().cmp(&other.as_int()),
+        }
+    }
+}
