@@ -1,6 +1,7 @@
 //! Tests of the compiler through its public API.
 
 mod go;
+mod lowering;
 mod overlay;
 mod packs;
 mod proto;

@@ -1,0 +1,176 @@
+//! A check: one rule, not yet a closure, with what decides its place in the running order.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use dv_engine::{BlockId, Lifecycle, RuleId, RuleSource, Step};
+
+use crate::lower::{Lowering, Reporting};
+
+/// Builds a check's closure for one operation and set of options, if it has anything to do there.
+pub(crate) type Build<'p> = Rc<dyn Fn(&mut Lowering<'p>, &Reporting) -> Option<Step> + 'p>;
+
+/// What a check is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// It examines a value.
+    Rule,
+    /// It stops its field whenever that is unset, and reports nothing.
+    Optional,
+    /// It stops its field whenever that is unset, and reports it.
+    Required,
+    /// It does nothing, but upstream still generates a function for its field.
+    Note,
+    /// It turns off the rules of a type.
+    Opaque(Via),
+}
+
+/// A way from a value to the values that are validated by their own type's rules.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Via {
+    Itself,
+    Keys,
+    Values,
+}
+
+/// A tag that a check enforces, for `rules explain`.
+#[derive(Clone)]
+pub(crate) struct Part {
+    /// The path from the checked value to where the tag applies, such as `[*].name`.
+    pub(crate) below: String,
+    pub(crate) source: Arc<RuleSource>,
+    pub(crate) mark: Option<Lifecycle>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Check<'p> {
+    pub(crate) role: Role,
+    /// A failure stops what comes after it in its cohort.
+    pub(crate) gate: bool,
+    /// A failure is not reported.
+    pub(crate) silent: bool,
+    /// Empty for the default cohort.
+    pub(crate) cohort: String,
+    pub(crate) mark: Option<Lifecycle>,
+    /// It marks its errors itself, so a prefix directly around it changes nothing.
+    pub(crate) marks_itself: bool,
+    /// Upstream passes it to a wrapper by name rather than in a closure, which loses its mark.
+    pub(crate) parameterless: bool,
+    /// It can make upstream panic, so it must run even where it could report nothing.
+    pub(crate) fragile: bool,
+    /// How many rounds upstream defers it. Checks run in order of lateness.
+    pub(crate) lateness: u8,
+    /// It examines the struct or list that holds the tagged value.
+    pub(crate) on_parent: bool,
+    /// The tag line that it reports. Filled in by the analysis.
+    pub(crate) source: Option<Arc<RuleSource>>,
+    pub(crate) parts: Vec<Part>,
+    pub(crate) build: Build<'p>,
+}
+
+impl<'p> Check<'p> {
+    /// A check whose closure reports under one rule.
+    pub(crate) fn new(build: impl Fn(&mut Lowering<'p>, RuleId) -> Option<Step> + 'p) -> Self {
+        Self::composite(move |lowering, reporting| {
+            let rule = lowering.rule(reporting);
+            build(lowering, rule)
+        })
+    }
+
+    /// A check that lowers other checks.
+    pub(crate) fn composite(
+        build: impl Fn(&mut Lowering<'p>, &Reporting) -> Option<Step> + 'p,
+    ) -> Self {
+        Self {
+            role: Role::Rule,
+            gate: false,
+            silent: false,
+            cohort: String::new(),
+            mark: None,
+            marks_itself: false,
+            parameterless: false,
+            fragile: false,
+            lateness: 0,
+            on_parent: false,
+            source: None,
+            parts: Vec::new(),
+            build: Rc::new(build),
+        }
+    }
+
+    /// A check with no closure.
+    pub(crate) fn inert(role: Role) -> Self {
+        Self { role, ..Self::composite(|_, _| None) }
+    }
+
+    pub(crate) fn gate(self) -> Self {
+        Self { gate: true, ..self }
+    }
+
+    pub(crate) fn parameterless(self) -> Self {
+        Self { parameterless: true, ..self }
+    }
+
+    pub(crate) fn late(self) -> Self {
+        Self { lateness: self.lateness.max(1), ..self }
+    }
+
+    pub(crate) fn on_parent(self) -> Self {
+        Self { on_parent: true, ..self.late() }
+    }
+
+    /// Whether it has a closure, for some operation.
+    pub(crate) fn is_rule(&self) -> bool {
+        !matches!(self.role, Role::Note | Role::Opaque(_))
+    }
+
+    /// Puts it inside another check, which decides whether and where it runs.
+    pub(crate) fn inside(
+        self,
+        build: impl Fn(&mut Lowering<'p>, &Reporting, &Check<'p>) -> Option<Step> + 'p,
+    ) -> Self {
+        if !self.is_rule() {
+            return self;
+        }
+        let mut inner = self;
+        let mut parts = std::mem::take(&mut inner.parts);
+        if inner.parameterless {
+            inner.mark = None;
+            parts.iter_mut().for_each(|part| part.mark = None);
+        }
+        let Self { gate, silent, fragile, lateness, on_parent, .. } = inner;
+        let source = inner.source.clone();
+        let outer = Self::composite(move |lowering, reporting| build(lowering, reporting, &inner));
+        Self { gate, silent, fragile, lateness, on_parent, source, parts, ..outer }
+    }
+
+    /// Runs it, as a block of its own, on values found at the path `below`.
+    pub(crate) fn beneath(
+        mut self,
+        below: &str,
+        build: impl Fn(&mut Lowering<'p>, BlockId) -> Step + 'p,
+    ) -> Self {
+        self.parts.iter_mut().for_each(|part| part.below.insert_str(0, below));
+        self.inside(move |lowering, reporting, inner| {
+            let block = lowering.block_of(inner, reporting)?;
+            Some(build(lowering, block))
+        })
+    }
+}
+
+/// Splits checks into cohorts in running order: the default one, which may be empty, then the named
+/// ones as they first appear, each with its gates in front.
+pub(crate) fn cohorts<'c, 'p>(checks: &'c [Check<'p>]) -> Vec<Vec<&'c Check<'p>>> {
+    let mut names = vec![""];
+    let mut cohorts = vec![Vec::new()];
+    for check in checks.iter().filter(|check| check.is_rule()) {
+        let index = names.iter().position(|name| *name == check.cohort).unwrap_or_else(|| {
+            names.push(&check.cohort);
+            cohorts.push(Vec::new());
+            cohorts.len() - 1
+        });
+        cohorts[index].push(check);
+    }
+    cohorts.iter_mut().for_each(|cohort| cohort.sort_by_key(|check| !check.gate));
+    cohorts
+}

@@ -1,0 +1,79 @@
+//! Refuses the types that validation cannot handle, tagged or not.
+
+use ahash::AHashMap;
+
+use super::ty::{Class, Named, Ty};
+use crate::Diagnostic;
+use crate::ir::Pack;
+use crate::tags::Problem;
+
+/// The scanners index fields with 16 bits.
+const MAX_FIELDS: usize = 10_000;
+const MAX_NESTING_BY_VALUE: usize = 100;
+
+/// Why a field or typedef cannot have the type `ty`, if so.
+pub(super) fn refusal(ty: Ty<'_>) -> Option<Problem> {
+    let element = ty.element();
+    let what = match ty.class {
+        Class::Missing(name) => return Some(format!("the type {name} is not defined").into()),
+        Class::Unsupported(what) => what,
+        Class::List(_) | Class::Map(..) if ty.pointer => "pointer to a list or map",
+        Class::List(_) if element.is_some_and(|e| e.is_collection() && !e.is_bytes()) => {
+            "list of lists or maps"
+        }
+        Class::Map(..) if element.is_some_and(|e| matches!(e.class, Class::Map(..))) => {
+            "map of maps"
+        }
+        Class::Map(..) if !ty.key().is_some_and(is_key) => "map with such keys",
+        // A named element is looked at in its own turn.
+        _ => return element.filter(|element| element.named.is_none()).and_then(refusal),
+    };
+    Some(
+        Problem::from(format!("{ty}: a {what} cannot be validated"))
+            .help("wrap the inner type in a struct"),
+    )
+}
+
+fn is_key(ty: Ty<'_>) -> bool {
+    !ty.pointer && matches!(ty.class, Class::String | Class::Int(_) | Class::Bool)
+}
+
+/// Errors for the structs that contain themselves, or that are too large, once what they hold by
+/// value or embed is counted in. Go would not compile the former, but a pack file could hold one.
+pub(crate) fn oversized<'p>(pack: &'p Pack, types: &[Named<'p>]) -> Vec<Diagnostic> {
+    let mut sizes = Sizes::default();
+    let refused = types.iter().filter(|&&named| sizes.measure(pack, named, 0).is_none());
+    let error = |named: &Named<'_>| {
+        let message =
+            format!("{} contains itself, or has more than {MAX_FIELDS} fields", named.split().1);
+        Diagnostic::error(&named.def.file, named.def.at, message)
+            .help("hold it in a named pointer field")
+    };
+    refused.map(error).collect()
+}
+
+#[derive(Default)]
+struct Sizes<'p> {
+    /// `None` while a type is being measured, and for one that is refused.
+    fields: AHashMap<&'p str, Option<usize>>,
+}
+
+impl<'p> Sizes<'p> {
+    fn measure(&mut self, pack: &'p Pack, named: Named<'p>, depth: usize) -> Option<usize> {
+        if let Some(&known) = self.fields.get(named.name) {
+            return known;
+        }
+        self.fields.insert(named.name, None);
+        let mut total = named.def.fields.len();
+        for member in named.members() {
+            let ty = Ty::of(pack, &member.def.ty);
+            if let (Class::Struct(inner), true) = (ty.class, !ty.pointer || member.is_inline()) {
+                let deeper = Some(depth + 1).filter(|&depth| depth < MAX_NESTING_BY_VALUE)?;
+                total += self.measure(pack, inner, deeper)?;
+            }
+        }
+        let total = Some(total).filter(|&total| total <= MAX_FIELDS);
+        self.fields.insert(named.name, total);
+        total
+    }
+}

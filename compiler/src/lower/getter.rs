@@ -1,0 +1,29 @@
+//! What a closure captures in order to read a field.
+
+use dv_engine::schema::Slot;
+use dv_engine::{Reader, Value};
+use smallvec::SmallVec;
+
+/// Reads one field of a struct, through any structs that embed it.
+#[derive(Clone)]
+pub(crate) struct Getter {
+    /// Empty for a field that the scanners do not keep, which reads as nil.
+    pub(crate) slots: SmallVec<[Slot; 2]>,
+}
+
+impl Getter {
+    /// The field, or nil if `parent` is nil.
+    #[inline]
+    pub(crate) fn get<'a>(&self, reader: Reader<'a>, parent: Value<'a>) -> Value<'a> {
+        match self.slots[..] {
+            [slot] => reader.field(parent, slot),
+            [] => Value::Nil,
+            _ => self.slots.iter().fold(parent, |value, &slot| reader.field(value, slot)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_set<'a>(&self, reader: Reader<'a>, parent: Value<'a>) -> bool {
+        self.slots.last().is_some_and(|slot| slot.is_set(self.get(reader, parent)))
+    }
+}

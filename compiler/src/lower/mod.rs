@@ -1,0 +1,148 @@
+//! Lowers checks to the engine's flat graph, for one operation and one set of options.
+//!
+//! Whatever cannot fail under those is left out: on create there are no update rules, and a branch
+//! of `ifEnabled` that is off does not exist. Only fields that a closure reads are recorded.
+
+mod getter;
+mod shapes;
+mod types;
+pub(crate) mod walk;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use dv_engine::schema::Shape;
+use dv_engine::{
+    BlockId, GraphBuilder, Lifecycle, Operation, Program, Rule, RuleId, RuleSource, Step, step,
+};
+
+pub(crate) use getter::Getter;
+use shapes::Shapes;
+
+use crate::analysis::{Check, Role, Route, Ty, cohorts};
+use crate::ir::Language;
+use crate::{Compiled, Config};
+
+/// How the failures of the check being lowered are reported. Outer checks decide for inner ones.
+#[derive(Clone, Default)]
+pub(crate) struct Reporting {
+    pub(crate) source: Arc<RuleSource>,
+    pub(crate) mark: Option<Lifecycle>,
+    pub(crate) gate: bool,
+    pub(crate) silent: bool,
+    pub(crate) flagged: bool,
+}
+
+/// A program under construction.
+pub(crate) struct Lowering<'p> {
+    pub(crate) config: &'p Config,
+    pub(crate) graph: GraphBuilder,
+    /// The `customValidation` functions that were asked for, and whether each is there.
+    pub(crate) customs: BTreeSet<(String, bool)>,
+    root: Ty<'p>,
+    root_shape: Shape,
+    shapes: Shapes<'p>,
+    undefined_options: BTreeSet<String>,
+}
+
+/// The steps of a list of checks: the default cohort's gates, and what they guard.
+#[derive(Default)]
+struct Steps {
+    gates: Vec<Step>,
+    rest: Vec<Step>,
+    /// A plain `optional` is the only gate, and has been left out of `gates`.
+    optional: bool,
+}
+
+impl<'p> Lowering<'p> {
+    pub(crate) fn new(root: Ty<'p>, config: &'p Config) -> Self {
+        let mut shapes = Shapes::new(root.pack, config.defaults);
+        let root_shape = shapes.describe(root);
+        let (graph, customs, undefined_options) = Default::default();
+        Self { config, graph, customs, root, root_shape, shapes, undefined_options }
+    }
+
+    pub(crate) fn finish(self, passes: Vec<BlockId>) -> Compiled {
+        let language = self.root.named.map_or(Language::Go, |named| named.def.language);
+        let (schema, graph) = (self.shapes.finish(language), self.graph.finish());
+        let program = Program::new(schema, self.root_shape, graph, passes, self.config.operation);
+        let customs =
+            |wanted| self.customs.iter().filter(move |c| c.1 == wanted).map(|c| c.0.clone());
+        Compiled {
+            program: program.with_limit(self.config.max_violations),
+            undefined_options: self.undefined_options.into_iter().collect(),
+            missing_customs: customs(false).collect(),
+        }
+    }
+
+    pub(crate) fn is_update(&self) -> bool {
+        self.config.operation == Operation::Update
+    }
+
+    /// The value of an option: the caller's, or else the pack's default.
+    pub(crate) fn option(&mut self, name: &str) -> Option<bool> {
+        let value = self.config.options.get(name).or(self.root.pack.options.get(name)).copied();
+        if value.is_none() {
+            self.undefined_options.insert(name.to_owned());
+        }
+        value
+    }
+
+    pub(crate) fn rule(&mut self, reporting: &Reporting) -> RuleId {
+        let Reporting { source, mark, gate, silent, flagged } = reporting.clone();
+        self.graph.rule(Rule { source, lifecycle: mark.unwrap_or_default(), gate, silent, flagged })
+    }
+
+    /// Has a field recorded, and returns what reads it.
+    pub(crate) fn getter(&mut self, route: &Route<'p>) -> Getter {
+        let members = route.through.iter().chain([&route.member]);
+        let slots = members.map(|&member| self.shapes.record(member)).collect::<Option<_>>();
+        Getter { slots: slots.unwrap_or_default() }
+    }
+
+    /// The closure of a check that stands within another.
+    pub(crate) fn step_of(&mut self, check: &Check<'p>, outer: &Reporting) -> Option<Step> {
+        let source = check.source.clone().unwrap_or_else(|| outer.source.clone());
+        (check.build)(self, &Reporting { source, mark: outer.mark.or(check.mark), ..*outer })
+    }
+
+    /// The same as a block, which stops if the check is a gate and fires.
+    pub(crate) fn block_of(&mut self, check: &Check<'p>, outer: &Reporting) -> Option<BlockId> {
+        let step = self.step_of(check, outer)?;
+        self.graph.block(vec![step], Vec::new())
+    }
+
+    /// Lowers the checks of one value, followed by `after`.
+    fn steps(&mut self, checks: &[Check<'p>], after: Vec<Step>) -> Steps {
+        let cohorts = cohorts(checks);
+        let mut named = Vec::new();
+        for cohort in &cohorts[1..] {
+            let Steps { gates, rest, .. } = self.cohort(cohort, Vec::new());
+            named.extend(self.graph.block(gates, rest).map(call));
+        }
+        named.extend(after);
+        self.cohort(&cohorts[0], named)
+    }
+
+    fn cohort(&mut self, cohort: &[&Check<'p>], after: Vec<Step>) -> Steps {
+        let mut lower = |check: &Check<'p>| {
+            let Check { gate, silent, .. } = *check;
+            self.step_of(check, &Reporting { gate, silent, flagged: gate, ..Reporting::default() })
+        };
+        let (gates, others) = cohort.split_at(cohort.partition_point(|check| check.gate));
+        let rest: Vec<_> = others.iter().filter_map(|check| lower(check)).chain(after).collect();
+        // A silent gate matters only for what it guards.
+        let needed =
+            gates.iter().filter(|check| !check.silent || check.fragile || !rest.is_empty());
+        let gates: Vec<_> = needed.filter_map(|check| Some((check.role, lower(check)?))).collect();
+        if matches!(gates[..], [(Role::Optional, _)]) {
+            return Steps { gates: Vec::new(), rest, optional: true };
+        }
+        Steps { gates: gates.into_iter().map(|(_, step)| step).collect(), rest, optional: false }
+    }
+}
+
+/// A step that runs another block on the same value.
+fn call(block: BlockId) -> Step {
+    step(move |cx, at| cx.run(block, at))
+}

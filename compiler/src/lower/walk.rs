@@ -1,0 +1,90 @@
+//! The closures that move from a value to those within it, pairing each with its old counterpart.
+//!
+//! On update they ratchet: a value that equals its counterpart is passed over.
+
+use dv_engine::schema::Slot;
+use dv_engine::{At, BlockId, Cx, Entry, Flow, Identity, Index, Segment, Step, Value, step};
+
+/// What Go says when generated code follows a nil pointer.
+pub(crate) const NIL_DEREFERENCE: &str =
+    "runtime error: invalid memory address or nil pointer dereference";
+
+/// How a field appears in paths.
+pub(super) enum Label {
+    Name(Box<str>),
+    /// It has no JSON name, and this is the name of its type.
+    Unnamed(Box<str>),
+}
+
+/// Runs `block` on a field. `OPTIONAL` has the effect of a leading `+k8s:optional`, without the call.
+pub(super) fn field<const OPTIONAL: bool>(slot: Slot, label: Label, block: BlockId) -> Step {
+    step(move |cx, at| {
+        let new = cx.reader.field(at.new, slot);
+        if OPTIONAL && !slot.is_set(new) {
+            return Flow::Continue;
+        }
+        let segment = match &label {
+            Label::Name(name) => Segment::Field(name),
+            Label::Unnamed(name) => Segment::Unnamed(name),
+        };
+        let old = cx.reader.field(at.old, slot);
+        ratchet(cx, block, !at.old.is_nil(), &at.child(segment, new, old));
+        Flow::Continue
+    })
+}
+
+/// Runs `block` at `at`, unless the value there is `correlated` with an equal old one.
+#[inline(always)]
+pub(crate) fn ratchet<'a>(
+    cx: &mut Cx<'a>,
+    block: BlockId,
+    correlated: bool,
+    at: &At<'_, 'a>,
+) -> Flow {
+    if correlated && cx.reader.equal(at.new, at.old) { Flow::Continue } else { cx.run(block, at) }
+}
+
+/// Runs `block` on each item of a list. Items pair with old ones by `identity`, or not at all.
+pub(crate) fn each_item(identity: Option<Identity>, block: BlockId) -> Step {
+    step(move |cx, at| {
+        let reader = cx.reader;
+        let olds =
+            identity.as_ref().map(|identity| Index::new(reader, identity, reader.items(at.old)));
+        let mut flow = Flow::Continue;
+        for (index, &item) in reader.items(at.new).iter().enumerate() {
+            let old = olds.as_ref().and_then(|olds| olds.find(item));
+            // In a set, to be found is to be equal.
+            if !item.is_nil() && !(old.is_some() && matches!(identity, Some(Identity::Whole))) {
+                let at = at.child(Segment::Index(index), item, old.unwrap_or(Value::Nil));
+                flow |= ratchet(cx, block, old.is_some(), &at);
+            }
+        }
+        flow
+    })
+}
+
+/// Runs `block` on each value of a map. With `pointers`, nil values are passed over.
+pub(crate) fn each_value(pointers: bool, block: BlockId) -> Step {
+    step(move |cx, at| {
+        let mut flow = Flow::Continue;
+        for Entry { key, value } in
+            at.new.entries().iter().filter(|e| !(pointers && e.value.is_nil()))
+        {
+            let old = at.old.get(*key);
+            let at = at.child(Segment::Key(key), *value, old.unwrap_or(Value::Nil));
+            flow |= ratchet(cx, block, old.is_some(), &at);
+        }
+        flow
+    })
+}
+
+/// Runs `block` on each key of a map that the old one lacks, at the map's own path.
+pub(crate) fn each_key(block: BlockId) -> Step {
+    step(move |cx, at| {
+        let mut flow = Flow::Continue;
+        for entry in at.new.entries().iter().filter(|entry| at.old.get(entry.key).is_none()) {
+            flow |= cx.run(block, &at.child(Segment::Same, entry.key, Value::Nil));
+        }
+        flow
+    })
+}

@@ -1,0 +1,185 @@
+//! A set of types and their tags, from which programs are compiled one kind at a time.
+
+use std::collections::BTreeMap;
+
+use ahash::AHashMap;
+use dv_engine::{BlockId, Fault, Operation, Program, RuleSource, ViolationKind, step};
+
+use crate::analysis::{Analysis, Layer, Named, Ty, oversized};
+use crate::families::{list_keys, metadata};
+use crate::ir::{Kind, Pack};
+use crate::lower::{Lowering, Reporting};
+use crate::outline::{self, Outline};
+use crate::{Customs, Diagnostic, Diagnostics};
+
+/// Which families of rules a program runs. It decodes the whole object whichever are on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Families {
+    /// The `+k8s:` tags.
+    pub tags: bool,
+    /// apimachinery's checks of labels, annotations, owner references and finalizers.
+    pub metadata: bool,
+    /// Repeated keys under a plain `+listType` marker.
+    pub list_keys: bool,
+}
+
+/// What a program is specialised to.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// Create or update.
+    pub operation: Operation,
+    /// The path being written, such as `/status`; `/` for the object itself.
+    pub subresource: String,
+    /// Values for `ifEnabled` and `ifDisabled`, on top of the pack's defaults.
+    pub options: BTreeMap<String, bool>,
+    /// Unset fields read as their defaults, as they do once the API server has decoded them.
+    pub defaults: bool,
+    /// The families of rules to run.
+    pub families: Families,
+    /// The functions for `customValidation`.
+    pub customs: Customs,
+    /// How many violations of each lifecycle to keep for one object.
+    pub max_violations: usize,
+}
+
+/// What upstream's generated code does: a create of the object itself, tags only, no defaults.
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            operation: Operation::Create,
+            subresource: "/".into(),
+            options: BTreeMap::new(),
+            defaults: false,
+            families: Families { tags: true, metadata: false, list_keys: false },
+            customs: Customs::default(),
+            max_violations: Program::DEFAULT_LIMIT,
+        }
+    }
+}
+
+/// A program, and what it lacks.
+#[derive(Debug)]
+pub struct Compiled {
+    /// The program.
+    pub program: Program,
+    /// The options that its rules name but nobody gave. Such a rule reports an Internal error.
+    pub undefined_options: Vec<String>,
+    /// The `customValidation` tags with no function. An object that reaches one is unchecked.
+    pub missing_customs: Vec<String>,
+}
+
+/// Types and their tags. Making one is cheap: a kind's tags are read when it is compiled.
+#[derive(Debug)]
+pub struct Rules {
+    pack: Pack,
+    /// The indices into the pack's kinds, by kind name.
+    kinds: AHashMap<String, Vec<usize>>,
+}
+
+impl Rules {
+    /// The rules of a pack.
+    pub fn new(pack: Pack) -> Self {
+        let mut kinds = AHashMap::<_, Vec<_>>::new();
+        for (index, kind) in pack.kinds.iter().enumerate() {
+            kinds.entry(kind.kind.clone()).or_default().push(index);
+        }
+        Self { pack, kinds }
+    }
+
+    /// The pack.
+    pub fn pack(&self) -> &Pack {
+        &self.pack
+    }
+
+    /// The registration of an `apiVersion` and `kind`.
+    pub fn kind(&self, api_version: &str, kind: &str) -> Option<&Kind> {
+        let mut versions = self.kinds.get(kind)?.iter().rev().map(|&index| &self.pack.kinds[index]);
+        versions.find(|kind| kind.api_version == api_version)
+    }
+
+    /// Every error and warning in the tags of the pack's roots, of what they hold, and of overlays.
+    pub fn diagnostics(&self) -> Diagnostics {
+        let (_, mut found) = self.analyse_all();
+        found.extend(self.pack.warnings.iter().cloned());
+        found.into()
+    }
+
+    /// What runs on each type that has rules, in running order, by full name.
+    pub fn outline(&self) -> BTreeMap<&str, Outline<'_>> {
+        outline::of(&self.analyse_all().0)
+    }
+
+    fn analyse_all(&self) -> ([Analysis<'_>; 2], Vec<Diagnostic>) {
+        let roots = self.pack.types.iter().filter(|(_, def)| def.root).map(|(name, _)| &name[..]);
+        let all = self.pack.types.keys().map(String::as_str);
+        self.analyse(&self.reachable(roots), &self.reachable(all))
+    }
+
+    /// The rules written in the source of `validated`, and those that overlays add to `all`.
+    fn analyse<'p>(
+        &'p self,
+        validated: &[Named<'p>],
+        all: &[Named<'p>],
+    ) -> ([Analysis<'p>; 2], Vec<Diagnostic>) {
+        let mut found = Vec::new();
+        let source = Analysis::of_tags(&self.pack, validated, Layer::Source, &mut found);
+        let overlaid = if all.iter().any(|named| named.has_overlay()) { all } else { &[] };
+        ([source, Analysis::of_tags(&self.pack, overlaid, Layer::Overlay, &mut found)], found)
+    }
+
+    fn reachable<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Vec<Named<'_>> {
+        self.pack.reachable(names).into_iter().map(|(name, def)| Named { name, def }).collect()
+    }
+
+    /// Compiles the type with this full name.
+    ///
+    /// Of a kind that its package leaves out of validation, no tag runs but those of overlays.
+    pub fn compile(&self, type_name: &str, config: &Config) -> Result<Compiled, Diagnostics> {
+        let named = Named::find(&self.pack, type_name)
+            .ok_or_else(|| Diagnostic::general(format!("type {type_name} is not defined")))?;
+        let (root, types) = (Ty::named(&self.pack, named), self.reachable([type_name]));
+        let is_validated =
+            named.def.root || !self.pack.kinds.iter().any(|kind| kind.ty == type_name);
+        let tagged = if config.families.tags { &types[..] } else { &[] };
+        let ([tags, overlays], mut found) =
+            self.analyse(if is_validated { tagged } else { &[] }, tagged);
+        found.extend(oversized(&self.pack, &types));
+        Diagnostics::from(found).into_result()?;
+        let mut lowering = Lowering::new(root, config);
+        let mut passes = Vec::new();
+        if serves(named, &config.subresource) {
+            passes.extend(lowering.family(&tags));
+        } else if tags.types.contains_key(type_name) {
+            passes.extend(unserved(&mut lowering, named));
+        }
+        passes.extend(lowering.family(&overlays));
+        if config.families.metadata {
+            let check = metadata::lower(&mut lowering, root);
+            passes.extend(lowering.graph.block(Vec::new(), check.into_iter().collect()));
+        }
+        if config.families.list_keys {
+            passes.extend(lowering.family(&list_keys::analyse(&self.pack, &types)));
+        }
+        Ok(lowering.finish(passes))
+    }
+}
+
+fn serves(named: Named<'_>, subresource: &str) -> bool {
+    match &named.def.subresources[..] {
+        [] => subresource == "/",
+        served => served.iter().any(|served| served == subresource),
+    }
+}
+
+/// Upstream's answer for a type that has rules, but not for the subresource being written.
+fn unserved(lowering: &mut Lowering<'_>, named: Named<'_>) -> Option<BlockId> {
+    let subresource = &lowering.config.subresource;
+    let detail =
+        format!("no validation found for *{}, subresource: {subresource}", named.qualified());
+    let (text, file) = ("+k8s:supportsSubresource".into(), named.def.file.clone());
+    let source = RuleSource { check: "tag", text, file, line: named.def.at.0 }.into();
+    let rule = lowering.rule(&Reporting { source, ..Reporting::default() });
+    let report =
+        step(move |cx, at| cx.report(rule, at, |_| Fault::new(ViolationKind::Internal, &detail)));
+    lowering.graph.block(Vec::new(), vec![report])
+}

@@ -1,0 +1,46 @@
+//! `+k8s:format`: a string must be one of Kubernetes' kinds of name.
+
+use dv_engine::{Fault, Flow, step};
+
+use super::values::Print;
+use super::{Checks, Problem, TagDef, Takes};
+use crate::analysis::{Check, Class, Here};
+use crate::formats::{FORMATS, Flaw};
+use crate::syntax::LiteralKind;
+
+pub(super) const FORMAT: TagDef = TagDef {
+    name: "format",
+    takes: Takes::Literal(LiteralKind::String),
+    example: "+k8s:format=k8s-short-name",
+    doc: "A string must have the named format. Each way in which it fails is an error of its own.",
+    apply: format,
+    ..TagDef::BASE
+};
+
+fn format<'p>(here: Here<'_, 'p>) -> Checks<'p> {
+    here.require(matches!(here.site.ty.class, Class::String), "a string")?;
+    let name = here.tag.value();
+    let format = FORMATS.iter().find(|format| format.name == name).ok_or_else(|| {
+        Problem::from(format!("unknown format `{name}`"))
+            .suggest(name, FORMATS.iter().map(|f| f.name))
+    })?;
+    let print = Print::of(here.site.ty);
+    let check = Check::new(move |_, rule| {
+        Some(step(move |cx, at| {
+            let Some(text) = at.new.as_str() else { return Flow::Continue };
+            (format.check)(text, &mut |flaw| {
+                cx.report(rule, at, |reader| {
+                    let fault = match flaw {
+                        Flaw::Whole(detail) => {
+                            Fault::invalid(print.value(reader, at.new), detail.to_string())
+                        }
+                        flaw => flaw.fault(text),
+                    };
+                    fault.origin(format!("format={}", format.name))
+                });
+            });
+            Flow::Continue
+        }))
+    });
+    Ok(vec![check.parameterless()])
+}

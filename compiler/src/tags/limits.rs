@@ -1,0 +1,211 @@
+//! Bounds on numbers, and on the sizes of strings, lists and maps.
+
+use dv_engine::{BadValue, Fault, Flow, Value, ViolationKind, step};
+
+use super::values::{Constant, decimal};
+use super::{Checks, Problem, Scope, TagDef, Takes};
+use crate::analysis::{Check, Class, Here};
+use crate::syntax::{LiteralKind, Payload};
+
+const MAX_PROPERTIES_BOUND: usize = 100_000;
+
+pub(super) const MINIMUM: TagDef = TagDef {
+    name: "minimum",
+    takes: Takes::Literal(LiteralKind::Int),
+    example: "+k8s:minimum=0",
+    doc: "An integer must be at least this.",
+    apply: |here| number(here, "greater", |n, min| n >= min),
+    ..TagDef::BASE
+};
+
+pub(super) const MAXIMUM: TagDef = TagDef {
+    name: "maximum",
+    example: "+k8s:maximum=65535",
+    doc: "An integer must be at most this.",
+    apply: |here| number(here, "less", |n, max| n <= max),
+    ..MINIMUM
+};
+
+pub(super) const MAX_LENGTH: TagDef = TagDef {
+    name: "maxLength",
+    example: "+k8s:maxLength=63",
+    doc: "A string has at most this many code points.",
+    apply: |here| {
+        let max = string_bound(here)?;
+        let fault = move |_| too_long(max, "character");
+        Ok(vec![size(here, fault, move |text| {
+            is_str(text, |s| s.len() <= max || characters(s) <= max)
+        })])
+    },
+    ..MINIMUM
+};
+
+pub(super) const MIN_LENGTH: TagDef = TagDef {
+    name: "minLength",
+    example: "+k8s:minLength=1",
+    doc: "A string has at least this many code points. A bound of 0 or less checks nothing.",
+    apply: |here| {
+        if matches!(here.site.ty.class, Class::String) && decimal(here.tag.value())? <= 0 {
+            return Ok(Vec::new());
+        }
+        let min = string_bound(here)?;
+        let fault = move |_| {
+            Fault::new(
+                ViolationKind::TooShort,
+                format!("must be at least {}", count(min, "character")),
+            )
+        };
+        Ok(vec![size(here, fault, move |text| {
+            is_str(text, |s| s.len() / 4 >= min || characters(s) >= min)
+        })])
+    },
+    ..MINIMUM
+};
+
+pub(super) const MAX_BYTES: TagDef = TagDef {
+    name: "maxBytes",
+    example: "+k8s:maxBytes=256",
+    doc: "A string has at most this many bytes.",
+    apply: |here| {
+        let max = string_bound(here)?;
+        Ok(vec![size(
+            here,
+            move |_| too_long(max, "byte"),
+            move |text| is_str(text, |s| s.len() <= max),
+        )])
+    },
+    ..MINIMUM
+};
+
+pub(super) const MAX_ITEMS: TagDef = TagDef {
+    name: "maxItems",
+    scopes: Scope::NOT_KEYS,
+    example: "+k8s:maxItems=32",
+    doc: "A list has at most this many items. The items of a longer one are not checked.",
+    apply: |here| Ok(vec![at_most(here, list_bound(here)?)]),
+    ..MINIMUM
+};
+
+pub(super) const MIN_ITEMS: TagDef = TagDef {
+    name: "minItems",
+    example: "+k8s:minItems=1",
+    doc: "A list has at least this many items.",
+    apply: |here| Ok(vec![at_least(here, list_bound(here)?)]),
+    ..MAX_ITEMS
+};
+
+pub(super) const MAX_PROPERTIES: TagDef = TagDef {
+    name: "maxProperties",
+    scopes: &[Scope::Field, Scope::Type],
+    example: "+k8s:maxProperties=64",
+    doc: "A map has at most this many entries, up to 100,000. The entries of a larger one are not checked.",
+    apply: |here| Ok(vec![at_most(here, map_bound(here)?)]),
+    ..MINIMUM
+};
+
+pub(super) const MIN_PROPERTIES: TagDef = TagDef {
+    name: "minProperties",
+    example: "+k8s:minProperties=1",
+    doc: "A map has at least this many entries, up to 100,000.",
+    apply: |here| Ok(vec![at_least(here, map_bound(here)?)]),
+    ..MAX_PROPERTIES
+};
+
+fn number<'p>(
+    here: Here<'_, 'p>,
+    side: &'static str,
+    holds: impl Fn(i128, i128) -> bool + Copy + Send + Sync + 'static,
+) -> Checks<'p> {
+    here.require(matches!(here.site.ty.class, Class::Int(_)), "an integer")?;
+    let Payload::Literal(literal) = &here.tag.payload else { return Ok(Vec::new()) };
+    let Constant::Int(bound) = Constant::of(literal, here.site.ty)? else { return Ok(Vec::new()) };
+    let fault = move |value: Value<'_>| {
+        let value = BadValue::number(value.as_int().unwrap_or_default());
+        Fault::invalid(value, format!("must be {side} than or equal to {bound}"))
+    };
+    Ok(vec![bounded(here, fault, move |value| value.as_int().is_none_or(|n| holds(n, bound)))])
+}
+
+/// A check that reports `fault`, with the tag's name as its origin, unless the value `holds`.
+fn bounded<'p>(
+    here: Here<'_, 'p>,
+    fault: impl Fn(Value<'_>) -> Fault + Copy + Send + Sync + 'static,
+    holds: impl Fn(Value<'_>) -> bool + Copy + Send + Sync + 'static,
+) -> Check<'p> {
+    let origin = here.def.name;
+    Check::new(move |_, rule| {
+        Some(step(move |cx, at| match holds(at.new) {
+            true => Flow::Continue,
+            false => cx.report(rule, at, |_| fault(at.new).origin(origin)),
+        }))
+    })
+}
+
+/// The same, for a fault that needs no more than the size of a list or map.
+fn size<'p>(
+    here: Here<'_, 'p>,
+    fault: impl Fn(usize) -> Fault + Copy + Send + Sync + 'static,
+    holds: impl Fn(Value<'_>) -> bool + Copy + Send + Sync + 'static,
+) -> Check<'p> {
+    bounded(here, move |value| fault(value.count()), holds)
+}
+
+fn at_most<'p>(here: Here<'_, 'p>, max: usize) -> Check<'p> {
+    let fault = move |len| miscounted(ViolationKind::TooMany, len, "most", max);
+    size(here, fault, move |value| value.count() <= max).gate()
+}
+
+fn at_least<'p>(here: Here<'_, 'p>, min: usize) -> Check<'p> {
+    let fault = move |len| miscounted(ViolationKind::TooFew, len, "least", min);
+    size(here, fault, move |value| value.count() >= min)
+}
+
+fn miscounted(kind: ViolationKind, len: usize, end: &str, bound: usize) -> Fault {
+    Fault::new(kind, format!("must have at {end} {}", count(bound, "item")))
+        .value(BadValue::number(len))
+}
+
+pub(crate) fn too_long(max: usize, unit: &str) -> Fault {
+    Fault::new(ViolationKind::TooLong, format!("may not be more than {}", count(max, unit)))
+}
+
+fn count(n: usize, unit: &str) -> String {
+    format!("{n} {unit}{}", if n == 1 { "" } else { "s" })
+}
+
+/// Whether `value` is nil, or a string that `holds`.
+#[inline]
+fn is_str(value: Value<'_>, holds: impl Fn(&[u8]) -> bool) -> bool {
+    value.as_str().is_none_or(holds)
+}
+
+/// Go counts each invalid byte as a code point.
+fn characters(text: &[u8]) -> usize {
+    if text.is_ascii() {
+        return text.len();
+    }
+    text.utf8_chunks().map(|chunk| chunk.valid().chars().count() + chunk.invalid().len()).sum()
+}
+
+fn string_bound(here: Here<'_, '_>) -> Result<usize, Problem> {
+    here.require(matches!(here.site.ty.class, Class::String), "a string")?;
+    bound(here, usize::MAX)
+}
+
+fn list_bound(here: Here<'_, '_>) -> Result<usize, Problem> {
+    here.require(here.site.ty.is_list(), "a list")?;
+    bound(here, usize::MAX)
+}
+
+fn map_bound(here: Here<'_, '_>) -> Result<usize, Problem> {
+    here.require(here.site.ty.key().is_some(), "a map")?;
+    bound(here, MAX_PROPERTIES_BOUND)
+}
+
+fn bound(here: Here<'_, '_>, most: usize) -> Result<usize, Problem> {
+    match usize::try_from(decimal(here.tag.value())?) {
+        Ok(n) if n <= most => Ok(n),
+        Ok(_) => Err(Problem::from("the bound is too large").help(format!("use at most {most}"))),
+        Err(_) => Err(Problem::from("a size cannot be negative").help("use 0 or more")),
+    }
+}

@@ -1,0 +1,86 @@
+//! `+k8s:subfield`: applies a tag to one field of a struct, from outside that struct.
+
+use dv_engine::{Flow, Segment, step};
+
+use super::values::named_field;
+use super::{Args, Checks, Problem, Scope, TagDef, Takes, require};
+use crate::analysis::{Check, Here, Role, Route, Use};
+use crate::ir::TagLine;
+use crate::lower::walk::{NIL_DEREFERENCE, ratchet};
+use crate::syntax;
+
+pub(super) const SUBFIELD: TagDef = TagDef {
+    name: "subfield",
+    args: Args::Positional,
+    takes: Takes::Tag,
+    example: "+k8s:subfield(name)=+k8s:format=k8s-long-name",
+    doc: "Applies a tag to the field of a struct that has this JSON name. The tags for one field form a \
+          cohort: a gate among them stops only that cohort. The field's own gates stop it too, silently.",
+    descend: Some(|site, tag| {
+        require(tag, site.ty, site.ty.is_struct(), "a struct")?;
+        Ok(site.field(named_field(site.ty, tag.arg("").unwrap_or_default())?))
+    }),
+    apply: subfield,
+    ..TagDef::BASE
+};
+
+/// Whether this is a `subfield` that takes on the gates written on its field, as all do unless the
+/// struct is opaque.
+pub(crate) fn borrows(tag: &Use<'_>) -> bool {
+    let on_field = tag.site.member().map(|member| &member.def.tags);
+    let on_type = tag.site.ty.named.map(|named| &named.def.tags);
+    tag.def.name == SUBFIELD.name
+        && !on_field.into_iter().chain(on_type).flatten().any(makes_opaque)
+}
+
+fn makes_opaque(line: &TagLine) -> bool {
+    let is_prefix =
+        |name: &str| matches!(name, "k8s:alpha" | "k8s:beta" | "k8s:ifEnabled" | "k8s:ifDisabled");
+    let chain = syntax::parse(&line.text).unwrap_or_default();
+    chain.iter().find(|tag| !is_prefix(&tag.name)).is_some_and(|tag| tag.name == "k8s:opaqueType")
+}
+
+fn subfield<'p>(here: Here<'_, 'p>) -> Checks<'p> {
+    let route = named_field(here.site.ty, here.tag.arg("").unwrap_or_default())?;
+    let borrowed = here.borrowed.iter().flat_map(|&index| here.at(index).checks());
+    let borrowed = borrowed.filter(|check| check.gate).map(|check| Check {
+        silent: true,
+        parts: Vec::new(),
+        ..check
+    });
+    let wrap = |check: Check<'p>| {
+        if matches!(check.role, Role::Opaque(_)) && here.site.scope != Scope::Type {
+            let problem = Problem::from("`+k8s:opaqueType` has no effect under `+k8s:subfield`");
+            here.warn(problem.help("put it on the field itself"));
+            return None;
+        }
+        let lateness = check.lateness + 1;
+        Some(match check.on_parent {
+            true => Check { on_parent: false, lateness, ..check },
+            false => Check { lateness, ..on_field(check, &route, here.site.ty.pointer) },
+        })
+    };
+    Ok(here.payload_checks().into_iter().chain(borrowed).filter_map(wrap).collect())
+}
+
+/// Runs `check` on a field of a struct, which may be nil if it is a `pointer`.
+fn on_field<'p>(mut check: Check<'p>, route: &Route<'p>, pointer: bool) -> Check<'p> {
+    let (name, route) = (route.member.json(), route.clone());
+    check.parts.iter_mut().for_each(|part| part.below.insert_str(0, &format!(".{name}")));
+    let check = check.inside(move |lowering, reporting, inner| {
+        let block = lowering.block_of(inner, reporting);
+        (block.is_some() || pointer).then(|| {
+            let (getter, rule, name) =
+                (lowering.getter(&route), lowering.rule(reporting), name.to_owned());
+            step(move |cx, at| match block {
+                _ if at.new.is_nil() => cx.panic(rule, NIL_DEREFERENCE),
+                Some(block) => {
+                    let (new, old) = (getter.get(cx.reader, at.new), getter.get(cx.reader, at.old));
+                    ratchet(cx, block, !at.old.is_nil(), &at.child(Segment::Field(&name), new, old))
+                }
+                None => Flow::Continue,
+            })
+        })
+    });
+    Check { cohort: name.to_owned(), fragile: check.fragile || pointer, ..check }
+}

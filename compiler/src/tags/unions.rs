@@ -1,0 +1,242 @@
+//! Unions: groups of fields, or of list items, of which one, or at most one, is set.
+
+use std::collections::BTreeMap;
+
+use dv_engine::{
+    At, BadValue, Cx, Fault, Flow, Lifecycle, Reader, RuleId, Segment, Value, quote, step,
+};
+
+use super::item::{Finder, ITEM, Selector};
+use super::{Args, Checks, Problem, Scope, TagDef};
+use crate::analysis::{Check, Class, Here, Route};
+use crate::lower::{Getter, Lowering};
+
+pub(super) const UNION_MEMBER: TagDef = TagDef {
+    name: "unionMember",
+    scopes: &[Scope::Field, Scope::ListValue],
+    args: Args::Optional(&["union", "memberName"]),
+    example: "+k8s:unionMember(union: \"source\")",
+    doc: "Exactly one member of the union must be set. With a discriminator, it must be the one whose \
+          `memberName`, by default its Go name, the discriminator holds.",
+    apply: |here| member(here, &[&UNION_MEMBER], Kind::ExactlyOne),
+    ..TagDef::BASE
+};
+
+pub(super) const ZERO_OR_ONE_OF_MEMBER: TagDef = TagDef {
+    name: "zeroOrOneOfMember",
+    example: "+k8s:item(type: \"Approved\")=+k8s:zeroOrOneOfMember",
+    doc: "At most one member of the union may be set.",
+    apply: |here| member(here, &[&ZERO_OR_ONE_OF_MEMBER], Kind::AtMostOne),
+    ..UNION_MEMBER
+};
+
+pub(super) const UNION_DISCRIMINATOR: TagDef = TagDef {
+    name: "unionDiscriminator",
+    stability: Lifecycle::Beta,
+    scopes: &[Scope::Field],
+    args: Args::Optional(&["union"]),
+    example: "+k8s:unionDiscriminator",
+    doc: "This string says which member of the union is set.",
+    apply: |here| {
+        let ty = here.site.ty;
+        here.require(
+            matches!(ty.class, Class::String) && !ty.pointer,
+            "a string that is no pointer",
+        )?;
+        if !here.siblings(&[&UNION_MEMBER]).any(|member| union_name(&member) == union_name(&here)) {
+            here.warn(
+                Problem::from("this union has no members").help("tag them with `+k8s:unionMember`"),
+            );
+        }
+        Ok(Vec::new())
+    },
+    ..TagDef::BASE
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    ExactlyOne,
+    AtMostOne,
+}
+
+#[derive(Clone)]
+enum Source<'p> {
+    Field(Route<'p>),
+    Item(Selector<'p>),
+}
+
+#[derive(Clone)]
+struct Names {
+    /// How messages name it.
+    label: String,
+    /// The discriminator's value for it.
+    selected_by: String,
+}
+
+fn union_name<'h>(here: &'h Here<'_, '_>) -> &'h str {
+    here.tag.arg("union").unwrap_or_default()
+}
+
+/// What a member tag stands on.
+fn describe<'p>(here: Here<'_, 'p>) -> Result<(Names, Source<'p>), Problem> {
+    let names = |label: &str, default| Names {
+        label: label.to_owned(),
+        selected_by: here.tag.arg("memberName").unwrap_or(default).to_owned(),
+    };
+    if let Some(route) = &here.site.route {
+        here.require(!here.site.ty.is_bare_struct(), "a value that can be unset")?;
+        return match route.member.json() {
+            "" => Err(Problem::from("a union member needs a JSON name")
+                .help("add a `json:\"name\"` struct tag")),
+            json => Ok((names(json, &route.member.def.name), Source::Field(route.clone()))),
+        };
+    }
+    let mut outer = here.uses[..here.index].iter().rev();
+    let item =
+        outer.find(|outer| outer.site.path != here.site.path).filter(|o| o.def.name == ITEM.name);
+    let item = item.ok_or_else(|| {
+        Problem::from("a list item must be picked to be a union member")
+            .help("use `+k8s:item(key: value)=`")
+    })?;
+    // Upstream cuts the path at its last dot, even one inside a key.
+    let label = here.site.path.rsplit('.').next().unwrap_or_default();
+    Ok((names(label, ""), Source::Item(Selector::new(here.site.ty, &item.tag)?)))
+}
+
+fn member<'p>(here: Here<'_, 'p>, defs: &'static [&TagDef], kind: Kind) -> Checks<'p> {
+    let (_, source) = describe(here)?;
+    let earlier = here.peers(defs).take_while(|other| other.index != here.index);
+    if matches!(source, Source::Item(_))
+        && earlier.into_iter().any(|o| union_name(&o) == union_name(&here))
+    {
+        return Err(Problem::from("this item is already a member of the union")
+            .help("remove one of the tags"));
+    }
+    if !here.leads(here.siblings(defs)) {
+        return Ok(Vec::new());
+    }
+    let mut unions = BTreeMap::<String, Vec<_>>::new();
+    here.siblings(defs)
+        .for_each(|tag| unions.entry(union_name(&tag).to_owned()).or_default().push(tag));
+    let check = |(name, tags): (String, Vec<Here<'_, 'p>>)| {
+        let mut members: Vec<_> = tags.iter().filter_map(|&tag| describe(tag).ok()).collect();
+        let names: Vec<_> = members.iter().map(|(names, _)| names.clone()).collect();
+        // For items, upstream sorts the tests but not the names that go with them.
+        if matches!(source, Source::Item(_)) {
+            members.sort_by(|a, b| a.0.label.cmp(&b.0.label));
+        }
+        let discriminator = (here.siblings(&[&UNION_DISCRIMINATOR]))
+            .filter(|tag| kind == Kind::ExactlyOne && union_name(tag) == name)
+            .last();
+        let parts = tags.iter().chain(&discriminator).map(|tag| tag.sibling_part()).collect();
+        let discriminator = discriminator.and_then(|tag| tag.site.route.clone());
+        let check = Check::new(move |lowering, rule| {
+            let tests = members.iter().map(|(_, source)| source.lower(lowering)).collect();
+            let union = Union { rule, kind, tests, names: names.clone() };
+            Some(match &discriminator {
+                Some(route) => {
+                    let (getter, label) = (lowering.getter(route), route.member.json().to_owned());
+                    step(move |cx, at| union.check_selected(cx, at, &getter, &label))
+                }
+                None => step(move |cx, at| union.check_count(cx, at)),
+            })
+        });
+        Check { parts, source: Some(tags[0].line.source("tag")), ..check.on_parent() }
+    };
+    Ok(unions.into_iter().map(check).collect())
+}
+
+enum Test {
+    Field(Getter),
+    Item(Finder),
+}
+
+impl<'p> Source<'p> {
+    fn lower(&self, lowering: &mut Lowering<'p>) -> Test {
+        match self {
+            Self::Field(route) => Test::Field(lowering.getter(route)),
+            Self::Item(selector) => Test::Item(selector.lower(lowering)),
+        }
+    }
+}
+
+impl Test {
+    #[inline]
+    fn is_set<'a>(&self, reader: Reader<'a>, parent: Value<'a>) -> bool {
+        match self {
+            Self::Field(getter) => getter.is_set(reader, parent),
+            Self::Item(finder) => finder.find(reader, parent).is_some(),
+        }
+    }
+}
+
+struct Union {
+    rule: RuleId,
+    kind: Kind,
+    tests: Box<[Test]>,
+    names: Vec<Names>,
+}
+
+impl Union {
+    /// Whether there is an old value in which the same members are set.
+    fn is_unchanged<'a>(&self, reader: Reader<'a>, at: &At<'_, 'a>) -> bool {
+        let same = |test: &Test| test.is_set(reader, at.new) == test.is_set(reader, at.old);
+        !at.old.is_nil() && self.tests.iter().all(same)
+    }
+
+    fn check_count<'a>(&self, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
+        let reader = cx.reader;
+        let count = self.tests.iter().filter(|test| test.is_set(reader, at.new)).count();
+        if count == 1
+            || (count == 0 && self.kind == Kind::AtMostOne)
+            || self.is_unchanged(reader, at)
+        {
+            return Flow::Continue;
+        }
+        cx.report(self.rule, at, |_| {
+            let all: Vec<_> = self.names.iter().map(|names| format!("`{}`", names.label)).collect();
+            let members = self.tests.iter().zip(&self.names);
+            let set =
+                members.filter(|(test, _)| test.is_set(reader, at.new)).map(|(_, n)| &n.label[..]);
+            let set = format!("{{{}}}", set.collect::<Vec<_>>().join(", "));
+            let (value, amount, origin) = match self.kind {
+                _ if count == 0 => ("", "one", "union"),
+                Kind::ExactlyOne => (&set[..], "exactly one", "union"),
+                Kind::AtMostOne => (&set[..], "at most one", "zeroOrOneOf"),
+            };
+            fault(value, format!("must specify {amount} of: {}", all.join(", "))).origin(origin)
+        })
+    }
+
+    fn check_selected<'a>(
+        &self,
+        cx: &mut Cx<'a>,
+        at: &At<'_, 'a>,
+        discriminator: &Getter,
+        label: &str,
+    ) -> Flow {
+        let reader = cx.reader;
+        let selection = |parent| discriminator.get(reader, parent).as_str().unwrap_or_default();
+        let selected = selection(at.new);
+        if self.is_unchanged(reader, at) && selected == selection(at.old) {
+            return Flow::Continue;
+        }
+        for (test, names) in self.tests.iter().zip(&self.names) {
+            let is_selected = selected == names.selected_by.as_bytes();
+            if test.is_set(reader, at.new) != is_selected {
+                cx.report(self.rule, &at.below(Segment::Field(&names.label)), |_| {
+                    let verb = if is_selected { "must" } else { "may only" };
+                    let value = quote(names.selected_by.as_bytes());
+                    fault("", format!("{verb} be specified when `{label}` is {value}"))
+                        .origin("union")
+                });
+            }
+        }
+        Flow::Continue
+    }
+}
+
+/// The values in a union's errors are made of field names, so they are safe to show.
+fn fault(value: &str, detail: String) -> Fault {
+    Fault::invalid(BadValue::Plain(quote(value.as_bytes())), detail)
+}
