@@ -39,6 +39,9 @@ pub(crate) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Lint, build, explain and compare rules
+    #[command(subcommand)]
+    Rules(crate::rules::Command),
     /// Print a completion script for a shell
     Completions {
         /// The shell to complete in

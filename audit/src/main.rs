@@ -1,6 +1,7 @@
 //! `dv-audit`: parses flags, calls the library and prints.
 
 mod cli;
+mod rules;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -25,6 +26,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let mut page = Vec::new();
     match cli.command {
         None => anyhow::bail!("audits are not wired up yet"),
+        Some(Command::Rules(command)) => return command.run(),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "dv-audit", &mut page);
         }

@@ -1,5 +1,6 @@
 //! What the compiler has to say about the rules, as opposed to the objects.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
@@ -14,6 +15,8 @@ pub enum Severity {
     Error,
     /// The rules work, though probably not as their author meant.
     Warning,
+    /// Advice, which fails nothing.
+    Note,
 }
 
 /// A problem in the rules, and where it is.
@@ -111,6 +114,15 @@ impl From<Diagnostic> for Diagnostics {
     }
 }
 
+impl IntoIterator for Diagnostics {
+    type Item = Diagnostic;
+    type IntoIter = std::vec::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 impl std::ops::Deref for Diagnostics {
     type Target = [Diagnostic];
 
@@ -149,7 +161,11 @@ impl std::error::Error for Diagnostics {}
 
 fn render(f: &mut fmt::Formatter<'_>, diagnostic: &Diagnostic, line: Option<&str>) -> fmt::Result {
     let Diagnostic { file, at: Position(row, column), len, severity, message, help } = diagnostic;
-    let label = if *severity == Severity::Error { "error" } else { "warning" };
+    let label = match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+        Severity::Note => "note",
+    };
     write!(f, "{label}: {}", printable(message))?;
     let margin = " ".repeat(row.to_string().len());
     if !file.is_empty() {
@@ -164,29 +180,28 @@ fn render(f: &mut fmt::Formatter<'_>, diagnostic: &Diagnostic, line: Option<&str
         // A generated or minified file may be one long line.
         const CONTEXT: usize = 120;
         let before =
-            printable(&before[before.floor_char_boundary(before.len().saturating_sub(CONTEXT))..]);
+            excerpt(&before[before.floor_char_boundary(before.len().saturating_sub(CONTEXT))..]);
         let rest = &rest[..rest.floor_char_boundary(CONTEXT)];
-        let carets = "^".repeat(printable(&rest[..rest.floor_char_boundary(*len)]).width().max(1));
+        let carets = "^".repeat(excerpt(&rest[..rest.floor_char_boundary(*len)]).width().max(1));
         let indent = " ".repeat(before.width());
-        write!(
-            f,
-            "\n{margin} |\n{row} | {before}{}\n{margin} | {indent}{carets}",
-            printable(rest)
-        )?;
+        write!(f, "\n{margin} |\n{row} | {before}{}\n{margin} | {indent}{carets}", excerpt(rest))?;
     }
     help.iter().try_for_each(|help| write!(f, "\n{margin} = help: {}", printable(help)))
 }
 
-/// Makes text safe for a terminal, and as wide there as it measures.
-fn printable(text: &str) -> String {
-    let mut out = String::new();
-    for c in text.chars() {
-        match c {
-            '\t' => out.push_str("    "),
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => out.extend(c.escape_default()),
-            c if c.is_control() => out.extend(c.escape_default()),
-            c => out.push(c),
-        }
+/// Escapes the characters that a terminal would act on, or that reorder a line.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_unsafe) {
+        return text.into();
     }
-    out
+    let escape =
+        |c: char| if is_unsafe(c) { c.escape_default().collect() } else { String::from(c) };
+    text.chars().map(escape).collect()
+}
+
+/// Source text, as wide in a terminal as it measures.
+fn excerpt(text: &str) -> String {
+    printable(&text.replace('\t', "    ")).into_owned()
 }

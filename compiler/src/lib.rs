@@ -9,6 +9,7 @@ mod families;
 mod formats;
 mod front;
 pub mod ir;
+mod lint;
 mod lower;
 pub mod outline;
 mod pack;
@@ -18,5 +19,6 @@ pub mod syntax;
 pub mod tags;
 
 pub use custom::{Call, Customs};
-pub use diagnostic::{Diagnostic, Diagnostics, Severity};
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, printable};
+pub use lint::Profile;
 pub use rules::{Compiled, Config, Families, Rules};

@@ -170,7 +170,7 @@ fn inherit(def: &mut TypeDef, earlier: &TypeDef) {
 }
 
 /// The names of the types that `def` mentions.
-fn references(def: &TypeDef) -> Vec<&str> {
+pub(crate) fn references(def: &TypeDef) -> Vec<&str> {
     let mut pending: Vec<_> =
         def.fields.iter().map(|field| &field.ty).chain(&def.underlying).collect();
     let mut names = Vec::new();
