@@ -1,24 +1,84 @@
-//! The dv compiler.
+//! Kubernetes declarative validation, the `+k8s:` tags of Go types and `.proto` files, without
+//! generated code.
+//!
+//! Rules are read into a [`Pack`]: from source at start-up, or in a build script with [`build_pack`].
+//! A [`Validator`] checks them, and gives a [`TypeValidator`] for each type that a server accepts.
+//!
+//! ```
+//! # #[cfg(feature = "proto")] {
+//! use dv_compiler::{Object, Pack, Validator};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("depot.proto");
+//! std::fs::write(&path, r#"
+//!     syntax = "proto3";
+//!     message Depot {
+//!       // +k8s:required
+//!       // +k8s:immutable
+//!       // +k8s:customValidation
+//!       string name = 1;
+//!       // +k8s:optional
+//!       // +k8s:maximum=100
+//!       int32 bays = 2;
+//!     }"#)?;
+//!
+//! let depots = Validator::builder(Pack::from_source(&path)?)
+//!     .custom_field("Depot", "name", |call| {
+//!         if call.new.as_bytes() == Some(b"admin") {
+//!             call.invalid("is reserved");
+//!         }
+//!     })
+//!     .build()?
+//!     .for_type("Depot")?;
+//!
+//! let large = Object::json(r#"{"name": "north", "bays": 120}"#);
+//! assert_eq!(
+//!     depots.create(large).unwrap_err().to_string(),
+//!     "bays: Invalid value: 120: must be less than or equal to 100",
+//! );
+//!
+//! // An update is judged on what it changes.
+//! let renamed = Object::json(r#"{"name": "south", "bays": 120}"#);
+//! assert_eq!(
+//!     depots.update(renamed, large).unwrap_err().to_string(),
+//!     "name: Invalid value: null: field is immutable",
+//! );
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Tools that need every violation, shadow ones included, or the decoded object, compile a
+//! [`Program`](dv_engine::Program) from [`Rules`] instead.
 
 mod analysis;
 #[cfg(feature = "builtin")]
 pub mod builtin;
 mod custom;
 mod diagnostic;
+mod embed;
 mod families;
 mod formats;
 mod front;
 pub mod ir;
 mod lint;
 mod lower;
+#[cfg(feature = "migration")]
+pub mod migration;
 pub mod outline;
 mod pack;
 mod rules;
 mod suggest;
 pub mod syntax;
 pub mod tags;
+mod validator;
 
 pub use custom::{Call, Customs};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, printable};
+pub use dv_engine::{
+    BadValue, DecodeError, Fault, Lifecycle, Operation, View, Violation, ViolationKind,
+};
+pub use embed::build_pack;
+pub use ir::Pack;
 pub use lint::Profile;
 pub use rules::{Compiled, Config, Families, Rules};
+pub use validator::{Error, Gates, Object, TypeValidator, Validator, ValidatorBuilder, Violations};

@@ -1,6 +1,6 @@
 //! A set of types and their tags, from which programs are compiled one kind at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::AHashMap;
 use dv_engine::{BlockId, Fault, Operation, Program, RuleSource, ViolationKind, step};
@@ -107,6 +107,17 @@ impl Rules {
     /// What runs on each type that has rules, in running order, by full name.
     pub fn outline(&self) -> BTreeMap<&str, Outline<'_>> {
         outline::of(&self.analyse_all().0)
+    }
+
+    /// The functions that `customValidation` tags call for, unless some tag is in error.
+    pub(crate) fn custom_names(&self) -> Result<BTreeSet<String>, Diagnostics> {
+        let (layers, found) = self.analyse_all();
+        Diagnostics::from(found).into_result()?;
+        Ok(layers
+            .into_iter()
+            .flat_map(|layer| layer.types)
+            .flat_map(|(_, rules)| rules.customs)
+            .collect())
     }
 
     fn analyse_all(&self) -> ([Analysis<'_>; 2], Vec<Diagnostic>) {

@@ -263,8 +263,7 @@ impl<'t> Parser<'t> {
 
     fn integer(&mut self) -> Result<&'t str, SyntaxError> {
         let start = self.at;
-        let sign =
-            if self.eat('-') { "-" } else { self.eat('+').then_some("+").unwrap_or_default() };
+        let sign = ['-', '+'].into_iter().find(|&sign| self.eat(sign)).unwrap_or('+');
         let prefixed =
             [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|p| self.rest().starts_with(p.0));
         self.at += prefixed.map_or(0, |(prefix, _)| prefix.len());

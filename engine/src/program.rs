@@ -24,8 +24,14 @@ pub struct Scratch {
 }
 
 impl Scratch {
+    /// One freak object must not leave a long-lived thread holding its memory.
+    const MAX_RETAINED: usize = 64 << 20;
+
     /// Releases what the last object used, and lends the arena.
     pub fn reset(&mut self) -> &Bump {
+        if self.arena.allocated_bytes() > Self::MAX_RETAINED {
+            self.arena = Bump::new();
+        }
         self.arena.reset();
         &self.arena
     }
@@ -89,8 +95,19 @@ impl Program {
         new: Input<'a>,
         old: Option<Input<'a>>,
     ) -> Result<Verdict<'a>, DecodeError> {
+        self.validate_in(scratch.reset(), new, old)
+    }
+
+    /// As [`validate`](Self::validate), for input that lives in the scratch's own arena.
+    #[inline]
+    pub fn validate_in<'a>(
+        &'a self,
+        arena: &'a Bump,
+        new: Input<'a>,
+        old: Option<Input<'a>>,
+    ) -> Result<Verdict<'a>, DecodeError> {
         assert_eq!(old.is_some(), self.operation == Operation::Update, "only updates take `old`");
-        let reader = self.reader(scratch.reset());
+        let reader = self.reader(arena);
         let new = reader.scan(&self.root, new)?;
         let old = match old {
             Some(old) => reader.scan(&self.root, old).map_err(DecodeError::in_old_object)?,

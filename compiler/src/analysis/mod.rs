@@ -53,6 +53,8 @@ impl ValueRules<'_> {
 pub(crate) struct TypeRules<'p> {
     pub(crate) own: ValueRules<'p>,
     pub(crate) fields: Vec<(Member<'p>, ValueRules<'p>)>,
+    /// The functions that its `customValidation` tags call for.
+    pub(crate) customs: Vec<String>,
 }
 
 impl<'p> TypeRules<'p> {
@@ -162,7 +164,7 @@ impl<'p> Analyser<'_, 'p> {
             self.descend(&mut value, ty, vias, &semantics, named, member.def.at);
             rules.fields.push((member, value));
         }
-        self.diagnostics.borrow_mut().append(&mut placement.diagnostics);
+        self.finish(placement, &mut rules);
 
         let mut placement = Placement::new(self.layer);
         let chains = placement.comment(named, &named.def.tags, &site);
@@ -184,9 +186,14 @@ impl<'p> Analyser<'_, 'p> {
                 rules.own.descents.clear();
             }
         }
-        self.diagnostics.borrow_mut().append(&mut placement.diagnostics);
+        self.finish(placement, &mut rules);
         self.diagnostics.borrow_mut().extend(tags::check_constants(site.ty, named));
         rules
+    }
+
+    fn finish(&self, placement: Placement<'p>, rules: &mut TypeRules<'p>) {
+        rules.customs.extend(placement.uses.iter().filter_map(tags::custom_name));
+        self.diagnostics.borrow_mut().extend(placement.diagnostics);
     }
 
     fn checks(

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use dv_engine::{At, Cx, Fault, Flow, Operation, RuleId, Segment, View};
 
+/// A custom rule.
 pub(crate) type Function = dyn Fn(&mut Call<'_, '_>) + Send + Sync;
 
 /// The functions behind `+k8s:customValidation` tags. Kubernetes' own are always there.
@@ -18,12 +19,8 @@ pub struct Customs(BTreeMap<String, Arc<Function>>);
 impl Customs {
     /// Registers the function for a tag on a type, given its full name such as `pkg.v1.Depot`, or on a
     /// field, given that name, a dot and the field's Go name.
-    pub fn insert(
-        &mut self,
-        name: String,
-        function: impl Fn(&mut Call<'_, '_>) + Send + Sync + 'static,
-    ) {
-        self.0.insert(name, Arc::new(function));
+    pub fn insert(&mut self, name: String, function: Arc<Function>) {
+        self.0.insert(name, function);
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<Arc<Function>> {

@@ -37,8 +37,7 @@ pub(crate) struct Reporting {
 pub(crate) struct Lowering<'p> {
     pub(crate) config: &'p Config,
     pub(crate) graph: GraphBuilder,
-    /// The `customValidation` functions that were asked for, and whether each is there.
-    pub(crate) customs: BTreeSet<(String, bool)>,
+    pub(crate) missing_customs: BTreeSet<String>,
     root: Ty<'p>,
     root_shape: Shape,
     shapes: Shapes<'p>,
@@ -58,20 +57,18 @@ impl<'p> Lowering<'p> {
     pub(crate) fn new(root: Ty<'p>, config: &'p Config) -> Self {
         let mut shapes = Shapes::new(root.pack, config.defaults);
         let root_shape = shapes.describe(root);
-        let (graph, customs, undefined_options) = Default::default();
-        Self { config, graph, customs, root, root_shape, shapes, undefined_options }
+        let (graph, missing_customs, undefined_options) = Default::default();
+        Self { config, graph, missing_customs, root, root_shape, shapes, undefined_options }
     }
 
     pub(crate) fn finish(self, passes: Vec<BlockId>) -> Compiled {
         let language = self.root.named.map_or(Language::Go, |named| named.def.language);
         let (schema, graph) = (self.shapes.finish(language), self.graph.finish());
         let program = Program::new(schema, self.root_shape, graph, passes, self.config.operation);
-        let customs =
-            |wanted| self.customs.iter().filter(move |c| c.1 == wanted).map(|c| c.0.clone());
         Compiled {
             program: program.with_limit(self.config.max_violations),
             undefined_options: self.undefined_options.into_iter().collect(),
-            missing_customs: customs(false).collect(),
+            missing_customs: self.missing_customs.into_iter().collect(),
         }
     }
 

@@ -54,7 +54,8 @@ pub(crate) fn each_item(identity: Option<Identity>, block: BlockId) -> Step {
         for (index, &item) in reader.items(at.new).iter().enumerate() {
             let old = olds.as_ref().and_then(|olds| olds.find(item));
             // In a set, to be found is to be equal.
-            if !item.is_nil() && !(old.is_some() && matches!(identity, Some(Identity::Whole))) {
+            let unchanged = old.is_some() && matches!(identity, Some(Identity::Whole));
+            if !item.is_nil() && !unchanged {
                 let at = at.child(Segment::Index(index), item, old.unwrap_or(Value::Nil));
                 flow |= ratchet(cx, block, old.is_some(), &at);
             }

@@ -3,7 +3,7 @@
 use dv_engine::{Flow, step};
 
 use super::{Checks, Scope, TagDef};
-use crate::analysis::{Check, Here};
+use crate::analysis::{Check, Here, Use};
 use crate::custom;
 
 pub(super) const CUSTOM_VALIDATION: TagDef = TagDef {
@@ -16,14 +16,20 @@ pub(super) const CUSTOM_VALIDATION: TagDef = TagDef {
     ..TagDef::BASE
 };
 
+/// The name of the function that a tag calls for, if it is `customValidation`.
+pub(crate) fn custom_name(tag: &Use<'_>) -> Option<String> {
+    match (tag.site.member(), tag.site.ty.named) {
+        _ if tag.def.name != CUSTOM_VALIDATION.name || tag.is_borrowed => None,
+        (Some(member), _) => Some(format!("{}.{}", member.owner.name, member.def.name)),
+        (None, named) => named.map(|named| named.name.to_owned()),
+    }
+}
+
 fn custom_validation<'p>(here: Here<'_, 'p>) -> Checks<'p> {
-    let name = match (here.site.member(), here.site.ty.named) {
-        (Some(member), _) => format!("{}.{}", member.owner.name, member.def.name),
-        (None, named) => named.map(|named| named.name).unwrap_or_default().to_owned(),
-    };
+    let Some(name) = custom_name(&here) else { return Ok(Vec::new()) };
     let check = Check::new(move |lowering, rule| {
         let function = lowering.config.customs.find(&name);
-        lowering.customs.insert((name.clone(), function.is_some()));
+        lowering.missing_customs.extend(function.is_none().then(|| name.clone()));
         let operation = lowering.config.operation;
         Some(match function {
             Some(function) => step(move |cx, at| custom::call(&*function, operation, rule, cx, at)),

@@ -23,6 +23,7 @@ use std::fmt;
 use dv_engine::Lifecycle;
 
 pub use crate::formats::{FORMATS, Format};
+pub(crate) use custom::custom_name;
 pub(crate) use enums::check_constants;
 pub(crate) use limits::too_long;
 pub(crate) use lists::{Semantics, forbid_nil_items};

@@ -1,0 +1,92 @@
+//! Validates requests of one type.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use dv_engine::{Fault, Lifecycle, Program, Scratch, Verdict, Violation, ViolationKind, map_batch};
+
+use super::{Error, Object, Violations};
+
+thread_local! {
+    /// Validation never waits, so one scratch serves all the tasks of a thread.
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+/// The compiled rules of one type. A valid object causes no heap allocation.
+///
+/// It is `Send + Sync`, takes no lock, and a clone shares everything.
+#[derive(Clone, Debug)]
+pub struct TypeValidator(pub(crate) Arc<Programs>);
+
+#[derive(Debug)]
+pub(crate) struct Programs {
+    pub(super) create: Program,
+    pub(super) update: Program,
+    pub(super) enforce: Lifecycle,
+    #[cfg(feature = "migration")]
+    pub(crate) migration: crate::migration::Policy,
+}
+
+/// All that the rules found in an object, enforced or not.
+pub(crate) struct Findings {
+    pub(crate) violations: Vec<Violation>,
+    pub(crate) truncated: bool,
+    #[cfg_attr(not(feature = "migration"), expect(dead_code))]
+    pub(crate) panicked: bool,
+}
+
+impl TypeValidator {
+    /// Validates a new object.
+    pub fn create(&self, object: Object<'_>) -> Result<(), Error> {
+        self.judge(self.find(object, None)?)
+    }
+
+    /// Validates a change from `old` to `new`. What has not changed is not held against it.
+    pub fn update(&self, new: Object<'_>, old: Object<'_>) -> Result<(), Error> {
+        self.judge(self.find(new, Some(old))?)
+    }
+
+    /// Validates new objects in parallel, on rayon's current pool. The results are in their order.
+    pub fn create_all(&self, objects: &[Object<'_>]) -> Vec<Result<(), Error>> {
+        map_batch(objects, |scratch, &new| self.judge(self.find_in(scratch, new, None)?))
+    }
+
+    /// Validates pairs of a new and an old object in the same way.
+    pub fn update_all(&self, pairs: &[(Object<'_>, Object<'_>)]) -> Vec<Result<(), Error>> {
+        map_batch(pairs, |scratch, &(new, old)| {
+            self.judge(self.find_in(scratch, new, Some(old))?)
+        })
+    }
+
+    #[inline]
+    fn judge(&self, Findings { mut violations, truncated, .. }: Findings) -> Result<(), Error> {
+        violations.retain(|violation| violation.is_enforced(self.0.enforce));
+        Violations::reject(violations, truncated)
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, new: Object<'_>, old: Option<Object<'_>>) -> Result<Findings, Error> {
+        SCRATCH.with(|scratch| match scratch.try_borrow_mut() {
+            Ok(mut scratch) => self.find_in(&mut scratch, new, old),
+            // A custom rule is validating something else.
+            Err(_) => self.find_in(&mut Scratch::default(), new, old),
+        })
+    }
+
+    fn find_in(
+        &self,
+        scratch: &mut Scratch,
+        new: Object<'_>,
+        old: Option<Object<'_>>,
+    ) -> Result<Findings, Error> {
+        let arena = scratch.reset();
+        let program = if old.is_some() { &self.0.update } else { &self.0.create };
+        let (new, old) = (new.input(arena)?, old.map(|old| old.input(arena)).transpose()?);
+        let Verdict { mut violations, unchecked, truncated, panicked, .. } =
+            program.validate_in(arena, new, old)?;
+        violations.extend(
+            unchecked.into_iter().map(|why| Fault::new(ViolationKind::Internal, why).at("<nil>")),
+        );
+        Ok(Findings { violations, truncated, panicked })
+    }
+}
