@@ -14,8 +14,8 @@ pub use error::{DecodeError, DecodeErrorKind};
 use crate::schema::Shape;
 use crate::{Entry, Reader, Value};
 
-/// How deeply structs, lists and maps may nest. Real schemas stay below a tenth of this.
-pub const MAX_DEPTH: u32 = 400;
+/// How deeply structs, lists and maps may nest. Even unoptimised, this fits a 2 MiB stack.
+pub const MAX_DEPTH: u32 = 200;
 
 /// A serialized object.
 #[derive(Clone, Copy, Debug)]
