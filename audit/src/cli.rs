@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use dv_audit::Check;
+use dv_audit::{Check, Format};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,7 +53,7 @@ pub(crate) enum Command {
 
 #[derive(Debug, Args)]
 pub(crate) struct AuditArgs {
-    /// Manifests, kubectl output, JSON Lines, Velero archives or folders of them; - is standard input
+    /// Manifests, folders of them, kubectl output or Velero archives; - is standard input
     #[arg(value_name = "PATH", required_unless_present = "snapshot", conflicts_with = "snapshot")]
     pub(crate) paths: Vec<PathBuf>,
 
@@ -126,15 +126,6 @@ pub(crate) enum Level {
     Stable,
     Beta,
     Alpha,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub(crate) enum Format {
-    Text,
-    Json,
-    Jsonl,
-    Sarif,
-    Html,
 }
 
 /// Reads `Name=true` with the spellings of Go's `strconv.ParseBool`, as Kubernetes does.

@@ -1,12 +1,44 @@
-//! Audits stored Kubernetes objects.
+//! Audits the Kubernetes objects in etcd snapshots, manifests and backups against a set of rules.
+//!
+//! A source (`snapshot`, `files`) yields objects, `audit` spreads them over the workers, `check`
+//! turns each into findings, and a [`Sink`], usually a [`Report`], takes those in the source's order.
+//!
+//! ```no_run
+//! use dv_audit::{Audit, Options, Snapshot, SnapshotOptions, Verdict};
+//!
+//! # fn audit(rules: &dv_compiler::Rules) -> Result<(), dv_audit::Error> {
+//! let snapshot = Snapshot::open("etcd.db".as_ref())?;
+//! let audit = Audit { rules, baseline: None, options: Options::default() };
+//! let mut flagged = Vec::new();
+//! let summary = audit.snapshot(&snapshot, &SnapshotOptions::default(), &mut flagged)?;
+//! if summary.verdict() == Verdict::Blocked {
+//!     for object in &flagged {
+//!         println!("{}: {}", object.subject.title(), object.findings[0].problem);
+//!     }
+//! }
+//! # Ok(())
+//! # }
+//! ```
 
+mod audit;
+mod check;
+mod encryption;
 mod error;
+mod files;
 mod finding;
+mod identity;
 pub mod limits;
+mod outline;
+mod report;
 mod snapshot;
+mod summary;
 mod unpack;
-
-pub use error::Error;
-pub use finding::Check;
-pub use snapshot::{Row, Snapshot, Store};
 mod wire;
+
+pub use audit::{Audit, FileOptions, Options, Sink, SnapshotOptions};
+pub use encryption::Keyring;
+pub use error::Error;
+pub use finding::{Breach, Check, Consequence, Finding, Flagged, Place, Problem, Subject};
+pub use report::{Format, Report, printable};
+pub use snapshot::{Checksum, Row, Snapshot, Store};
+pub use summary::{Cause, CauseId, Counts, History, KeyCount, KindCount, Summary, Verdict};

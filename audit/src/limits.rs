@@ -7,15 +7,15 @@ pub const UNPACKED_BYTES: u64 = 128 << 30;
 pub const OBJECT_BYTES: usize = 64 << 20;
 
 /// The size of one YAML document, which may be a `List`. JSON lists are streamed and have no limit.
-pub const YAML_DOCUMENT_BYTES: usize = 1 << 30;
+pub const YAML_DOCUMENT_BYTES: usize = 512 << 20;
 
-/// How many bytes aliases may add to one YAML document.
+/// How many bytes anchors, aliases and merge keys may copy in one YAML document.
 pub const YAML_ALIAS_BYTES: usize = 16 << 20;
 
 /// How deep the collections of a YAML document may nest.
-pub const YAML_DEPTH: usize = 250;
+pub const YAML_DEPTH: usize = dv_engine::MAX_DEPTH as usize;
 
-/// How many violations are listed for one object.
+/// How many violations of each lifecycle are listed for one object.
 pub const VIOLATIONS_PER_OBJECT: usize = 10_000;
 
 /// How many findings of one consequence the HTML report's table holds. Its counts cover them all.

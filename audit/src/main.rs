@@ -2,6 +2,7 @@
 
 mod cli;
 mod rules;
+mod run;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -16,7 +17,8 @@ fn main() -> ExitCode {
     run(Cli::parse()).unwrap_or_else(|error| {
         if !is_closed_pipe(&error) {
             // Nothing more can be done if standard error is gone too.
-            let _ = writeln!(io::stderr(), "dv-audit: {error:#}");
+            let _ =
+                writeln!(io::stderr(), "dv-audit: {}", dv_audit::printable(&format!("{error:#}")));
         }
         ExitCode::from(COULD_NOT_RUN)
     })
@@ -25,8 +27,8 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let mut page = Vec::new();
     match cli.command {
-        None => anyhow::bail!("audits are not wired up yet"),
         Some(Command::Rules(command)) => return command.run(),
+        None => return run::audit(cli.audit),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "dv-audit", &mut page);
         }

@@ -1,7 +1,9 @@
 //! Compression, recognised by content since backup tools name their files freely.
 
+use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read};
 
+use crate::error::Error;
 use crate::limits;
 
 pub(crate) const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
@@ -66,4 +68,14 @@ pub(crate) const TAR_HEADER_BYTES: u64 = 512;
 
 pub(crate) fn is_tar(start: &[u8]) -> bool {
     matches!(start.get(257..263), Some(b"ustar\0" | b"ustar ")) && start.contains(&0)
+}
+
+/// A file that has no name, so that nothing is left however the process ends, and that only this
+/// user could read.
+pub(crate) fn temporary_file() -> Result<File, Error> {
+    let file = tempfile::tempfile().map_err(Error::Temporary)?;
+    #[cfg(unix)]
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))
+        .map_err(Error::Temporary)?;
+    Ok(file)
 }

@@ -116,6 +116,11 @@ impl Program {
         Ok(self.run(reader, new, old))
     }
 
+    /// Every rule that the program holds.
+    pub fn rules(&self) -> &[crate::Rule] {
+        self.graph.rules()
+    }
+
     /// A reader of this program's values, for callers that prepare them before [`run`](Self::run).
     pub fn reader<'a>(&'a self, arena: &'a Bump) -> Reader<'a> {
         Reader::new(&self.schema, arena)

@@ -90,7 +90,11 @@ impl Snapshot {
 
     /// Waits for the checksum, telling `progress` how many bytes are hashed, and of how many.
     /// Adds what is wrong with the file as a whole to `damage`.
-    pub(crate) fn verify(&self, damage: &mut Vec<String>, progress: impl Fn(u64, u64)) -> Checksum {
+    pub(crate) fn verify(
+        &self,
+        damage: &mut Vec<String>,
+        mut progress: impl FnMut(u64, u64),
+    ) -> Checksum {
         let len = self.mapped.bytes.len();
         damage.splice(..0, self.damage.iter().cloned());
         let Some(verdict) = &self.verdict else {
@@ -172,7 +176,7 @@ fn unpack_zip(path: &Path, file: File, damage: &mut Vec<String>) -> Result<File,
     unpack_stream(path, Box::new(archive.by_index(index).map_err(broken)?), damage)
 }
 
-/// Copies a stream into a file that has no name and that only this user could read.
+/// Copies a stream into a temporary file. One that breaks off is `damage`, and its start is kept.
 fn unpack_stream(path: &Path, stream: Reader<'_>, damage: &mut Vec<String>) -> Result<File, Error> {
     let mut stream = unpack::decompress(stream).map_err(Error::read(path))?;
     let mut chunk = Vec::new();
@@ -189,7 +193,7 @@ fn unpack_stream(path: &Path, stream: Reader<'_>, damage: &mut Vec<String>) -> R
         return Err(Error::input(path, format!("it would unpack past the limit of {limit} GiB")));
     }
     let mut stream = unpack::limited(stream, meta.len() + SLACK_BYTES);
-    let mut copy = tempfile::tempfile().map_err(Error::Temporary)?;
+    let mut copy = unpack::temporary_file()?;
     loop {
         copy.write_all(&chunk).map_err(Error::Temporary)?;
         match read {

@@ -1,0 +1,76 @@
+//! The audit of files: check each document as it comes, and custom resources last.
+
+use std::path::{Path, PathBuf};
+
+use super::{Audit, Run, Sink};
+use crate::check::{Catalog, Old};
+use crate::error::Error;
+use crate::files::{self, Document, Spool};
+use crate::summary::Summary;
+
+/// How to read files.
+#[derive(Clone, Debug, Default)]
+pub struct FileOptions {
+    /// The type of documents that do not name their kind.
+    pub type_name: Option<String>,
+    /// The objects that the documents replace, which makes the audit one of updates.
+    pub old: Option<PathBuf>,
+    /// The subresource that the documents are sent to, such as `/status`.
+    pub subresource: Option<String>,
+}
+
+impl Audit<'_> {
+    /// Audits the documents in files, folders and archives, and on standard input for `-`.
+    pub fn files(
+        &self,
+        paths: &[PathBuf],
+        options: &FileOptions,
+        sink: &mut dyn Sink,
+    ) -> Result<Summary, Error> {
+        let type_name = options.type_name.as_deref();
+        let catalog = Catalog::new(self, type_name, options.subresource.as_deref())?;
+        let old =
+            options.old.as_deref().map(|path| read_old(path, type_name.is_some())).transpose()?;
+        let mut run = Run::new(&catalog, None, sink);
+        let (mut done, mut position, mut unpaired) = (0, 0, 0);
+        let mut check = |documents: &[Document]| {
+            let mut pair = |document| {
+                let partner = old.as_ref().and_then(|old| old.partner(document, &mut position));
+                unpaired += u64::from(partner.is_none());
+                (document, partner)
+            };
+            let pairs: Vec<_> = documents.iter().map(&mut pair).collect();
+            run.sink.progress("Checking documents", done, None);
+            done += documents.len() as u64;
+            run.wave(&pairs, |checker, &(document, old)| checker.document(document, old))
+        };
+
+        // A CRD may come after its resources.
+        let mut custom = Spool::default();
+        let errors = files::read(paths, type_name.is_some(), |wave| {
+            let mut now = Vec::with_capacity(wave.len());
+            for document in wave {
+                if catalog.is_custom(&document.api_version, &document.kind) {
+                    custom.push(document)?;
+                } else {
+                    now.push(document);
+                }
+            }
+            check(&now)
+        })?;
+        custom.drain(&mut check)?;
+
+        let unpaired = old.is_some().then_some(unpaired);
+        Ok(run.finish(self, Summary { errors, unpaired, ..Summary::default() }))
+    }
+}
+
+fn read_old(path: &Path, untyped: bool) -> Result<Old, Error> {
+    let mut old = Old::default();
+    let add = |wave: Vec<Document>| wave.into_iter().try_for_each(|document| old.add(document));
+    match files::read(&[path.to_owned()], untyped, add)?.first() {
+        Some(failure) => Err(Error::Usage(format!("--old: {failure}"))),
+        None if old.is_empty() => Err(Error::input(path, "it holds no object")),
+        None => Ok(old),
+    }
+}

@@ -1,0 +1,62 @@
+//! Finds who wrote a field, from the object's `managedFields`.
+//!
+//! Each manager's set is a JSON tree: `f:NAME` for a field or map key, `k:{KEYS}` for the item of a
+//! keyed list, `v:VALUE` for that of a set, and `{}` where the manager owns all that lies below.
+
+use dv_engine::View;
+use serde_json::Value;
+
+use crate::finding::{Finding, Problem};
+use crate::outline::{self, Outline};
+
+/// Finding a keyed item takes a search of the list, so only an object's first findings get one.
+const FINDINGS_ATTRIBUTED: usize = 32;
+
+/// Names, in each violation, the managers that own its field.
+pub(super) fn attribute(object: View<'_>, findings: &mut [Finding]) {
+    let entries = object.get("metadata").get("managedFields").items();
+    let sets: Vec<_> = entries
+        .filter_map(|entry| Some((entry.get("manager").as_str()?, entry.get("fieldsV1").to_json())))
+        .collect();
+    let mut outline = Outline::default();
+    for finding in findings.iter_mut().take(FINDINGS_ATTRIBUTED) {
+        let Problem::Violation(breach) = &mut finding.problem else { continue };
+        let owners = sets.iter().filter(|(_, set)| owns(&mut outline, set, object, &breach.field));
+        let mut managers: Vec<_> = owners.map(|(manager, _)| &**manager).collect();
+        managers.sort_unstable();
+        managers.dedup();
+        breach.manager = managers.join(", ");
+    }
+}
+
+fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, field: &str) -> bool {
+    let mut depth = 0;
+    for step in outline::steps(field) {
+        if set == "{}" {
+            break;
+        }
+        let item = step.parse().ok().and_then(|index| value.items().nth(index));
+        let child = match item {
+            Some(item) => find_item(outline, set, item),
+            None => outline.child(set, &format!("f:{step}")),
+        };
+        let Some(child) = child else { return false };
+        (set, value) = (child, item.unwrap_or_else(|| value.get(step)));
+        depth += 1;
+    }
+    depth > 0
+}
+
+fn find_item<'a>(outline: &mut Outline<'a>, set: &'a str, item: View<'_>) -> Option<&'a str> {
+    let equals = |view: View<'_>, value: &Value| {
+        serde_json::from_str::<Value>(&view.to_json()).is_ok_and(|its| its == *value)
+    };
+    let selects = |name: &str| match name.split_at_checked(2) {
+        Some(("v:", json)) => serde_json::from_str(json).is_ok_and(|value| equals(item, &value)),
+        Some(("k:", json)) => serde_json::from_str::<serde_json::Map<_, _>>(json)
+            .is_ok_and(|keys| keys.iter().all(|(key, value)| equals(item.get(key), value))),
+        _ => false,
+    };
+    // The least name, so that the answer does not depend on the order of a hash map.
+    outline.members(set).filter(|(name, _)| selects(name)).min().map(|(_, child)| child)
+}

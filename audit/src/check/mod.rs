@@ -1,0 +1,111 @@
+//! From one object's bytes to its findings.
+//!
+//! Each worker has a [`Checker`]. It finds the object's type ([`stored`], [`document`]), looks up
+//! what the rules say about that type ([`catalog`], [`standing`]), runs them ([`judge`]), and words
+//! the result without what must stay hidden ([`disclose`], [`manager`]). An object with no finding
+//! costs no allocation.
+
+mod catalog;
+mod disclose;
+mod document;
+mod gates;
+mod judge;
+mod manager;
+mod standing;
+mod stored;
+mod type_name;
+
+use std::collections::BTreeMap;
+
+pub(crate) use self::catalog::Catalog;
+use self::catalog::Targets;
+pub(crate) use self::document::Old;
+use self::judge::Judge;
+pub(crate) use self::standing::group_of;
+pub(crate) use self::stored::CBOR_MAGIC;
+use crate::encryption::{Keyring, Sealed};
+use crate::finding::{Flagged, Problem};
+use crate::summary::{Counts, History, KeyCount, KindCount, Summary};
+
+/// What became of one key or document.
+enum Outcome {
+    Filtered,
+    Foreign,
+    Clean,
+    Flagged(Box<Flagged>),
+}
+
+/// One worker's scratch space and running totals.
+pub(crate) struct Checker<'a> {
+    catalog: &'a Catalog<'a>,
+    keyring: Option<&'a Keyring>,
+    targets: Targets<'a>,
+    judge: Judge<'a>,
+    /// For the decrypted object, and for the revision before it.
+    plaintext: [Vec<u8>; 2],
+    counts: Counts,
+    history: History,
+    /// How many values there are under each label.
+    encrypted: BTreeMap<String, u64>,
+}
+
+impl<'a> Checker<'a> {
+    pub(crate) fn new(catalog: &'a Catalog<'a>, keyring: Option<&'a Keyring>) -> Self {
+        let (targets, plaintext, counts, history, encrypted) = Default::default();
+        let judge = Judge::new(catalog);
+        Self { catalog, keyring, targets, judge, plaintext, counts, history, encrypted }
+    }
+
+    /// Counts an outcome, and gives its findings if it has any.
+    fn count(&mut self, outcome: Outcome) -> Option<Box<Flagged>> {
+        let counts = &mut self.counts;
+        let (count, flagged) = match outcome {
+            Outcome::Filtered => (&mut counts.filtered, None),
+            Outcome::Foreign => (&mut counts.foreign, None),
+            Outcome::Clean => (&mut counts.checked, None),
+            Outcome::Flagged(flagged) => {
+                let problems = || flagged.findings.iter().map(|finding| &finding.problem);
+                let count = if problems().any(|p| matches!(p, Problem::Undecodable(_))) {
+                    &mut counts.undecodable
+                } else if problems().any(|p| matches!(p, Problem::Unchecked { .. })) {
+                    &mut counts.unchecked
+                } else {
+                    &mut counts.checked
+                };
+                (count, Some(flagged))
+            }
+        };
+        *count += 1;
+        flagged
+    }
+}
+
+/// Adds up the workers' totals, in an order that does not depend on who did what.
+pub(crate) fn total<'a>(checkers: impl Iterator<Item = Checker<'a>>, summary: &mut Summary) {
+    let mut kinds: BTreeMap<(String, String), (u64, usize)> = BTreeMap::new();
+    let mut encrypted: BTreeMap<String, u64> = BTreeMap::new();
+    for checker in checkers {
+        summary.counts += checker.counts;
+        if let Some(history) = &mut summary.history {
+            history.replayed += checker.history.replayed;
+            history.skipped += checker.history.skipped;
+        }
+        for seen in checker.targets.into_seen().filter(|seen| seen.objects > 0) {
+            let name = (seen.target.kind.clone(), seen.target.api_version.clone());
+            let (objects, rules) = kinds.entry(name).or_default();
+            *objects += seen.objects;
+            *rules = seen.target.current.rule_count();
+        }
+        for (label, values) in checker.encrypted {
+            *encrypted.entry(label).or_default() += values;
+        }
+    }
+    summary.keys = summary.counts.selected() + summary.counts.filtered + summary.counts.foreign;
+    for ((kind, api_version), (objects, rules)) in kinds {
+        summary.kinds.push(KindCount { kind, api_version, objects, rules });
+    }
+    for (label, values) in encrypted {
+        let (provider, key) = Sealed::split(&label);
+        summary.encrypted.push(KeyCount { provider: provider.into(), key: key.into(), values });
+    }
+}

@@ -1,0 +1,48 @@
+//! An object's namespace and name, read without a schema.
+
+use dv_engine::Input;
+
+use crate::outline::Outline;
+use crate::wire::{self, Payload};
+
+/// What cannot be read is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Identity {
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+}
+
+impl Identity {
+    pub(crate) fn of(input: Input<'_>) -> Self {
+        match input {
+            Input::Json(json) => Self::of_json(&String::from_utf8_lossy(json)),
+            Input::Protobuf(message) => Self::of_protobuf(message),
+        }
+    }
+
+    fn of_json(json: &str) -> Self {
+        let mut outline = Outline::default();
+        let metadata = outline.child(json, "metadata");
+        let mut text = |name| serde_json::from_str(outline.child(metadata?, name)?).ok();
+        Self {
+            namespace: text("namespace").unwrap_or_default(),
+            name: text("name").unwrap_or_default(),
+        }
+    }
+
+    /// Every Kubernetes kind has its `ObjectMeta` in field 1.
+    fn of_protobuf(message: &[u8]) -> Self {
+        let mut identity = Self::default();
+        let mut read = |number, payload: Payload<'_>| match (number, payload) {
+            (1, Payload::Bytes(name)) => identity.name = String::from_utf8_lossy(name).into(),
+            (3, Payload::Bytes(name)) => identity.namespace = String::from_utf8_lossy(name).into(),
+            _ => {}
+        };
+        wire::fields(message, |number, payload| {
+            if let (1, Payload::Bytes(metadata)) = (number, payload) {
+                wire::fields(metadata, &mut read);
+            }
+        });
+        identity
+    }
+}

@@ -1,0 +1,10 @@
+//! Tests of the real binary.
+
+mod damage;
+mod files;
+mod migrations;
+mod reports;
+mod servers;
+mod snapshots;
+mod store;
+mod support;
