@@ -14,6 +14,17 @@ pub struct Cx<'a> {
     /// How many more violations of each lifecycle may be kept. They are counted apart so that a
     /// flood of shadow violations cannot crowd out the one that rejects the object.
     room: [usize; 3],
+    /// The innermost trial under way.
+    trial: Option<Trial>,
+}
+
+/// How a block fared when it was only tried, as the alternatives of a schema's `anyOf` are.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trial {
+    /// One of its rules failed.
+    pub failed: bool,
+    /// The sum of what its steps [scored](Cx::score).
+    pub score: usize,
 }
 
 impl<'a> Cx<'a> {
@@ -27,6 +38,7 @@ impl<'a> Cx<'a> {
             truncated: false,
             panic: None,
             room: [limit; 3],
+            trial: None,
         }
     }
 
@@ -34,6 +46,19 @@ impl<'a> Cx<'a> {
     #[inline]
     pub fn run(&mut self, block: BlockId, at: &At<'_, 'a>) -> Flow {
         self.graph.run(block, self, at)
+    }
+
+    /// Runs a block without keeping or building its violations.
+    pub fn attempt(&mut self, block: BlockId, at: &At<'_, 'a>) -> Trial {
+        let outer = self.trial.replace(Trial::default());
+        self.run(block, at);
+        std::mem::replace(&mut self.trial, outer).unwrap_or_default()
+    }
+
+    /// Adds to the score of the trial under way, and tells whether there is one.
+    #[inline]
+    pub fn score(&mut self, points: usize) -> bool {
+        self.trial.as_mut().map(|trial| trial.score += points).is_some()
     }
 
     /// Records that `rule` failed at `at`. The fault is built only if it will be kept.
@@ -55,7 +80,10 @@ impl<'a> Cx<'a> {
         fault: impl FnOnce(Reader<'a>) -> (String, Fault),
     ) -> Flow {
         let rule = self.graph.rule(rule);
-        if rule.silent {
+        if let Some(trial) = &mut self.trial {
+            trial.failed = true;
+        }
+        if rule.silent || self.trial.is_some() {
             return Flow::stop_if(rule.gate);
         }
         let (path, fault) = match self.room[rule.lifecycle as usize] {
@@ -79,6 +107,14 @@ impl<'a> Cx<'a> {
     /// The violations kept so far.
     pub fn violations(&self) -> &[Violation] {
         &self.violations
+    }
+
+    /// Drops each violation from position `start` on that reads like an earlier one among them.
+    #[cold]
+    pub fn drop_repeats(&mut self, start: usize) {
+        let mut seen = ahash::AHashSet::new();
+        let is_repeat = |violation: &mut Violation| !seen.insert(violation.to_string());
+        self.violations.extract_if(start.., is_repeat).for_each(drop);
     }
 
     /// Records that a rule could not be evaluated, so the object cannot be called valid.

@@ -25,14 +25,14 @@ mod view;
 mod violation;
 
 pub use batch::map_batch;
-pub use context::Cx;
+pub use context::{Cx, Trial};
 pub use graph::{BlockId, Flow, Graph, GraphBuilder, Rule, RuleId, Step, step};
 pub use index::{Identity, Index};
 pub use path::{At, Segment};
 pub use program::{Operation, Program, Scratch, Verdict};
 pub use reader::Reader;
 pub use render::{is_printable, quote};
-pub use scalar::Instant;
+pub use scalar::{Instant, Quantity, parse_duration};
 pub use scan::{DecodeError, DecodeErrorKind, Envelope, Input, MAX_DEPTH, TypeMeta};
 pub use value::{Entry, Record, Value};
 pub use view::View;

@@ -5,7 +5,7 @@ use super::{decimal, split_digits, split_sign};
 const SECOND: u64 = 1_000_000_000;
 
 /// Nanoseconds, as by `time.ParseDuration`.
-pub(crate) fn parse_duration(text: &[u8]) -> Option<i64> {
+pub fn parse_duration(text: &[u8]) -> Option<i64> {
     let (negative, mut rest) = split_sign(text);
     if matches!(rest, b"" | b"0") {
         return (rest == b"0").then_some(0);

@@ -139,6 +139,30 @@ impl<'a> Amount<'a> {
     }
 }
 
+/// A quantity as a number to compute with.
+#[derive(Clone, Copy, Debug)]
+pub struct Quantity {
+    /// Its value in billionths, unless that is out of range.
+    pub nanos: Option<i128>,
+    /// Upstream's `AsInt64` may succeed, which depends on the spelling: `1000m` is no integer.
+    pub is_whole: bool,
+}
+
+impl Quantity {
+    /// As `resource.ParseQuantity`.
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let (parts, arena) = (Parts::parse(text)?, Bump::new());
+        let Amount { negative, digits, scale } = Amount::of(text, &arena);
+        let nanos = || {
+            let mut digits = digits.iter().map(|digit| i128::from(digit - b'0'));
+            let n = digits.try_fold(0i128, |n, digit| n.checked_mul(10)?.checked_add(digit))?;
+            let n = n.checked_mul(10i128.checked_pow((scale - NANO).try_into().ok()?)?)?;
+            Some(if negative { -n } else { n })
+        };
+        Some(Self { nanos: nanos(), is_whole: parts.is_small() && parts.scale() >= 0 })
+    }
+}
+
 /// `digits = digits * factor + carry`. The leading zeros take the overflow.
 fn multiply_add(digits: &mut [u8], factor: u32, mut carry: u32) {
     for digit in digits.iter_mut().rev() {

@@ -38,6 +38,11 @@ impl Instant {
         Self { seconds, nanos: nanos.rem_euclid(1_000_000_000) as u32 }
     }
 
+    /// As `time.Parse(time.RFC3339, text)`.
+    pub fn from_rfc3339(text: &[u8]) -> Option<Self> {
+        Self::parse(text, Fraction::Any)
+    }
+
     /// Reads RFC 3339 with Go's leniencies: a one-digit hour, a decimal comma, offsets up to 24:60.
     pub(crate) fn parse(text: &[u8], fraction: Fraction) -> Option<Self> {
         let number = |digits: &[u8], max: i64| Some(decimal(digits)? as i64).filter(|&n| n <= max);

@@ -1,5 +1,6 @@
 //! The scanners. Each accepts and refuses what upstream's decoder does, at any depth.
 
+mod cbor;
 mod envelope;
 mod error;
 pub(crate) mod json;
@@ -24,6 +25,8 @@ pub enum Input<'a> {
     Protobuf(&'a [u8]),
     /// A JSON document.
     Json(&'a [u8]),
+    /// A CBOR document, as custom resources may be stored.
+    Cbor(&'a [u8]),
 }
 
 #[inline]
@@ -36,6 +39,7 @@ pub(crate) fn scan<'a>(
         (Input::Protobuf(bytes), Shape::Message(id)) => protobuf::scan(reader, *id, bytes),
         (Input::Protobuf(_), _) => Err(DecodeError::new(DecodeErrorKind::NoProtobufForm, 0)),
         (Input::Json(bytes), _) => json::scan(reader, shape, bytes),
+        (Input::Cbor(bytes), _) => cbor::scan(reader, shape, bytes),
     }
 }
 
