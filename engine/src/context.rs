@@ -28,6 +28,7 @@ pub struct Trial {
 }
 
 impl<'a> Cx<'a> {
+    #[inline]
     pub(crate) fn new(reader: Reader<'a>, graph: &'a Graph, limit: usize) -> Self {
         let (violations, unchecked) = (Vec::new(), Vec::new());
         Self {

@@ -28,6 +28,7 @@ impl Scratch {
     const MAX_RETAINED: usize = 64 << 20;
 
     /// Releases what the last object used, and lends the arena.
+    #[inline]
     pub fn reset(&mut self) -> &Bump {
         if self.arena.allocated_bytes() > Self::MAX_RETAINED {
             self.arena = Bump::new();
@@ -89,6 +90,7 @@ impl Program {
     /// # Panics
     ///
     /// If `old` is given to a program for creates, or not given to one for updates.
+    #[inline]
     pub fn validate<'a>(
         &'a self,
         scratch: &'a mut Scratch,
@@ -122,6 +124,7 @@ impl Program {
     }
 
     /// A reader of this program's values, for callers that prepare them before [`run`](Self::run).
+    #[inline]
     pub fn reader<'a>(&'a self, arena: &'a Bump) -> Reader<'a> {
         Reader::new(&self.schema, arena)
     }

@@ -17,6 +17,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// A reader of values of `schema` that keeps what it decodes in `arena`.
+    #[inline]
     pub fn new(schema: &'a Schema, arena: &'a Bump) -> Self {
         Self { schema, arena }
     }
@@ -27,11 +28,13 @@ impl<'a> Reader<'a> {
     }
 
     /// Checks that `input` is a well-formed value of `shape`, and decodes it.
+    #[inline]
     pub fn scan(self, shape: &Shape, input: Input<'a>) -> Result<Value<'a>, DecodeError> {
         scan::scan(self, shape, input)
     }
 
     /// A handle for exploring `value` by field name.
+    #[inline]
     pub fn view(self, value: Value<'a>) -> View<'a> {
         View::new(self, value)
     }
@@ -39,12 +42,30 @@ impl<'a> Reader<'a> {
     /// A recorded field of a struct, or nil if `parent` is nil.
     #[inline(always)]
     pub fn field(self, parent: Value<'a>, slot: Slot) -> Value<'a> {
-        let Value::Struct(record) = parent else { return Value::Nil };
-        let value = record.slot(slot.index as usize);
+        *self.lend(&parent, slot)
+    }
+
+    /// The same by reference, which spares hot loops a copy.
+    #[inline(always)]
+    pub fn lend(self, parent: &Value<'a>, slot: Slot) -> &'a Value<'a> {
+        let Value::Struct(record) = *parent else { return &Value::Nil };
+        let value = record.slots.get(slot.index as usize).unwrap_or(&Value::Nil);
         if !slot.defaulted && (slot.nilable || !value.is_nil()) {
             return value;
         }
         self.fill(record, slot, value)
+    }
+
+    /// Whether a recorded field of a struct is set.
+    #[inline(always)]
+    pub fn is_set(self, parent: &Value<'a>, slot: Slot) -> bool {
+        match *self.lend(parent, slot) {
+            Value::Nil => false,
+            _ if slot.pointer => true,
+            Value::Str(text) => !text.is_empty(),
+            Value::Struct(_) => true,
+            other => !other.is_zero(),
+        }
     }
 
     /// Any field of a record that has been [opened](Self::open).
@@ -99,16 +120,20 @@ impl<'a> Reader<'a> {
         Value::Struct(self.arena.alloc(Record { slots, ..Record::zero(message) }))
     }
 
-    fn fill(self, record: &'a Record<'a>, slot: Slot, value: Value<'a>) -> Value<'a> {
-        if slot.is_set(value) {
+    /// What an absent or defaulted field reads as.
+    fn fill(self, record: &'a Record<'a>, slot: Slot, value: &'a Value<'a>) -> &'a Value<'a> {
+        if slot.is_set(*value) {
             return value;
         }
         let field = &self.fields(record)[slot.index as usize];
-        let default = field.default.as_ref().and_then(|d| self.default(record, field, d));
-        default.unwrap_or_else(|| if value.is_nil() { self.zero(&field.shape) } else { value })
+        match field.default.as_ref().and_then(|default| self.default(record, field, default)) {
+            Some(default) => self.arena.alloc(default),
+            None if value.is_nil() => self.arena.alloc(self.zero(&field.shape)),
+            None => value,
+        }
     }
 
-    /// A default that does not fit its field is left out, as the compiler warns.
+    /// A default that does not fit its field is left out.
     fn default(
         self,
         record: &'a Record<'a>,

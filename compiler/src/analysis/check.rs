@@ -124,6 +124,11 @@ impl<'p> Check<'p> {
         !matches!(self.role, Role::Note | Role::Opaque(_))
     }
 
+    /// Whether it stops its field exactly when that is unset.
+    pub(crate) fn is_presence_gate(&self) -> bool {
+        matches!(self.role, Role::Optional | Role::Required)
+    }
+
     /// Puts it inside another check, which decides whether and where it runs.
     pub(crate) fn inside(
         self,
@@ -160,10 +165,12 @@ impl<'p> Check<'p> {
 
 /// Splits checks into cohorts in running order: the default one, which may be empty, then the named
 /// ones as they first appear, each with its gates in front.
-pub(crate) fn cohorts<'c, 'p>(checks: &'c [Check<'p>]) -> Vec<Vec<&'c Check<'p>>> {
+pub(crate) fn cohorts<'c, 'p>(
+    checks: impl IntoIterator<Item = &'c Check<'p>>,
+) -> Vec<Vec<&'c Check<'p>>> {
     let mut names = vec![""];
     let mut cohorts = vec![Vec::new()];
-    for check in checks.iter().filter(|check| check.is_rule()) {
+    for check in checks.into_iter().filter(|check| check.is_rule()) {
         let index = names.iter().position(|name| *name == check.cohort).unwrap_or_else(|| {
             names.push(&check.cohort);
             cohorts.push(Vec::new());

@@ -207,7 +207,7 @@ impl<'p> Analyser<'_, 'p> {
         let mut checks: Vec<_> = own.into_iter().flat_map(Here::checks).collect();
         // An overlay's rules, like the source's, do not run on a field that is unset.
         let guards = context.into_iter().filter(|_| !checks.is_empty()).flat_map(Here::checks);
-        let guards = guards.filter(|check| matches!(check.role, Role::Optional | Role::Required));
+        let guards = guards.filter(Check::is_presence_gate);
         let guards: Vec<_> =
             guards.map(|check| Check { silent: true, parts: Vec::new(), ..check }).collect();
         checks.extend(guards);

@@ -1,64 +1,93 @@
 //! Check `metadata`: what apimachinery demands by hand of every object's labels, annotations, owner
 //! references and finalizers.
 //!
-//! It reads fields by name, so it serves typed objects and free-form custom resources alike.
+//! It serves typed objects and free-form custom resources alike.
 
 use dv_engine::{
     At, BadValue, Cx, Fault, Flow, GraphBuilder, Rule, RuleId, RuleSource, Segment, Step, Value,
-    View, ViolationKind, step,
+    ViolationKind, step,
 };
 
 use crate::analysis::Ty;
 use crate::formats::{Sink, label_key, label_value};
-use crate::lower::Lowering;
+use crate::lower::{Getter, Lowering};
 use crate::tags::too_long;
 
 const OBJECT_META: &str = "k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta";
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
-const OWNER_IDENTITY: [&str; 4] = ["apiVersion", "kind", "name", "uid"];
+const PARTS: [&str; 4] = ["labels", "annotations", "ownerReferences", "finalizers"];
+const OWNER_FIELDS: [&str; 5] = ["apiVersion", "kind", "name", "uid", "controller"];
+
+/// How to read a field: from its slot in a typed object, by name in a free-form one.
+#[derive(Clone)]
+enum Lookup {
+    Slot(Getter),
+    Name(&'static str),
+}
+
+impl Lookup {
+    #[inline]
+    fn get<'a>(&self, cx: &Cx<'a>, parent: Value<'a>) -> Value<'a> {
+        match self {
+            Self::Slot(getter) => getter.get(cx.reader, parent),
+            Self::Name(name) => cx.reader.view(parent).get(name).value(),
+        }
+    }
+}
+
+/// The fields that the check reads, in the order of [`PARTS`] and [`OWNER_FIELDS`].
+struct Fields {
+    metadata: Lookup,
+    parts: [Lookup; 4],
+    owner: [Lookup; 5],
+}
 
 /// The check for a typed root, if it has an `ObjectMeta`.
 pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Step> {
-    let mut record = |ty: Ty<'p>, name| {
-        let route = ty.field(name)?;
-        lowering.getter(&route);
-        Some(ty.resolve(&route.member.def.ty))
-    };
-    let meta = record(root, "metadata")
+    let type_of = |ty: Ty<'p>, name| Some(ty.resolve(&ty.field(name)?.member.def.ty));
+    let meta = type_of(root, "metadata")
         .filter(|ty| ty.named.is_some_and(|named| named.name == OBJECT_META))?;
-    // An audit compares the name and namespace with the object's key.
-    for name in ["name", "namespace", "labels", "annotations", "finalizers"] {
-        record(meta, name);
-    }
-    let owner = record(meta, "ownerReferences")?.element()?;
-    for name in OWNER_IDENTITY.into_iter().chain(["controller"]) {
-        record(owner, name);
-    }
-    Some(check(&mut lowering.graph))
+    let owner = type_of(meta, "ownerReferences")?.element()?;
+    let mut lookup = |ty: Ty<'p>, name| {
+        ty.field(name).map_or(Lookup::Name(name), |route| Lookup::Slot(lowering.getter(&route)))
+    };
+    // An audit compares these with the object's key, so they are worth recording.
+    lookup(meta, "name");
+    lookup(meta, "namespace");
+    let fields = Fields {
+        metadata: lookup(root, "metadata"),
+        parts: PARTS.map(|name| lookup(meta, name)),
+        owner: OWNER_FIELDS.map(|name| lookup(owner, name)),
+    };
+    Some(closure(&mut lowering.graph, fields))
 }
 
-/// The closure that checks the `metadata` of the value it is run on.
+/// The check for a free-form root.
+#[allow(dead_code)]
 pub(crate) fn check(graph: &mut GraphBuilder) -> Step {
-    type Part = for<'a> fn(&mut Cx<'a>, RuleId, &At<'_, 'a>);
-    let parts: [(&str, Part); 4] = [
-        ("labels", labels),
-        ("annotations", annotations),
-        ("ownerReferences", owners),
-        ("finalizers", finalizers),
-    ];
-    let parts = parts.map(|(name, part)| {
+    let (parts, owner) = (PARTS.map(Lookup::Name), OWNER_FIELDS.map(Lookup::Name));
+    closure(graph, Fields { metadata: Lookup::Name("metadata"), parts, owner })
+}
+
+fn closure(graph: &mut GraphBuilder, fields: Fields) -> Step {
+    let rules = PARTS.map(|name| {
         let (text, file) =
             (format!("valid {name}"), "k8s.io/apimachinery/pkg/api/validation/objectmeta.go");
         let source = RuleSource { check: "metadata", text, file: file.into(), line: 0 }.into();
-        (name, part, graph.rule(Rule { source, ..Rule::default() }))
+        graph.rule(Rule { source, ..Rule::default() })
     });
     step(move |cx, at| {
-        let (meta, at) =
-            (cx.reader.view(at.new).get("metadata"), at.below(Segment::Field("metadata")));
-        for (name, part, rule) in parts {
-            let value = meta.get(name).value();
-            if !value.is_zero() {
-                part(cx, rule, &at.child(Segment::Field(name), value, Value::Nil));
+        let (meta, at) = (fields.metadata.get(cx, at.new), at.below(Segment::Field("metadata")));
+        for (index, rule) in rules.into_iter().enumerate() {
+            let value = fields.parts[index].get(cx, meta);
+            if value.count() > 0 {
+                let at = at.child(Segment::Field(PARTS[index]), value, Value::Nil);
+                match index {
+                    0 => labels(cx, rule, &at),
+                    1 => annotations(cx, rule, &at),
+                    2 => owners(cx, rule, &at, &fields.owner),
+                    _ => finalizers(cx, rule, &at),
+                }
             }
         }
         Flow::Continue
@@ -112,16 +141,21 @@ fn lowercase<'a>(cx: &Cx<'a>, text: &'a [u8]) -> &'a [u8] {
             String::from_utf8_lossy(text).chars().filter_map(|c| c.to_lowercase().next()).collect();
         return arena.alloc_slice_copy(lower.as_bytes());
     }
+    if !text.iter().fold(false, |any, byte| any | byte.is_ascii_uppercase()) {
+        return text;
+    }
     let lower = arena.alloc_slice_copy(text);
     lower.make_ascii_lowercase();
     lower
 }
 
-fn owners<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>) {
+fn owners<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>, fields: &[Lookup; 5]) {
     let mut controller = None;
-    for (index, owner) in cx.reader.view(at.new).items().enumerate() {
-        let [_, kind, name, _] = owner_identity(cx, rule, &at.below(Segment::Index(index)), owner);
-        if owner.get("controller").as_bool() != Some(true) {
+    for (index, &owner) in at.new.items().iter().enumerate() {
+        let identity @ [_, kind, name, _] =
+            std::array::from_fn(|field| text(fields[field].get(cx, owner)));
+        owner_identity(cx, rule, &at.child(Segment::Index(index), owner, Value::Nil), identity);
+        if !matches!(fields[4].get(cx, owner), Value::Bool(true)) {
             continue;
         }
         let Some(first) = controller else {
@@ -138,34 +172,25 @@ fn owners<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>) {
     }
 }
 
-/// Checks the fields that identify an owner, and returns them.
-fn owner_identity<'a>(
-    cx: &mut Cx<'a>,
-    rule: RuleId,
-    at: &At<'_, 'a>,
-    owner: View<'a>,
-) -> [&'a [u8]; 4] {
-    let identity = OWNER_IDENTITY.map(|name| text(owner.get(name).value()));
+fn owner_identity<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>, identity: [&[u8]; 4]) {
     let [api_version, kind, ..] = identity;
     if api_version.ends_with(b"/") || api_version.iter().filter(|&&byte| byte == b'/').count() > 1 {
         cx.report(rule, &at.below(Segment::Field("apiVersion")), |_| {
             Fault::invalid(BadValue::quoted(api_version), "must be <group>/<version> or <version>")
         });
     }
-    for (name, _) in OWNER_IDENTITY.into_iter().zip(identity).filter(|(_, value)| value.is_empty())
-    {
+    for (name, _) in OWNER_FIELDS.into_iter().zip(identity).filter(|(_, value)| value.is_empty()) {
         let at = at.below(Segment::Field(name));
         cx.report(rule, &at, |_| Fault::new(ViolationKind::Required, "must not be empty"));
     }
     if kind == b"Event" && matches!(api_version, b"v1" | b"/v1") {
         cx.report(rule, at, |reader| {
             Fault::invalid(
-                reader.bad_value(owner.value()),
+                reader.bad_value(at.new),
                 "/v1, Kind=Event is disallowed from being an owner",
             )
         });
     }
-    identity
 }
 
 fn finalizers<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>) {

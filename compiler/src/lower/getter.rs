@@ -22,8 +22,11 @@ impl Getter {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_set<'a>(&self, reader: Reader<'a>, parent: Value<'a>) -> bool {
-        self.slots.last().is_some_and(|slot| slot.is_set(self.get(reader, parent)))
+        match self.slots[..] {
+            [slot] => reader.is_set(&parent, slot),
+            _ => self.slots.last().is_some_and(|slot| slot.is_set(self.get(reader, parent))),
+        }
     }
 }

@@ -19,7 +19,7 @@ use dv_engine::{
 pub(crate) use getter::Getter;
 use shapes::Shapes;
 
-use crate::analysis::{Check, Role, Route, Ty, cohorts};
+use crate::analysis::{Check, Route, Ty, cohorts};
 use crate::ir::Language;
 use crate::{Compiled, Config};
 
@@ -45,12 +45,9 @@ pub(crate) struct Lowering<'p> {
 }
 
 /// The steps of a list of checks: the default cohort's gates, and what they guard.
-#[derive(Default)]
 struct Steps {
     gates: Vec<Step>,
     rest: Vec<Step>,
-    /// A plain `optional` is the only gate, and has been left out of `gates`.
-    optional: bool,
 }
 
 impl<'p> Lowering<'p> {
@@ -110,11 +107,18 @@ impl<'p> Lowering<'p> {
     }
 
     /// Lowers the checks of one value, followed by `after`.
-    fn steps(&mut self, checks: &[Check<'p>], after: Vec<Step>) -> Steps {
+    fn steps<'c>(
+        &mut self,
+        checks: impl IntoIterator<Item = &'c Check<'p>>,
+        after: Vec<Step>,
+    ) -> Steps
+    where
+        'p: 'c,
+    {
         let cohorts = cohorts(checks);
         let mut named = Vec::new();
         for cohort in &cohorts[1..] {
-            let Steps { gates, rest, .. } = self.cohort(cohort, Vec::new());
+            let Steps { gates, rest } = self.cohort(cohort, Vec::new());
             named.extend(self.graph.block(gates, rest).map(call));
         }
         named.extend(after);
@@ -131,11 +135,7 @@ impl<'p> Lowering<'p> {
         // A silent gate matters only for what it guards.
         let needed =
             gates.iter().filter(|check| !check.silent || check.fragile || !rest.is_empty());
-        let gates: Vec<_> = needed.filter_map(|check| Some((check.role, lower(check)?))).collect();
-        if matches!(gates[..], [(Role::Optional, _)]) {
-            return Steps { gates: Vec::new(), rest, optional: true };
-        }
-        Steps { gates: gates.into_iter().map(|(_, step)| step).collect(), rest, optional: false }
+        Steps { gates: needed.filter_map(|check| lower(check)).collect(), rest }
     }
 }
 

@@ -3,9 +3,9 @@
 use ahash::AHashMap;
 use dv_engine::{BlockId, Flow, Step, step};
 
-use super::walk::{self, Label, NIL_DEREFERENCE};
+use super::walk::{self, Field, Label, NIL_DEREFERENCE};
 use super::{Lowering, Reporting, Steps, call};
-use crate::analysis::{Analysis, Descent, Member, Named, Role, Ty, ValueRules, Via};
+use crate::analysis::{Analysis, Check, Descent, Member, Named, Ty, ValueRules, Via};
 
 /// Types nested deeper than this are lowered later, from a queue, so that the stack stays small.
 const MAX_EAGER_DEPTH: usize = 48;
@@ -58,18 +58,19 @@ impl<'p> Types<'_, 'p> {
         self.depth += 1;
         let mut after: Vec<_> =
             rules.own.descents.iter().filter_map(|d| self.iteration(ty, d)).collect();
-        after.extend(rules.fields.iter().filter_map(|(member, value)| self.field(*member, value)));
+        let fields: Box<_> =
+            rules.fields.iter().filter_map(|(member, value)| self.field(*member, value)).collect();
+        after.extend((!fields.is_empty()).then(|| walk::each_field(fields)));
         self.depth -= 1;
-        let Steps { gates, rest, .. } = self.lowering.steps(&rules.own.checks, after);
+        let Steps { gates, rest } = self.lowering.steps(&rules.own.checks, after);
         let has_steps = !gates.is_empty() || !rest.is_empty();
         self.lowering.graph.define(id, gates, rest);
         has_steps
     }
 
-    fn field(&mut self, member: Member<'p>, value: &ValueRules<'p>) -> Option<Step> {
+    fn field(&mut self, member: Member<'p>, value: &ValueRules<'p>) -> Option<Field> {
         let ty = self.lowering.root.resolve(&member.def.ty);
-        let guarded =
-            value.checks.iter().any(|c| matches!(c.role, Role::Optional | Role::Required));
+        let guarded = value.checks.iter().any(Check::is_presence_gate);
         let mut own_block = None;
         let after = value.descents.iter().filter_map(|descent| match descent.via {
             Via::Itself if ty.pointer && ty.is_struct() && !guarded => {
@@ -81,10 +82,20 @@ impl<'p> Types<'_, 'p> {
             Via::Keys | Via::Values => self.iteration(ty, descent),
         });
         let after = after.collect();
-        let Steps { gates, rest, optional } = self.lowering.steps(&value.checks, after);
+        // The walk itself tests whether the field is set, so presence gates cost no call.
+        let others = value.checks.iter().filter(|check| !check.is_presence_gate());
+        let Steps { gates, rest } = self.lowering.steps(others, after);
         // Where the type's rules are all there is, the field runs their block directly.
         let direct = own_block.filter(|_| gates.is_empty() && rest.len() == 1);
-        let block = direct.or_else(|| self.lowering.graph.block(gates, rest))?;
+        let when_set = direct.or_else(|| self.lowering.graph.block(gates, rest));
+        let when_unset = if guarded {
+            let gates = value.checks.iter().filter(|check| check.gate && check.cohort.is_empty());
+            let Steps { gates, rest } = self.lowering.steps(gates, Vec::new());
+            self.lowering.graph.block(gates, rest)
+        } else {
+            when_set
+        };
+        when_set.or(when_unset)?;
         let slot = self.lowering.shapes.record(member)?;
         let label = match (member.json(), ty.named) {
             ("", Some(named)) if named.split().0 != member.owner.split().0 => {
@@ -93,7 +104,7 @@ impl<'p> Types<'_, 'p> {
             ("", _) => Label::Unnamed(Ty { pointer: false, ..ty }.to_string().into()),
             (name, _) => Label::Name(name.into()),
         };
-        Some(if optional { walk::field::<true> } else { walk::field::<false> }(slot, label, block))
+        Some(Field { slot, label, when_set, when_unset })
     }
 
     /// Runs a struct's rules through a pointer that no tag guards. On nil, upstream runs the type's
@@ -103,7 +114,7 @@ impl<'p> Types<'_, 'p> {
         let rule = self.lowering.rule(&Reporting::unguarded_pointer(named));
         let panic =
             (!rules.fields.is_empty()).then(|| step(move |cx, _| cx.panic(rule, NIL_DEREFERENCE)));
-        let Steps { gates, rest, .. } =
+        let Steps { gates, rest } =
             self.lowering.steps(&rules.own.checks, panic.into_iter().collect());
         let (on_nil, on_value) = (self.lowering.graph.block(gates, rest), self.block(named));
         step(move |cx, at| {

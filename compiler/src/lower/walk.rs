@@ -16,19 +16,29 @@ pub(super) enum Label {
     Unnamed(Box<str>),
 }
 
-/// Runs `block` on a field. `OPTIONAL` has the effect of a leading `+k8s:optional`, without the call.
-pub(super) fn field<const OPTIONAL: bool>(slot: Slot, label: Label, block: BlockId) -> Step {
+/// A field of a struct, and what to run on it.
+pub(super) struct Field {
+    pub(super) slot: Slot,
+    pub(super) label: Label,
+    pub(super) when_set: Option<BlockId>,
+    pub(super) when_unset: Option<BlockId>,
+}
+
+/// Runs each field's block. Most fields have none to run, and cost one look at their slot.
+pub(super) fn each_field(fields: Box<[Field]>) -> Step {
     step(move |cx, at| {
-        let new = cx.reader.field(at.new, slot);
-        if OPTIONAL && !slot.is_set(new) {
-            return Flow::Continue;
+        let reader = cx.reader;
+        for field in &fields {
+            let block =
+                if reader.is_set(&at.new, field.slot) { field.when_set } else { field.when_unset };
+            let Some(block) = block else { continue };
+            let segment = match &field.label {
+                Label::Name(name) => Segment::Field(name),
+                Label::Unnamed(name) => Segment::Unnamed(name),
+            };
+            let (new, old) = (reader.lend(&at.new, field.slot), reader.lend(&at.old, field.slot));
+            ratchet(cx, block, !at.old.is_nil(), &at.child(segment, *new, *old));
         }
-        let segment = match &label {
-            Label::Name(name) => Segment::Field(name),
-            Label::Unnamed(name) => Segment::Unnamed(name),
-        };
-        let old = cx.reader.field(at.old, slot);
-        ratchet(cx, block, !at.old.is_nil(), &at.child(segment, new, old));
         Flow::Continue
     })
 }

@@ -56,27 +56,32 @@ impl<'a> Envelope<'a> {
     pub const MAGIC: &'static [u8] = b"k8s\0";
 
     /// Unwraps a stored value.
+    #[inline]
     pub fn parse(stored: &'a [u8]) -> Result<Self, DecodeError> {
         let Some(body @ [_, ..]) = stored.strip_prefix(Self::MAGIC) else {
             return Err(DecodeError::new(DecodeErrorKind::NoEnvelope, 0));
         };
-        let mut envelope = Self::default();
+        let (mut api_version, mut kind, mut object) = (&body[..0], &body[..0], &body[..0]);
         each_string(stored, body, 4, |number, bytes| match number {
             1 => each_string(stored, bytes, 2, |number, bytes| {
-                let meta = &mut envelope.type_meta;
-                *(if number == 1 { &mut meta.api_version } else { &mut meta.kind }) =
-                    str::from_utf8(bytes)
-                        .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from);
+                *(if number == 1 { &mut api_version } else { &mut kind }) = bytes;
                 Ok(())
             }),
             2 => {
-                (envelope.object, envelope.offset) = (bytes, Wire(bytes).offset_in(stored));
+                object = bytes;
                 Ok(())
             }
             _ => Ok(()),
         })?;
-        Ok(envelope)
+        let type_meta = TypeMeta { api_version: name(api_version), kind: name(kind) };
+        Ok(Self { type_meta, object, offset: Wire(object).offset_in(stored) })
     }
+}
+
+/// Text that is nearly always valid, for which `from_utf8` is the quicker test.
+#[inline(always)]
+fn name(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 /// Walks a message whose fields 1 to `last` are all length-delimited.

@@ -1,4 +1,4 @@
-//! Proves protobuf well formed without keeping anything. This is the hottest code in an audit.
+//! Proves protobuf well formed without keeping anything, or finds the field that is not.
 
 use super::Scanner;
 use super::table::{Cardinality, Code, Element, Meaning, Op, Table, WireField};
@@ -29,19 +29,26 @@ impl<'a> Scanner<'a> {
         }
         let mut wire = Wire(body);
         loop {
-            wire = skip_plain::<false>(table, wire);
+            wire = self.tables.skim(table, wire, depth);
             if wire.is_empty() {
                 return Ok(());
             }
-            let start = wire;
-            let checked = match self.tag(table, &mut wire) {
-                Ok((tag, op)) => self.check_payload(table, tag, op, &mut wire, depth),
-                Err(kind) => Err(self.error(kind, start)),
-            };
-            if let Err(error) = checked {
-                return Err(self.locate(error, table, body, start));
-            }
+            wire = self
+                .check_field(table, wire, depth)
+                .map_err(|error| self.locate(error, table, body, wire))?;
         }
+    }
+
+    /// Checks the field at the start of `start`, and returns what follows it.
+    pub(super) fn check_field(
+        &mut self,
+        table: &'a Table,
+        start: Wire<'a>,
+        depth: u32,
+    ) -> Result<Wire<'a>, DecodeError> {
+        let mut wire = start;
+        let (tag, op) = self.tag(table, &mut wire).map_err(|kind| self.error(kind, start))?;
+        self.check_payload(table, tag, op, &mut wire, depth).map(|()| wire)
     }
 
     /// Reads a tag and looks it up.
@@ -72,8 +79,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    #[inline(always)]
-    pub(super) fn check_payload(
+    fn check_payload(
         &mut self,
         table: &'a Table,
         tag: u64,
@@ -83,19 +89,13 @@ impl<'a> Scanner<'a> {
     ) -> Result<(), DecodeError> {
         let start = *wire;
         let result = match op.code {
-            Code::Plain if tag as u8 & 7 == LEN => wire.bytes().map(drop),
-            Code::Plain => wire.varint().map(drop),
-            Code::Message => match wire.bytes() {
+            Code::Message | Code::Time => match wire.bytes() {
                 Ok([]) => Ok(()),
                 Ok(body) => return self.check(self.tables.get(op.child), body, depth + 1),
                 Err(kind) => Err(kind),
             },
-            Code::Entry => {
-                let field = &table.fields[usize::from(op.field)];
-                match plain_entry(*wire) {
-                    Some((_, _, rest)) if field.element == Element::Str => *wire = rest,
-                    _ => *wire = self.check_entry(field, *wire, depth)?,
-                }
+            Code::Entry | Code::TextEntry | Code::MessageEntry => {
+                *wire = self.check_entry(&table.fields[usize::from(op.field)], *wire, depth)?;
                 Ok(())
             }
             Code::Utf8 | Code::QuantityText => {
@@ -105,7 +105,9 @@ impl<'a> Scanner<'a> {
                 let element = table.fields[usize::from(op.field)].element;
                 self.packed(element, *wire, drop).map(|rest| *wire = rest)
             }
-            Code::Fixed | Code::Unknown => wire.skip(tag, self.dialect).map(|rest| *wire = rest),
+            Code::Plain | Code::Fixed | Code::Unknown => {
+                wire.skip(tag, self.dialect).map(|rest| *wire = rest)
+            }
         };
         result.map_err(|kind| self.error(kind, start))
     }
@@ -220,38 +222,6 @@ impl<'a> Scanner<'a> {
         };
         error.within(&self.reader.schema.message(id).fields[index].name)
     }
-}
-
-/// Passes over leading strings and varints whose tag and length take a byte each, which most do.
-#[inline(always)]
-pub(super) fn skip_plain<'a, const UNLESS_RECORDED: bool>(
-    table: &Table,
-    wire: Wire<'a>,
-) -> Wire<'a> {
-    let mut bytes = wire.0;
-    while let [tag, first, rest @ ..] = bytes
-        && (tag | first) < 0x80
-        && let Some(op) = table.ops.get(usize::from(*tag))
-        && op.code == Code::Plain
-        && !(UNLESS_RECORDED && op.recorded)
-        // No branch on the wire type: strings and varints alternate unpredictably.
-        && let Some(rest) = rest.get(usize::from(first * (tag >> 1 & 1))..)
-    {
-        bytes = rest;
-    }
-    Wire(bytes)
-}
-
-/// The key, the value and what follows, for an entry that is just a short string and a string.
-#[inline(always)]
-pub(super) fn plain_entry(mut wire: Wire<'_>) -> Option<(&[u8], &[u8], Wire<'_>)> {
-    let [0x0a, key_len @ ..0x80, rest @ ..] = wire.bytes().ok()? else { return None };
-    let (key, [0x12, rest @ ..]) = rest.split_at_checked(usize::from(*key_len))? else {
-        return None;
-    };
-    let mut rest = Wire(rest);
-    let value = rest.bytes().ok()?;
-    rest.is_empty().then_some((key, value, wire))
 }
 
 #[inline(always)]

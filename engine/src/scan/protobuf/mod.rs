@@ -1,13 +1,14 @@
 //! The protobuf scanner.
 //!
-//! Most of an object carries no rule, so most time goes to `check`, a loop that only proves fields
-//! well formed. `record` does the same while keeping the fields that rules read. It expects what
+//! Most of an object carries no rule, so most time goes to `skim`, which passes over fields that
+//! are plainly well formed; `check` judges the rest. `record` keeps the fields that rules read. It expects what
 //! encoders write: each list in one run, each message once. For anything else, `normalize` first
 //! rewrites the object into that form, which keeps merging out of the hot loops.
 
 mod check;
 mod normalize;
 mod record;
+mod skim;
 mod table;
 mod wire;
 
@@ -19,7 +20,7 @@ pub(crate) use wire::{LEN, Wire};
 use super::{DecodeError, DecodeErrorKind};
 use crate::schema::{Dialect, MessageId};
 use crate::{Reader, Record, Value};
-use record::{Halt, Keep};
+use record::{Extent, Halt};
 use table::{Code, Table};
 
 /// The state of one pass over one input.
@@ -45,19 +46,23 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline]
-    fn root(mut self, id: MessageId, keep: Keep) -> Result<&'a Record<'a>, DecodeError> {
+    fn root(mut self, id: MessageId, extent: Extent) -> Result<&'a Record<'a>, DecodeError> {
         let table = self.tables.message(id);
-        self.record(table, self.input, keep, 0).or_else(|Halt| self.root_again(table, keep))
+        self.record(table, self.input, extent, 0).or_else(|Halt| self.root_again(table, extent))
     }
 
     /// Finds out why recording halted: damage, which `check` locates, or an irregular layout.
     #[cold]
-    fn root_again(mut self, table: &'a Table, keep: Keep) -> Result<&'a Record<'a>, DecodeError> {
+    fn root_again(
+        mut self,
+        table: &'a Table,
+        extent: Extent,
+    ) -> Result<&'a Record<'a>, DecodeError> {
         self.overruns = 0;
         self.check(table, self.input, 0)?;
         self.overruns = 0;
         let regular = self.normalize(table, self.input);
-        let record = regular.and_then(|body| self.record(table, body, keep, 0));
+        let record = regular.and_then(|body| self.record(table, body, extent, 0));
         record.map_err(|Halt| DecodeError::new(DecodeErrorKind::TooTangled, 0))
     }
 }
@@ -73,12 +78,12 @@ pub(crate) fn scan<'a>(
     if scanner.tables.message(id).unnumbered {
         return Err(DecodeError::new(DecodeErrorKind::NoProtobufForm, 0));
     }
-    scanner.root(id, Keep::Recorded).map(Value::Struct)
+    scanner.root(id, Extent::Recorded).map(Value::Struct)
 }
 
 /// Decodes every field of a struct that has been checked, leaving the structs among them unopened.
 pub(crate) fn open<'a>(reader: Reader<'a>, record: &Record<'a>) -> &'a Record<'a> {
-    let opened = Scanner::new(reader, record.raw).root(record.message, Keep::OneLevel);
+    let opened = Scanner::new(reader, record.raw).root(record.message, Extent::OneLevel);
     opened.expect("the scan that made this record checked its bytes")
 }
 

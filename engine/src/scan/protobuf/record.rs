@@ -3,8 +3,9 @@
 use bumpalo::collections::Vec as BumpVec;
 
 use super::Scanner;
-use super::check::{Half, check_text, plain_entry, skip_plain};
-use super::table::{Cardinality, Code, Element, Meaning, Op, Table, WireField};
+use super::check::{Half, check_text};
+use super::skim::plain_entry;
+use super::table::{Cardinality, Code, Element, Keep, Meaning, Op, Table, WireField};
 use super::wire::Wire;
 use crate::scan::{DecodeError, DecodeErrorKind, MAX_DEPTH, finish_map};
 use crate::schema::{Dialect, Int, IntEncoding, MessageId};
@@ -28,7 +29,7 @@ impl From<DecodeErrorKind> for Halt {
 
 /// Which fields to keep.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Keep {
+pub(super) enum Extent {
     /// The recorded ones, at any depth. The others are checked.
     Recorded,
     /// All of this struct's own. The structs among them are taken to have been checked.
@@ -42,13 +43,13 @@ impl<'a> Scanner<'a> {
         &mut self,
         table: &'a Table,
         raw: &'a [u8],
-        keep: Keep,
+        extent: Extent,
         depth: u32,
     ) -> Result<&'a Record<'a>, Halt> {
         let Meaning::Struct(message) = table.meaning else { return Err(Halt) };
-        let (slots, source) = match keep {
-            Keep::Recorded => (self.slots::<false>(table, raw, depth)?, Source::Recorded),
-            Keep::OneLevel => (self.slots::<true>(table, raw, depth)?, Source::Opened),
+        let (slots, source) = match extent {
+            Extent::Recorded => (self.slots::<false>(table, raw, depth)?, Source::Recorded),
+            Extent::OneLevel => (self.slots::<true>(table, raw, depth)?, Source::Opened),
         };
         Ok(self.reader.arena.alloc(Record { slots, raw, message, source }))
     }
@@ -65,34 +66,54 @@ impl<'a> Scanner<'a> {
         let len = if ALL { table.fields.len() } else { table.recorded_len };
         let len = if body.is_empty() { 0 } else { len };
         let slots = self.reader.arena.alloc_slice_fill_with(len, |_| Value::Nil);
-        let mut wire = Wire(body);
+        let (mut wire, ops) = (Wire(body), &table.ops[..]);
         loop {
             if !ALL {
-                wire = skip_plain::<true>(table, wire);
+                wire = self.tables.skim_unrecorded(ops, wire, depth);
             }
             if wire.is_empty() {
                 return Ok(slots);
             }
-            let (tag, op) = self.tag(table, &mut wire)?;
-            if !op.recorded && (!ALL || op.code == Code::Unknown) {
-                self.check_payload(table, tag, op, &mut wire, depth)?;
-                continue;
+            let start = wire;
+            let op = wire.short_varint().and_then(|tag| ops.get(tag)).copied().unwrap_or_default();
+            match (op.keep, slots.get_mut(usize::from(op.field))) {
+                (Keep::Str, Some(slot)) => *slot = Value::Str(wire.bytes()?),
+                (Keep::Struct, Some(slot @ Value::Nil)) if !ALL => {
+                    let (table, raw) = (self.tables.get(op.child), wire.bytes()?);
+                    *slot = Value::Struct(self.record(table, raw, Extent::Recorded, depth + 1)?);
+                }
+                _ => wire = self.field::<ALL>(table, start, slots, depth)?,
             }
-            let field = &table.fields[usize::from(op.field)];
-            let slot = &mut slots[usize::from(op.field)];
-            match field.cardinality {
-                // The last scalar wins, but anything else would have to be merged.
-                Cardinality::One if slot.is_nil() || op.code != Code::Message => {
-                    *slot = self.element::<ALL>(field.element, &mut wire, depth)?;
-                }
-                Cardinality::List if slot.is_nil() => {
-                    wire = self.list::<ALL>(table, op, wire, slot, depth)?;
-                }
-                Cardinality::Map(key) if slot.is_nil() => {
-                    wire = self.map::<ALL>(table, op, key, wire, slot, depth)?;
-                }
-                _ => return Err(Halt),
+        }
+    }
+
+    /// Scans any field, or a run of list items or map entries, and returns what follows.
+    #[inline(never)]
+    fn field<const ALL: bool>(
+        &mut self,
+        table: &'a Table,
+        start: Wire<'a>,
+        slots: &mut [Value<'a>],
+        depth: u32,
+    ) -> Result<Wire<'a>, Halt> {
+        let mut wire = start;
+        let (_, op) = self.tag(table, &mut wire)?;
+        if op.keep == Keep::Nothing && (!ALL || op.code == Code::Unknown) {
+            return Ok(self.check_field(table, start, depth)?);
+        }
+        let field = &table.fields[usize::from(op.field)];
+        let slot = &mut slots[usize::from(op.field)];
+        match field.cardinality {
+            // The last scalar wins, but anything else would have to be merged.
+            Cardinality::One if slot.is_nil() || !matches!(field.element, Element::Message(_)) => {
+                *slot = self.element::<ALL>(field.element, &mut wire, depth)?;
+                Ok(wire)
             }
+            Cardinality::List if slot.is_nil() => self.list::<ALL>(table, op, wire, slot, depth),
+            Cardinality::Map(key) if slot.is_nil() => {
+                self.map::<ALL>(table, op, key, wire, slot, depth)
+            }
+            _ => Err(Halt),
         }
     }
 
@@ -113,7 +134,7 @@ impl<'a> Scanner<'a> {
                 match table.meaning {
                     Meaning::Struct(message) if ALL => self.unopened(message, raw),
                     Meaning::Struct(_) => {
-                        Value::Struct(self.record(table, raw, Keep::Recorded, depth + 1)?)
+                        Value::Struct(self.record(table, raw, Extent::Recorded, depth + 1)?)
                     }
                     _ => self.scalar_message::<ALL>(table, raw, depth + 1)?,
                 }
@@ -159,13 +180,21 @@ impl<'a> Scanner<'a> {
         slot: &mut Value<'a>,
         depth: u32,
     ) -> Result<Wire<'a>, Halt> {
-        let element = table.fields[usize::from(op.field)].element;
+        let (element, child) =
+            (table.fields[usize::from(op.field)].element, self.tables.get(op.child));
         let mut items = BumpVec::with_capacity_in(4, self.reader.arena);
         loop {
-            if op.code == Code::Packed {
-                wire = self.packed(element, wire, |bits| items.push(number(element, bits)))?;
-            } else {
-                items.push(self.element::<ALL>(element, &mut wire, depth)?);
+            // Each arm writes its item in place. A value that came from a join would be copied.
+            match (op.code, element) {
+                (_, Element::Str) => items.push(Value::Str(wire.bytes()?)),
+                (Code::Message, _) if !ALL && matches!(child.meaning, Meaning::Struct(_)) => {
+                    let record = self.record(child, wire.bytes()?, Extent::Recorded, depth + 1)?;
+                    items.push(Value::Struct(record));
+                }
+                (Code::Packed, _) => {
+                    wire = self.packed(element, wire, |bits| items.push(number(element, bits)))?
+                }
+                _ => items.push(self.element::<ALL>(element, &mut wire, depth)?),
             }
             let Some(next) = self.same_field(table, op, wire) else { break };
             (op, wire) = next;
@@ -189,18 +218,27 @@ impl<'a> Scanner<'a> {
         let field = &table.fields[usize::from(op.field)];
         let mut entries = BumpVec::with_capacity_in(4, self.reader.arena);
         loop {
-            let entry;
-            (entry, wire) = match (plain_entry(wire), key, field.element) {
-                (Some((k, v, rest)), Element::Str, Element::Str) => {
-                    (Entry { key: Value::Str(k), value: Value::Str(v) }, rest)
+            let (start, child) = (wire, self.tables.get(op.child));
+            match (plain_entry(wire.bytes()?), key, field.element) {
+                (Some((key, value)), Element::Str, Element::Str) => {
+                    entries.push(Entry { key: Value::Str(key), value: Value::Str(value) });
                 }
-                (Some((k, v, rest)), Element::Utf8, Element::Utf8) => {
-                    let (k, v) = (checked(Code::Utf8, k)?, checked(Code::Utf8, v)?);
-                    (Entry { key: Value::Str(k), value: Value::Str(v) }, rest)
+                (Some((key, value)), Element::Utf8, Element::Utf8) => {
+                    let (key, value) = (checked(Code::Utf8, key)?, checked(Code::Utf8, value)?);
+                    entries.push(Entry { key: Value::Str(key), value: Value::Str(value) });
                 }
-                _ => self.any_entry::<ALL>(field, key, wire, depth)?,
-            };
-            entries.push(entry);
+                (Some((key, value)), Element::Str, Element::Message(_))
+                    if !ALL && matches!(child.meaning, Meaning::Struct(_)) =>
+                {
+                    let record = self.record(child, value, Extent::Recorded, depth + 1)?;
+                    entries.push(Entry { key: Value::Str(key), value: Value::Struct(record) });
+                }
+                _ => {
+                    let entry;
+                    (entry, wire) = self.any_entry::<ALL>(field, key, start, depth)?;
+                    entries.push(entry);
+                }
+            }
             let Some((_, next)) = self.same_field(table, op, wire) else { break };
             wire = next;
         }

@@ -6,6 +6,12 @@ use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Schema, Shape};
 /// Field numbers below this, which is nearly all, are looked up by index.
 const DENSE_NUMBERS: u32 = 128;
 
+// The tables that every schema starts with. Those of its messages follow.
+const TIME: u32 = 0;
+const MICRO_TIME: u32 = 1;
+const QUANTITY: u32 = 2;
+const FIRST_MESSAGE: u32 = 3;
+
 /// How to check a field's payload.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Code {
@@ -22,17 +28,35 @@ pub(super) enum Code {
     QuantityText,
     /// A message.
     Message,
+    /// A message that is a time.
+    Time,
     /// A map entry.
     Entry,
+    /// An entry of a map from strings to strings that need not be UTF-8.
+    TextEntry,
+    /// An entry of a map from such strings to messages.
+    MessageEntry,
     /// Numbers packed into a string.
     Packed,
+}
+
+/// What to record of a field. The commonest cases are told apart here, to spare a second dispatch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Keep {
+    #[default]
+    Nothing,
+    /// One string that need not be UTF-8.
+    Str,
+    /// One struct.
+    Struct,
+    Other,
 }
 
 /// What a tag means.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Op {
     pub(super) code: Code,
-    pub(super) recorded: bool,
+    pub(super) keep: Keep,
     /// The index of the field.
     pub(super) field: u16,
     /// The table of a message, or of a map's message values.
@@ -71,6 +95,7 @@ impl Element {
         match self {
             Element::Utf8 => Code::Utf8,
             Element::QuantityText => Code::QuantityText,
+            Element::Message(TIME | MICRO_TIME) => Code::Time,
             Element::Message(_) => Code::Message,
             _ if matches!(self.wire_type(), FIXED32 | FIXED64) => Code::Fixed,
             _ => Code::Plain,
@@ -102,13 +127,24 @@ impl WireField {
     /// What the field at `index` is when it comes with `wire_type`, if it may.
     pub(super) fn op(&self, index: usize, wire_type: u8) -> Option<Op> {
         let code = match self.cardinality {
-            Cardinality::Map(_) => (wire_type == LEN).then_some(Code::Entry)?,
+            Cardinality::Map(_) if wire_type != LEN => return None,
+            Cardinality::Map(key) => match (key, self.element) {
+                (Element::Str, Element::Str | Element::Bytes) => Code::TextEntry,
+                (Element::Str, Element::Message(_)) => Code::MessageEntry,
+                _ => Code::Entry,
+            },
             _ if wire_type == self.element.wire_type() => self.element.code(),
             Cardinality::List if wire_type == LEN => Code::Packed,
             _ => return None,
         };
         let child = if let Element::Message(table) = self.element { table } else { 0 };
-        Some(Op { code, recorded: self.recorded, field: index as u16, child })
+        let keep = match (self.cardinality, self.element) {
+            _ if !self.recorded => Keep::Nothing,
+            (Cardinality::One, Element::Str) => Keep::Str,
+            (Cardinality::One, Element::Message(FIRST_MESSAGE..)) => Keep::Struct,
+            _ => Keep::Other,
+        };
+        Some(Op { code, keep, field: index as u16, child })
     }
 }
 
@@ -160,7 +196,7 @@ impl Table {
     }
 }
 
-/// One table for each message of a schema, in order, then those for the scalars that are messages.
+/// The tables of a schema: for the scalars that are messages, its own messages, and wrapped lists.
 #[derive(Debug)]
 pub(crate) struct Tables(Box<[Table]>);
 
@@ -172,16 +208,13 @@ impl Tables {
                 WireField::one(2, Element::Int(Int::I32)),
             ]
         };
-        let mut builder = Builder {
-            dialect: schema.dialect,
-            first_extra: schema.messages.len() as u32,
-            extra: vec![
-                Table::new(timestamp(), Meaning::Time),
-                Table::new(timestamp(), Meaning::MicroTime),
-                Table::new(vec![WireField::one(1, Element::QuantityText)], Meaning::Quantity),
-            ],
-        };
-        let mut tables = Vec::with_capacity(schema.messages.len() + builder.extra.len());
+        let first_extra = FIRST_MESSAGE + schema.messages.len() as u32;
+        let mut builder = Builder { dialect: schema.dialect, first_extra, extra: Vec::new() };
+        let mut tables = vec![
+            Table::new(timestamp(), Meaning::Time),
+            Table::new(timestamp(), Meaning::MicroTime),
+            Table::new(vec![WireField::one(1, Element::QuantityText)], Meaning::Quantity),
+        ];
         for (id, message) in (0..).zip(&schema.messages) {
             let fields = message.fields.iter().map(|field| builder.field(field)).collect();
             let mut table = Table::new(fields, Meaning::Struct(MessageId(id)));
@@ -200,7 +233,7 @@ impl Tables {
 
     #[inline]
     pub(super) fn message(&self, id: MessageId) -> &Table {
-        self.get(id.0)
+        self.get(FIRST_MESSAGE + id.0)
     }
 }
 
@@ -237,10 +270,10 @@ impl Builder {
             Shape::String if self.dialect == Dialect::Proto => Element::Utf8,
             Shape::String => Element::Str,
             Shape::Bytes => Element::Bytes,
-            Shape::Time => Element::Message(self.first_extra),
-            Shape::MicroTime => Element::Message(self.first_extra + 1),
-            Shape::Quantity => Element::Message(self.first_extra + 2),
-            Shape::Message(id) => Element::Message(id.0),
+            Shape::Time => Element::Message(TIME),
+            Shape::MicroTime => Element::Message(MICRO_TIME),
+            Shape::Quantity => Element::Message(QUANTITY),
+            Shape::Message(id) => Element::Message(FIRST_MESSAGE + id.0),
             Shape::Pointer(inner) => self.element(inner)?,
             Shape::List(item) => {
                 let items = WireField::one(1, self.element(item)?);

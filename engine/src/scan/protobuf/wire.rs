@@ -26,20 +26,32 @@ impl<'a> Wire<'a> {
         self.0.as_ptr().addr().saturating_sub(input.as_ptr().addr())
     }
 
+    /// A varint, if it takes at most two bytes.
     #[inline(always)]
-    pub(crate) fn varint(&mut self) -> Result<u64, DecodeErrorKind> {
+    pub(crate) fn short_varint(&mut self) -> Option<usize> {
         let (value, rest) = match self.0 {
-            [low @ ..0x80, rest @ ..] => (u64::from(*low), rest),
+            [low @ ..0x80, rest @ ..] => (usize::from(*low), rest),
             [low, high @ ..0x80, rest @ ..] => {
-                (u64::from(low & 0x7f) | u64::from(*high) << 7, rest)
+                (usize::from(low & 0x7f) | usize::from(*high) << 7, rest)
             }
-            bytes => match long_varint(bytes) {
-                (_, 0) => return Err(if bytes.len() < 10 { Truncated } else { VarintOverflow }),
-                (value, len) => (value, &bytes[len..]),
-            },
+            _ => return None,
         };
         self.0 = rest;
-        Ok(value)
+        Some(value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn varint(&mut self) -> Result<u64, DecodeErrorKind> {
+        if let Some(value) = self.short_varint() {
+            return Ok(value as u64);
+        }
+        match long_varint(self.0) {
+            (_, 0) => Err(if self.0.len() < 10 { Truncated } else { VarintOverflow }),
+            (value, len) => {
+                self.0 = &self.0[len..];
+                Ok(value)
+            }
+        }
     }
 
     /// A length and that many bytes.
