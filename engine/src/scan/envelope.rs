@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::json::Lexer;
-use super::protobuf::{LEN, Wire};
+use super::protobuf::{LEN, Wire, plain_entry};
 use super::{DecodeError, DecodeErrorKind};
 use crate::schema::Dialect;
 
@@ -56,11 +56,30 @@ impl<'a> Envelope<'a> {
     pub const MAGIC: &'static [u8] = b"k8s\0";
 
     /// Unwraps a stored value.
-    #[inline]
+    #[inline(always)]
     pub fn parse(stored: &'a [u8]) -> Result<Self, DecodeError> {
         let Some(body @ [_, ..]) = stored.strip_prefix(Self::MAGIC) else {
             return Err(DecodeError::new(DecodeErrorKind::NoEnvelope, 0));
         };
+        let [api_version, kind, object] = match Self::as_encoded(Wire(body)) {
+            Some(parts) => parts,
+            None => Self::in_any_layout(stored, body)?,
+        };
+        let type_meta = TypeMeta { api_version: name(api_version), kind: name(kind) };
+        Ok(Self { type_meta, object, offset: Wire(object).offset_in(stored) })
+    }
+
+    /// The parts of an envelope that is laid out as the API server writes it.
+    #[inline(always)]
+    fn as_encoded(mut wire: Wire<'a>) -> Option<[&'a [u8]; 3]> {
+        let mut field = |tag| (wire.short_varint()? == tag).then(|| wire.bytes().ok())?;
+        // A type meta has the same two fields as a map entry.
+        let ((api_version, kind), object) = (plain_entry(field(0x0a)?)?, field(0x12)?);
+        (wire.0 == [0x1a, 0, 0x22, 0]).then_some([api_version, kind, object])
+    }
+
+    #[cold]
+    fn in_any_layout(stored: &[u8], body: &'a [u8]) -> Result<[&'a [u8]; 3], DecodeError> {
         let (mut api_version, mut kind, mut object) = (&body[..0], &body[..0], &body[..0]);
         each_string(stored, body, 4, |number, bytes| match number {
             1 => each_string(stored, bytes, 2, |number, bytes| {
@@ -73,15 +92,17 @@ impl<'a> Envelope<'a> {
             }
             _ => Ok(()),
         })?;
-        let type_meta = TypeMeta { api_version: name(api_version), kind: name(kind) };
-        Ok(Self { type_meta, object, offset: Wire(object).offset_in(stored) })
+        Ok([api_version, kind, object])
     }
 }
 
-/// Text that is nearly always valid, for which `from_utf8` is the quicker test.
+/// Text that is nearly always ASCII, which is much quicker to test for than UTF-8.
 #[inline(always)]
 fn name(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+    match ascii::AsciiStr::from_ascii(bytes) {
+        Ok(text) => Cow::Borrowed(text.as_str()),
+        Err(_) => String::from_utf8_lossy(bytes),
+    }
 }
 
 /// Walks a message whose fields 1 to `last` are all length-delimited.

@@ -14,6 +14,7 @@ mod wire;
 
 use bumpalo::collections::Vec as BumpVec;
 
+pub(crate) use skim::plain_entry;
 pub(crate) use table::Tables;
 pub(crate) use wire::{LEN, Wire};
 

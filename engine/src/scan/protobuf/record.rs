@@ -4,7 +4,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::Scanner;
 use super::check::{Half, check_text};
-use super::skim::plain_entry;
+use super::skim::{levels, plain_entry, skip_short};
 use super::table::{Cardinality, Code, Element, Keep, Meaning, Op, Table, WireField};
 use super::wire::Wire;
 use crate::scan::{DecodeError, DecodeErrorKind, MAX_DEPTH, finish_map};
@@ -66,25 +66,81 @@ impl<'a> Scanner<'a> {
         let len = if ALL { table.fields.len() } else { table.recorded_len };
         let len = if body.is_empty() { 0 } else { len };
         let slots = self.reader.arena.alloc_slice_fill_with(len, |_| Value::Nil);
-        let (mut wire, ops) = (Wire(body), &table.ops[..]);
+        let mut wire = Wire(body);
         loop {
             if !ALL {
-                wire = self.tables.skim_unrecorded(ops, wire, depth);
+                wire = skip_short(&table.unrecorded_shorts, wire);
             }
             if wire.is_empty() {
                 return Ok(slots);
             }
             let start = wire;
-            let op = wire.short_varint().and_then(|tag| ops.get(tag)).copied().unwrap_or_default();
-            match (op.keep, slots.get_mut(usize::from(op.field))) {
-                (Keep::Str, Some(slot)) => *slot = Value::Str(wire.bytes()?),
-                (Keep::Struct, Some(slot @ Value::Nil)) if !ALL => {
-                    let (table, raw) = (self.tables.get(op.child), wire.bytes()?);
-                    *slot = Value::Struct(self.record(table, raw, Extent::Recorded, depth + 1)?);
+            if let Some(op) = table.op(&mut wire) {
+                if op.keep == Keep::Nothing {
+                    if !ALL && let Some(rest) = self.tables.skim_payload(op, wire, levels(depth)) {
+                        wire = rest;
+                        continue;
+                    }
+                } else if let Some(slot @ Value::Nil) = slots.get_mut(usize::from(op.field)) {
+                    match op.keep {
+                        Keep::Str => *slot = Value::Str(wire.bytes()?),
+                        Keep::Scalar if op.code == Code::Utf8 => {
+                            *slot = Value::Str(checked(Code::Utf8, wire.bytes()?)?)
+                        }
+                        Keep::Scalar => {
+                            *slot =
+                                number(table.fields[usize::from(op.field)].element, wire.varint()?)
+                        }
+                        Keep::Strs => {
+                            *slot = Value::List(
+                                self.run(op, table, &mut wire, |_, text| Ok(Value::Str(text)))?,
+                            )
+                        }
+                        Keep::Struct if !ALL => *slot = self.child(op, wire.bytes()?, depth)?,
+                        Keep::Structs if !ALL => {
+                            let items = self.run(op, table, &mut wire, |scanner, raw| {
+                                scanner.child(op, raw, depth)
+                            });
+                            *slot = Value::List(items?);
+                        }
+                        _ => wire = self.field::<ALL>(table, start, slots, depth)?,
+                    }
+                    continue;
                 }
-                _ => wire = self.field::<ALL>(table, start, slots, depth)?,
             }
+            wire = self.field::<ALL>(table, start, slots, depth)?;
         }
+    }
+
+    #[inline(always)]
+    fn child(&mut self, op: &Op, raw: &'a [u8], depth: u32) -> Result<Value<'a>, Halt> {
+        self.record(self.tables.get(op.child), raw, Extent::Recorded, depth + 1).map(Value::Struct)
+    }
+
+    /// Scans a run of length-delimited items whose first tag has been read. Counting them first is
+    /// cheaper than growing a list between the allocations of its items.
+    #[inline(always)]
+    fn run(
+        &mut self,
+        op: &Op,
+        table: &Table,
+        wire: &mut Wire<'a>,
+        mut item: impl FnMut(&mut Self, &'a [u8]) -> Result<Value<'a>, Halt>,
+    ) -> Result<&'a [Value<'a>], Halt> {
+        let (mut ahead, mut count) = (*wire, 1);
+        while ahead.bytes().is_ok()
+            && table.op(&mut ahead).is_some_and(|next| std::ptr::eq(next, op))
+        {
+            count += 1;
+        }
+        let items = self.reader.arena.alloc_slice_fill_with(count, |_| Value::Nil);
+        for (index, slot) in items.iter_mut().enumerate() {
+            if index > 0 {
+                wire.short_varint();
+            }
+            *slot = item(self, wire.bytes()?)?;
+        }
+        Ok(items)
     }
 
     /// Scans any field, or a run of list items or map entries, and returns what follows.
@@ -180,21 +236,13 @@ impl<'a> Scanner<'a> {
         slot: &mut Value<'a>,
         depth: u32,
     ) -> Result<Wire<'a>, Halt> {
-        let (element, child) =
-            (table.fields[usize::from(op.field)].element, self.tables.get(op.child));
+        let element = table.fields[usize::from(op.field)].element;
         let mut items = BumpVec::with_capacity_in(4, self.reader.arena);
         loop {
-            // Each arm writes its item in place. A value that came from a join would be copied.
-            match (op.code, element) {
-                (_, Element::Str) => items.push(Value::Str(wire.bytes()?)),
-                (Code::Message, _) if !ALL && matches!(child.meaning, Meaning::Struct(_)) => {
-                    let record = self.record(child, wire.bytes()?, Extent::Recorded, depth + 1)?;
-                    items.push(Value::Struct(record));
-                }
-                (Code::Packed, _) => {
-                    wire = self.packed(element, wire, |bits| items.push(number(element, bits)))?
-                }
-                _ => items.push(self.element::<ALL>(element, &mut wire, depth)?),
+            if op.code == Code::Packed {
+                wire = self.packed(element, wire, |bits| items.push(number(element, bits)))?;
+            } else {
+                items.push(self.element::<ALL>(element, &mut wire, depth)?);
             }
             let Some(next) = self.same_field(table, op, wire) else { break };
             (op, wire) = next;
@@ -230,8 +278,10 @@ impl<'a> Scanner<'a> {
                 (Some((key, value)), Element::Str, Element::Message(_))
                     if !ALL && matches!(child.meaning, Meaning::Struct(_)) =>
                 {
-                    let record = self.record(child, value, Extent::Recorded, depth + 1)?;
-                    entries.push(Entry { key: Value::Str(key), value: Value::Struct(record) });
+                    entries.push(Entry {
+                        key: Value::Str(key),
+                        value: self.child(&op, value, depth)?,
+                    });
                 }
                 _ => {
                     let entry;

@@ -4,64 +4,62 @@
 //! else, and leaves that field to `check`.
 
 use super::check::check_text;
-use super::table::{Code, Keep, Op, Table, Tables};
-use super::wire::{LEN, Wire};
+use super::table::{Code, Op, Table, Tables};
+use super::wire::Wire;
 use crate::scan::MAX_DEPTH;
 
 /// How far skimming descends. What it gives up on is read again, so this bounds the waste.
 const LEVELS: u32 = 10;
 
+/// By a field's first byte: the second bytes below which it is a whole short string or varint.
+pub(super) type Shorts = [u8; 256];
+
+/// Passes over leading fields whose tag and length take a byte each, as most do.
+#[inline(always)]
+pub(super) fn skip_short<'a>(shorts: &Shorts, wire: Wire<'a>) -> Wire<'a> {
+    let mut bytes = wire.0;
+    while let [tag, second, ..] = *bytes
+        && second < shorts[usize::from(tag)]
+        // No branch on the wire type: strings and varints alternate unpredictably.
+        && let Some(rest) = bytes.get(2 + usize::from(second) * usize::from(tag >> 1 & 1)..)
+    {
+        bytes = rest;
+    }
+    Wire(bytes)
+}
+
 impl Tables {
     /// What is left of a message `depth` levels down after its plainly well-formed fields.
     #[inline(always)]
     pub(super) fn skim<'a>(&self, table: &Table, wire: Wire<'a>, depth: u32) -> Wire<'a> {
-        self.skim_nested(&table.ops, wire, levels(depth))
-    }
-
-    /// The same, but it stops at a recorded field too.
-    #[inline(always)]
-    pub(super) fn skim_unrecorded<'a>(&self, ops: &[Op], wire: Wire<'a>, depth: u32) -> Wire<'a> {
-        self.skim_fields::<true>(ops, wire, levels(depth))
+        self.skim_levels(table, wire, levels(depth))
     }
 
     #[inline(never)]
-    fn skim_nested<'a>(&self, ops: &[Op], wire: Wire<'a>, levels: u32) -> Wire<'a> {
-        self.skim_fields::<false>(ops, wire, levels)
+    fn skim_levels<'a>(&self, table: &Table, mut rest: Wire<'a>, levels: u32) -> Wire<'a> {
+        loop {
+            rest = skip_short(&table.shorts, rest);
+            let mut wire = rest;
+            match table.op(&mut wire).and_then(|op| self.skim_payload(op, wire, levels)) {
+                Some(after) => rest = after,
+                None => return rest,
+            }
+        }
     }
 
+    /// What follows a field's payload, if that is plainly well formed.
     #[inline(always)]
-    fn skim_fields<'a, const UNRECORDED: bool>(
+    pub(super) fn skim_payload<'a>(
         &self,
-        ops: &[Op],
-        mut rest: Wire<'a>,
+        op: &Op,
+        mut wire: Wire<'a>,
         levels: u32,
-    ) -> Wire<'a> {
-        let lookup = |tag: usize| ops.get(tag).filter(|op| !UNRECORDED || op.keep == Keep::Nothing);
-        loop {
-            // Most fields are a string or a varint whose tag and length take a byte each.
-            if let [tag, first, after @ ..] = rest.0
-                && (tag | first) < 0x80
-                && lookup(usize::from(*tag)).is_some_and(|op| op.code == Code::Plain)
-                // No branch on the wire type: strings and varints alternate unpredictably.
-                && let Some(after) = after.get(usize::from(first * (tag >> 1 & 1))..)
-            {
-                rest = Wire(after);
-                continue;
-            }
-            let mut wire = rest;
-            let Some((tag, op)) = wire.short_varint().and_then(|tag| Some((tag, lookup(tag)?)))
-            else {
-                return rest;
-            };
-            let is_sound = match tag as u8 & 7 {
-                LEN => wire.bytes().is_ok_and(|body| self.is_sound(op, body, levels)),
-                _ => op.code == Code::Plain && wire.varint().is_ok(),
-            };
-            if !is_sound {
-                return rest;
-            }
-            rest = wire;
-        }
+    ) -> Option<Wire<'a>> {
+        let is_sound = match op.code {
+            Code::Varint => wire.varint().is_ok(),
+            _ => wire.bytes().is_ok_and(|body| self.is_sound(op, body, levels)),
+        };
+        is_sound.then_some(wire)
     }
 
     #[inline(always)]
@@ -69,10 +67,10 @@ impl Tables {
         let message = |body: &[u8]| {
             body.is_empty()
                 || (levels > 0
-                    && self.skim_nested(&self.get(op.child).ops, Wire(body), levels - 1).is_empty())
+                    && self.skim_levels(self.get(op.child), Wire(body), levels - 1).is_empty())
         };
         match op.code {
-            Code::Plain => true,
+            Code::Bytes => true,
             Code::Message => message(body),
             Code::Time => is_whole_second(body) || message(body),
             Code::TextEntry => plain_entry(body).is_some(),
@@ -84,7 +82,7 @@ impl Tables {
 }
 
 #[inline(always)]
-fn levels(depth: u32) -> u32 {
+pub(super) fn levels(depth: u32) -> u32 {
     if depth + LEVELS < MAX_DEPTH { LEVELS } else { 0 }
 }
 
@@ -98,7 +96,7 @@ fn is_whole_second(body: &[u8]) -> bool {
 
 /// The key and value of a map entry that is just a short key and a length-delimited value.
 #[inline(always)]
-pub(super) fn plain_entry(body: &[u8]) -> Option<(&[u8], &[u8])> {
+pub(crate) fn plain_entry(body: &[u8]) -> Option<(&[u8], &[u8])> {
     let [0x0a, key_len @ ..0x80, rest @ ..] = body else { return None };
     let (key, [0x12, rest @ ..]) = rest.split_at_checked(usize::from(*key_len))? else {
         return None;

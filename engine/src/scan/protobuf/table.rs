@@ -1,6 +1,7 @@
 //! Per-message tables that turn a field's tag into what to do with it, in one lookup.
 
-use super::wire::{FIXED32, FIXED64, LEN, VARINT};
+use super::skim::Shorts;
+use super::wire::{FIXED32, FIXED64, LEN, VARINT, Wire};
 use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Schema, Shape};
 
 /// Field numbers below this, which is nearly all, are looked up by index.
@@ -18,8 +19,10 @@ pub(super) enum Code {
     /// Not in the schema, or a tag that the dense table cannot judge.
     #[default]
     Unknown,
-    /// A varint or a string, with nothing inside to check.
-    Plain,
+    /// A varint.
+    Varint,
+    /// A string with nothing inside to check.
+    Bytes,
     /// Four or eight bytes.
     Fixed,
     /// A string that must be UTF-8.
@@ -49,6 +52,12 @@ pub(super) enum Keep {
     Str,
     /// One struct.
     Struct,
+    /// One varint, or one string that must be UTF-8.
+    Scalar,
+    /// A list of strings that need not be UTF-8.
+    Strs,
+    /// A list of structs.
+    Structs,
     Other,
 }
 
@@ -97,8 +106,9 @@ impl Element {
             Element::QuantityText => Code::QuantityText,
             Element::Message(TIME | MICRO_TIME) => Code::Time,
             Element::Message(_) => Code::Message,
-            _ if matches!(self.wire_type(), FIXED32 | FIXED64) => Code::Fixed,
-            _ => Code::Plain,
+            Element::Str | Element::Bytes => Code::Bytes,
+            _ if self.wire_type() == VARINT => Code::Varint,
+            _ => Code::Fixed,
         }
     }
 }
@@ -142,6 +152,9 @@ impl WireField {
             _ if !self.recorded => Keep::Nothing,
             (Cardinality::One, Element::Str) => Keep::Str,
             (Cardinality::One, Element::Message(FIRST_MESSAGE..)) => Keep::Struct,
+            (Cardinality::One, _) if matches!(code, Code::Varint | Code::Utf8) => Keep::Scalar,
+            (Cardinality::List, Element::Str) => Keep::Strs,
+            (Cardinality::List, Element::Message(FIRST_MESSAGE..)) => Keep::Structs,
             _ => Keep::Other,
         };
         Some(Op { code, keep, field: index as u16, child })
@@ -163,6 +176,9 @@ pub(super) enum Meaning {
 pub(super) struct Table {
     /// By tag.
     pub(super) ops: Box<[Op]>,
+    pub(super) shorts: Shorts,
+    /// The same, without the recorded fields.
+    pub(super) unrecorded_shorts: Shorts,
     /// By field index. A field that protobuf skips has number 0.
     pub(super) fields: Box<[WireField]>,
     /// The slots needed to hold the recorded fields.
@@ -183,7 +199,16 @@ impl Table {
                 ops[tag] = field.op(index, wire_type).unwrap_or_default();
             }
         }
+        let (mut shorts, mut unrecorded_shorts) = ([0; 256], [0; 256]);
+        for (tag, op) in ops.iter().enumerate().take(0x80) {
+            if let Code::Varint | Code::Bytes = op.code {
+                shorts[tag] = 0x80;
+                unrecorded_shorts[tag] = if op.keep == Keep::Nothing { 0x80 } else { 0 };
+            }
+        }
         Self {
+            shorts,
+            unrecorded_shorts,
             ops: ops.into(),
             recorded_len: fields
                 .iter()
@@ -193,6 +218,12 @@ impl Table {
             meaning,
             unnumbered: false,
         }
+    }
+
+    /// Reads a tag and looks it up, if it is short and in the dense table.
+    #[inline(always)]
+    pub(super) fn op(&self, wire: &mut Wire<'_>) -> Option<&Op> {
+        self.ops.get(wire.short_varint()?)
     }
 }
 
