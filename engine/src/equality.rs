@@ -13,8 +13,14 @@ use crate::{Reader, Value};
 
 impl<'a> Reader<'a> {
     /// Whether two values of one type are equal, as by upstream's `equality.Semantic`.
-    #[inline]
+    #[inline(always)]
     pub fn equal(self, a: Value<'a>, b: Value<'a>) -> bool {
+        self.same(&a, &b)
+    }
+
+    /// The same by reference, which spares hot loops two copies.
+    #[inline(always)]
+    pub fn same(self, a: &Value<'a>, b: &Value<'a>) -> bool {
         match (a, b) {
             (Value::Nil, Value::Nil) => true,
             (Value::Str(a), Value::Str(b)) => a == b,
@@ -23,16 +29,16 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn equal_otherwise(self, a: Value<'a>, b: Value<'a>) -> bool {
-        match (a, b) {
+    fn equal_otherwise(self, a: &Value<'a>, b: &Value<'a>) -> bool {
+        match (*a, *b) {
             (Value::Struct(a), Value::Struct(b)) => self.equal_structs(a, b),
             (Value::List(a), Value::List(b)) => {
-                a.len() == b.len() && a.iter().zip(b).all(|(&a, &b)| self.equal(a, b))
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.same(a, b))
             }
             (Value::Map(a), Value::Map(b)) => {
                 a.len() == b.len()
                     && (a.iter().zip(b))
-                        .all(|(a, b)| self.equal(a.key, b.key) && self.equal(a.value, b.value))
+                        .all(|(a, b)| self.same(&a.key, &b.key) && self.same(&a.value, &b.value))
             }
             (Value::Nil, other) | (other, Value::Nil) => is_empty_collection(other),
             (Value::Null, Value::Null) => true,

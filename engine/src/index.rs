@@ -36,26 +36,47 @@ impl Identity {
         }
     }
 
-    #[inline]
-    fn part<'a>(&self, reader: Reader<'a>, item: Value<'a>, part: usize) -> Value<'a> {
+    #[inline(always)]
+    fn part<'v, 'a: 'v>(
+        &self,
+        reader: Reader<'a>,
+        item: &'v Value<'a>,
+        part: usize,
+    ) -> &'v Value<'a> {
         match self {
             Identity::Whole => item,
-            Identity::Keys(keys) => keys[part].iter().fold(item, |v, &slot| reader.field(v, slot)),
+            Identity::Keys(keys) => reader.follow(item, &keys[part]),
             Identity::Members(names) => {
-                item.get(Value::Str(names[part].as_bytes())).unwrap_or(Value::Nil)
+                item.lookup(Value::Str(names[part].as_bytes())).unwrap_or(&Value::Nil)
             }
         }
     }
 
     #[inline]
-    fn same<'a>(&self, reader: Reader<'a>, a: Value<'a>, b: Value<'a>) -> bool {
-        (0..self.parts()).all(|i| reader.equal(self.part(reader, a, i), self.part(reader, b, i)))
+    fn same<'a>(&self, reader: Reader<'a>, a: &Value<'a>, b: &Value<'a>) -> bool {
+        (0..self.parts()).all(|i| reader.same(self.part(reader, a, i), self.part(reader, b, i)))
     }
 
-    fn hash<'a>(&self, reader: Reader<'a>, item: Value<'a>) -> usize {
+    fn hash<'a>(&self, reader: Reader<'a>, item: &Value<'a>) -> usize {
         let mut hasher = HASH_KEYS.build_hasher();
-        (0..self.parts()).for_each(|i| reader.hash(self.part(reader, item, i), &mut hasher));
+        for part in 0..self.parts() {
+            match self.part(reader, item, part) {
+                Value::Str(text) => hasher.write(text),
+                other => reader.hash(*other, &mut hasher),
+            }
+        }
         hasher.finish() as usize
+    }
+
+    /// One bit of 64, the same for items that are the same. It rules out most pairs of a short list.
+    #[inline(always)]
+    fn fingerprint<'a>(&self, reader: Reader<'a>, item: &Value<'a>) -> u64 {
+        let bit = match (self.parts() > 0).then(|| self.part(reader, item, 0)) {
+            Some(Value::Str(text @ [.., last])) => text.len() * 7 + usize::from(*last),
+            Some(Value::Int(n)) => *n as usize,
+            _ => 0,
+        };
+        1 << (bit % 64)
     }
 }
 
@@ -87,8 +108,13 @@ impl<'a, 'i> Index<'a, 'i> {
         items: &'a [Value<'a>],
     ) -> impl Iterator<Item = usize> {
         let mut index = Self::empty(reader, identity, items);
+        let mut seen = 0;
         (0..items.len()).filter(move |&position| match index.table {
-            [] => index.search(position, items[position]).is_some(),
+            [] => {
+                let before = seen;
+                seen |= identity.fingerprint(reader, &items[position]);
+                seen == before && index.search(position, &items[position]).is_some()
+            }
             _ => !index.insert(position),
         })
     }
@@ -96,9 +122,9 @@ impl<'a, 'i> Index<'a, 'i> {
     /// The first item with the identity of `item`.
     pub fn find(&self, item: Value<'a>) -> Option<Value<'a>> {
         if self.table.is_empty() {
-            return self.search(self.items.len(), item);
+            return self.search(self.items.len(), &item);
         }
-        self.probe(item).ok().filter(|_| !item.is_nil())
+        self.probe(&item).ok().filter(|_| !item.is_nil())
     }
 
     fn empty(reader: Reader<'a>, identity: &'i Identity, items: &'a [Value<'a>]) -> Self {
@@ -113,14 +139,14 @@ impl<'a, 'i> Index<'a, 'i> {
 
     /// Compares `item` with each of the first `len` items.
     #[inline]
-    fn search(&self, len: usize, item: Value<'a>) -> Option<Value<'a>> {
-        let mut others = self.items[..len].iter().copied().filter(|other| !other.is_nil());
-        others.find(|&other| !item.is_nil() && self.identity.same(self.reader, other, item))
+    fn search(&self, len: usize, item: &Value<'a>) -> Option<Value<'a>> {
+        let mut others = self.items[..len].iter().filter(|other| !other.is_nil());
+        others.find(|other| !item.is_nil() && self.identity.same(self.reader, other, item)).copied()
     }
 
     /// Adds the item at `position`, and returns false if its identity was there already.
     fn insert(&mut self, position: usize) -> bool {
-        let item = self.items[position];
+        let item = &self.items[position];
         // An item that holds a NaN equals nothing, and many of them would share one bucket.
         let unmatchable = item.is_nil()
             || !(self.reader.schema.bytes_decide_equality
@@ -129,13 +155,13 @@ impl<'a, 'i> Index<'a, 'i> {
     }
 
     /// The matching item, or the vacant bucket where it would go.
-    fn probe(&self, item: Value<'a>) -> Result<Value<'a>, usize> {
+    fn probe(&self, item: &Value<'a>) -> Result<Value<'a>, usize> {
         let mask = self.table.len() - 1;
         let mut bucket = self.identity.hash(self.reader, item) & mask;
         while self.table[bucket] != VACANT {
-            let other = self.items[self.table[bucket] as usize];
+            let other = &self.items[self.table[bucket] as usize];
             if self.identity.same(self.reader, other, item) {
-                return Ok(other);
+                return Ok(*other);
             }
             bucket = (bucket + 1) & mask;
         }

@@ -56,6 +56,13 @@ impl<'a> Reader<'a> {
         self.fill(record, slot, value)
     }
 
+    /// The field that `slots` lead to, through any structs that inline it. Nil if there are none.
+    #[inline(always)]
+    pub fn follow(self, parent: &Value<'a>, slots: &[Slot]) -> &'a Value<'a> {
+        let [first, rest @ ..] = slots else { return &Value::Nil };
+        rest.iter().fold(self.lend(parent, *first), |value, &slot| self.lend(value, slot))
+    }
+
     /// Whether a recorded field of a struct is set.
     #[inline(always)]
     pub fn is_set(self, parent: &Value<'a>, slot: Slot) -> bool {

@@ -166,14 +166,19 @@ impl<'a> Value<'a> {
     }
 
     /// A map's value for `key`.
+    #[inline]
     pub fn get(self, key: Value<'_>) -> Option<Value<'a>> {
+        self.lookup(key).copied()
+    }
+
+    pub(crate) fn lookup(&self, key: Value<'_>) -> Option<&'a Value<'a>> {
         let entries = self.entries();
         let found = entries.binary_search_by(|entry| entry.key.key_order(key));
-        found.ok().map(|index| entries[index].value)
+        found.ok().map(|index| &entries[index].value)
     }
 
     /// The order of map keys.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn key_order(self, other: Value<'_>) -> Ordering {
         match (self, other) {
             // Keys mostly differ at once, and this spares the call to memcmp.

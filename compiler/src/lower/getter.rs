@@ -13,20 +13,16 @@ pub(crate) struct Getter {
 
 impl Getter {
     /// The field, or nil if `parent` is nil.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get<'a>(&self, reader: Reader<'a>, parent: Value<'a>) -> Value<'a> {
-        match self.slots[..] {
-            [slot] => reader.field(parent, slot),
-            [] => Value::Nil,
-            _ => self.slots.iter().fold(parent, |value, &slot| reader.field(value, slot)),
-        }
+        *reader.follow(&parent, &self.slots)
     }
 
     #[inline(always)]
-    pub(crate) fn is_set<'a>(&self, reader: Reader<'a>, parent: Value<'a>) -> bool {
+    pub(crate) fn is_set<'a>(&self, reader: Reader<'a>, parent: &Value<'a>) -> bool {
         match self.slots[..] {
-            [slot] => reader.is_set(&parent, slot),
-            _ => self.slots.last().is_some_and(|slot| slot.is_set(self.get(reader, parent))),
+            [slot] => reader.is_set(parent, slot),
+            _ => self.slots.last().is_some_and(|slot| slot.is_set(self.get(reader, *parent))),
         }
     }
 }

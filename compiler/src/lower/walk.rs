@@ -51,24 +51,24 @@ pub(crate) fn ratchet<'a>(
     correlated: bool,
     at: &At<'_, 'a>,
 ) -> Flow {
-    if correlated && cx.reader.equal(at.new, at.old) { Flow::Continue } else { cx.run(block, at) }
+    if correlated && cx.reader.same(&at.new, &at.old) { Flow::Continue } else { cx.run(block, at) }
 }
 
 /// Runs `block` on each item of a list. Items pair with old ones by `identity`, or not at all.
 pub(crate) fn each_item(identity: Option<Identity>, block: BlockId) -> Step {
     step(move |cx, at| {
-        let reader = cx.reader;
+        let (reader, mut flow) = (cx.reader, Flow::Continue);
         let olds =
             identity.as_ref().map(|identity| Index::new(reader, identity, reader.items(at.old)));
-        let mut flow = Flow::Continue;
-        for (index, &item) in reader.items(at.new).iter().enumerate() {
-            let old = olds.as_ref().and_then(|olds| olds.find(item));
-            // In a set, to be found is to be equal.
-            let unchanged = old.is_some() && matches!(identity, Some(Identity::Whole));
-            if !item.is_nil() && !unchanged {
-                let at = at.child(Segment::Index(index), item, old.unwrap_or(Value::Nil));
-                flow |= ratchet(cx, block, old.is_some(), &at);
-            }
+        for (index, item) in
+            reader.items(at.new).iter().enumerate().filter(|(_, item)| !item.is_nil())
+        {
+            flow |= match olds.as_ref().and_then(|olds| olds.find(*item)) {
+                None => cx.run(block, &at.child(Segment::Index(index), *item, Value::Nil)),
+                // In a set, to be found is to be equal.
+                Some(_) if matches!(identity, Some(Identity::Whole)) => Flow::Continue,
+                Some(old) => ratchet(cx, block, true, &at.child(Segment::Index(index), *item, old)),
+            };
         }
         flow
     })
@@ -77,13 +77,16 @@ pub(crate) fn each_item(identity: Option<Identity>, block: BlockId) -> Step {
 /// Runs `block` on each value of a map. With `pointers`, nil values are passed over.
 pub(crate) fn each_value(pointers: bool, block: BlockId) -> Step {
     step(move |cx, at| {
-        let mut flow = Flow::Continue;
+        let (has_olds, mut flow) = (at.old.count() > 0, Flow::Continue);
         for Entry { key, value } in
             at.new.entries().iter().filter(|e| !(pointers && e.value.is_nil()))
         {
-            let old = at.old.get(*key);
-            let at = at.child(Segment::Key(key), *value, old.unwrap_or(Value::Nil));
-            flow |= ratchet(cx, block, old.is_some(), &at);
+            flow |= match has_olds.then(|| at.old.get(*key)) {
+                Some(Some(old)) => {
+                    ratchet(cx, block, true, &at.child(Segment::Key(key), *value, old))
+                }
+                _ => cx.run(block, &at.child(Segment::Key(key), *value, Value::Nil)),
+            };
         }
         flow
     })
@@ -93,7 +96,12 @@ pub(crate) fn each_value(pointers: bool, block: BlockId) -> Step {
 pub(crate) fn each_key(block: BlockId) -> Step {
     step(move |cx, at| {
         let mut flow = Flow::Continue;
-        for entry in at.new.entries().iter().filter(|entry| at.old.get(entry.key).is_none()) {
+        for entry in at
+            .new
+            .entries()
+            .iter()
+            .filter(|entry| at.old.is_nil() || at.old.get(entry.key).is_none())
+        {
             flow |= cx.run(block, &at.child(Segment::Same, entry.key, Value::Nil));
         }
         flow

@@ -53,7 +53,7 @@ fn dependent<'p>(here: Here<'_, 'p>, wanted: bool) -> Checks<'p> {
             let is_broken =
                 |parent| trigger.is_set(reader, parent) && sibling.is_set(reader, parent) != wanted;
             // There is one way to be broken, so an old value that is too has not changed.
-            if !is_broken(at.new) || is_broken(at.old) {
+            if !is_broken(&at.new) || is_broken(&at.old) {
                 return Flow::Continue;
             }
             let at = at.below(Segment::Field(&sibling_name));

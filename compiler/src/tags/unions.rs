@@ -161,11 +161,11 @@ impl<'p> Source<'p> {
 }
 
 impl Test {
-    #[inline]
-    fn is_set<'a>(&self, reader: Reader<'a>, parent: Value<'a>) -> bool {
+    #[inline(always)]
+    fn is_set<'a>(&self, reader: Reader<'a>, parent: &Value<'a>) -> bool {
         match self {
             Self::Field(getter) => getter.is_set(reader, parent),
-            Self::Item(finder) => finder.find(reader, parent).is_some(),
+            Self::Item(finder) => finder.find(reader, *parent).is_some(),
         }
     }
 }
@@ -180,13 +180,13 @@ struct Union {
 impl Union {
     /// Whether there is an old value in which the same members are set.
     fn is_unchanged<'a>(&self, reader: Reader<'a>, at: &At<'_, 'a>) -> bool {
-        let same = |test: &Test| test.is_set(reader, at.new) == test.is_set(reader, at.old);
+        let same = |test: &Test| test.is_set(reader, &at.new) == test.is_set(reader, &at.old);
         !at.old.is_nil() && self.tests.iter().all(same)
     }
 
     fn check_count<'a>(&self, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
         let reader = cx.reader;
-        let count = self.tests.iter().filter(|test| test.is_set(reader, at.new)).count();
+        let count = self.tests.iter().filter(|test| test.is_set(reader, &at.new)).count();
         if count == 1
             || (count == 0 && self.kind == Kind::AtMostOne)
             || self.is_unchanged(reader, at)
@@ -197,7 +197,7 @@ impl Union {
             let all: Vec<_> = self.names.iter().map(|names| format!("`{}`", names.label)).collect();
             let members = self.tests.iter().zip(&self.names);
             let set =
-                members.filter(|(test, _)| test.is_set(reader, at.new)).map(|(_, n)| &n.label[..]);
+                members.filter(|(test, _)| test.is_set(reader, &at.new)).map(|(_, n)| &n.label[..]);
             let set = format!("{{{}}}", set.collect::<Vec<_>>().join(", "));
             let (value, amount, origin) = match self.kind {
                 _ if count == 0 => ("", "one", "union"),
@@ -223,7 +223,7 @@ impl Union {
         }
         for (test, names) in self.tests.iter().zip(&self.names) {
             let is_selected = selected == names.selected_by.as_bytes();
-            if test.is_set(reader, at.new) != is_selected {
+            if test.is_set(reader, &at.new) != is_selected {
                 cx.report(self.rule, &at.below(Segment::Field(&names.label)), |_| {
                     let verb = if is_selected { "must" } else { "may only" };
                     let value = quote(names.selected_by.as_bytes());

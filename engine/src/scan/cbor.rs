@@ -157,7 +157,7 @@ impl<'a> Scanner<'a> {
             entries.push(Entry { key, value: self.value(depth)? });
         }
         let given = entries.len();
-        let map = finish_map(entries, self.arena);
+        let map = finish_map(entries.into_bump_slice(), self.arena);
         if map.count() == given { Ok(map) } else { Err(Refusal(RepeatedField)) }
     }
 

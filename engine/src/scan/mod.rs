@@ -44,9 +44,8 @@ pub(crate) fn scan<'a>(
 }
 
 /// Makes a map of entries in input order. A repeated key keeps its last value.
-#[inline]
-fn finish_map<'a>(entries: BumpVec<'a, Entry<'a>>, arena: &'a Bump) -> Value<'a> {
-    let entries = entries.into_bump_slice();
+#[inline(always)]
+fn finish_map<'a>(entries: &'a [Entry<'a>], arena: &'a Bump) -> Value<'a> {
     // Go writes maps in key order.
     let sorted = entries.is_sorted_by(|a, b| a.key.key_order(b.key).is_lt());
     Value::Map(if sorted { entries } else { sort_entries(entries, arena) })

@@ -12,6 +12,7 @@ const VACANT: u16 = u16::MAX;
 #[derive(Debug)]
 pub(super) struct Member {
     pub(super) name: Box<str>,
+    ends: Ends,
     pub(super) slot: usize,
     pub(super) shape: Shape,
 }
@@ -50,7 +51,12 @@ impl Layout {
                 }
                 let alias = field.alias.iter().filter(|&alias| *alias != field.name);
                 for name in alias.chain([&field.name]).filter(|name| !name.is_empty()) {
-                    let member = Member { name: name[..].into(), slot, shape: field.shape.clone() };
+                    let member = Member {
+                        name: name[..].into(),
+                        ends: Ends::of(name.as_bytes()),
+                        slot,
+                        shape: field.shape.clone(),
+                    };
                     members.push((depth, member));
                 }
             }
@@ -61,7 +67,7 @@ impl Layout {
         let mut index = 0;
         for namesakes in members.chunk_by(|a, b| a.1.name == b.1.name) {
             if namesakes.get(1).is_none_or(|rival| rival.0 > namesakes[0].0) {
-                let mut bucket = hash(namesakes[0].1.name.as_bytes());
+                let mut bucket = namesakes[0].1.ends.hash();
                 while buckets[bucket % buckets.len()] != VACANT {
                     bucket += 1;
                 }
@@ -81,11 +87,12 @@ impl Layout {
 
     #[inline(always)]
     pub(super) fn find(&self, name: &[u8]) -> Option<&Member> {
-        let mut bucket = hash(name);
+        let ends = Ends::of(name);
+        let mut bucket = ends.hash();
         loop {
             let index = self.buckets[bucket & (self.buckets.len() - 1)];
             let member = self.members.get(usize::from(index))?;
-            if member.name.as_bytes() == name {
+            if member.ends == ends && (name.len() <= 16 || member.name.as_bytes() == name) {
                 return Some(member);
             }
             bucket += 1;
@@ -122,9 +129,32 @@ impl Layout {
     }
 }
 
-/// The names come from the schema, so a weak hash cannot be turned against us.
-#[inline(always)]
-fn hash(name: &[u8]) -> usize {
-    let byte = |index: usize| name.get(index).map_or(0, |&byte| usize::from(byte));
-    name.len() * 31 + byte(0) * 7 + byte(name.len() / 2) * 3 + byte(name.len().wrapping_sub(1))
+/// A name's length and its first and last bytes, which for up to 16 bytes is all of it. Comparing
+/// these spares a call to `memcmp`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Ends {
+    len: usize,
+    head: u64,
+    tail: u64,
+}
+
+impl Ends {
+    #[inline(always)]
+    fn of(name: &[u8]) -> Self {
+        let (head, tail) = if let (Some(head), Some(tail)) = (name.first_chunk(), name.last_chunk())
+        {
+            (u64::from_le_bytes(*head), u64::from_le_bytes(*tail))
+        } else if let (Some(head), Some(tail)) = (name.first_chunk(), name.last_chunk()) {
+            (u32::from_le_bytes(*head).into(), u32::from_le_bytes(*tail).into())
+        } else {
+            (name.iter().fold(0, |head, &byte| head << 8 | u64::from(byte)), 0)
+        };
+        Self { len: name.len(), head, tail }
+    }
+
+    /// The names come from the schema, so a weak hash cannot be turned against us.
+    #[inline(always)]
+    fn hash(self) -> usize {
+        ((self.head ^ self.tail.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize
+    }
 }

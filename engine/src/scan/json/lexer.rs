@@ -85,6 +85,8 @@ fn code_unit(escape: &[u8]) -> Option<u16> {
         .try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
 }
 
+/// Its cold methods take it by value, so that a copy of it can live in registers.
+#[derive(Clone, Copy)]
 pub(crate) struct Lexer<'a> {
     input: &'a [u8],
     at: usize,
@@ -100,25 +102,25 @@ impl<'a> Lexer<'a> {
     }
 
     /// What has been read since `start`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn since(&self, start: usize) -> &'a [u8] {
         &self.input[start..self.at]
     }
 
     #[cold]
-    pub(super) fn error(&self, kind: DecodeErrorKind) -> DecodeError {
+    pub(super) fn error(self, kind: DecodeErrorKind) -> DecodeError {
         DecodeError::new(kind, self.at)
     }
 
     #[cold]
-    fn syntax_error(&self) -> DecodeError {
+    fn syntax_error(self) -> DecodeError {
         let ended = self.at >= self.input.len();
         self.error(if ended { DecodeErrorKind::Truncated } else { DecodeErrorKind::Syntax })
     }
 
     /// The error for a value of another type than was wanted, or for no value at all.
     #[cold]
-    pub(super) fn unexpected(&self) -> DecodeError {
+    pub(super) fn unexpected(self) -> DecodeError {
         match self.input.get(self.at) {
             Some(b'"' | b'{' | b'[' | b't' | b'f' | b'n' | b'-' | b'0'..=b'9') => {
                 self.error(DecodeErrorKind::WrongType)
@@ -136,9 +138,9 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[inline(always)]
     fn skip_space(&mut self) -> Option<u8> {
-        let space = |byte: &&u8| matches!(byte, b' ' | b'\t' | b'\n' | b'\r');
-        self.at += self.input[self.at..].iter().take_while(space).count();
+        self.at += space_len(&self.input[self.at..]);
         self.input.get(self.at).copied()
     }
 
@@ -196,17 +198,17 @@ impl<'a> Lexer<'a> {
         self.at = start + plain_len(&self.input[start..]);
         let plain = self.input.get(self.at) == Some(&b'"');
         if !plain {
-            self.find_closing_quote()?;
+            self.at = self.closing_quote()?;
         }
         let raw = self.since(start);
         self.at += 1;
         Ok(Token { raw, plain })
     }
 
-    fn find_closing_quote(&mut self) -> Result<(), DecodeError> {
+    fn closing_quote(mut self) -> Result<usize, DecodeError> {
         loop {
             self.at += match &self.input[self.at..] {
-                [b'"', ..] => return Ok(()),
+                [b'"', ..] => return Ok(self.at),
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
                 escape @ [b'\\', ..] if code_unit(escape).is_some() => 6,
                 [0x80..=0xff, ..] => 1,
@@ -216,7 +218,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn literal<const N: usize>(&mut self, word: &[u8; N]) -> Result<(), DecodeError> {
         if !self.input[self.at..].starts_with(word) {
             return Err(self.syntax_error());
@@ -226,7 +228,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The text of a number.
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self) -> Result<&'a [u8], DecodeError> {
         if !matches!(self.peek()?, b'-' | b'0'..=b'9') {
             return Err(self.unexpected());
@@ -253,7 +255,7 @@ impl<'a> Lexer<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     fn digits(&mut self) -> Result<(), DecodeError> {
         let count = self.input[self.at..].iter().take_while(|b| b.is_ascii_digit()).count();
         self.at += count;
@@ -264,6 +266,11 @@ impl<'a> Lexer<'a> {
     pub(crate) fn skip(&mut self, depth: u32) -> Result<&'a [u8], DecodeError> {
         self.peek()?;
         let start = self.at;
+        self.at = self.value_end(depth)?;
+        Ok(self.since(start))
+    }
+
+    fn value_end(mut self, depth: u32) -> Result<usize, DecodeError> {
         let mut closers = smallvec::SmallVec::<[u8; 128]>::new();
         loop {
             let entered = match self.peek()? {
@@ -285,7 +292,7 @@ impl<'a> Lexer<'a> {
                 _ => self.number().map(|_| false),
             }?;
             let close = loop {
-                let Some(&close) = closers.last() else { return Ok(self.since(start)) };
+                let Some(&close) = closers.last() else { return Ok(self.at) };
                 if entered || self.more(close)? {
                     break close;
                 }
@@ -296,6 +303,10 @@ impl<'a> Lexer<'a> {
             }
         }
     }
+}
+
+fn space_len(text: &[u8]) -> usize {
+    text.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r')).count()
 }
 
 /// How many leading bytes are neither a quote, a backslash, a control character nor beyond ASCII.

@@ -64,6 +64,17 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    /// The same, in place. The commonest values are written straight to `slot`, since reading one back
+    /// from a result right after it was put together stalls the processor.
+    #[inline(always)]
+    fn store(&mut self, shape: &Shape, slot: &mut Value<'a>) -> Result<(), DecodeError> {
+        match (self.lexer.peek()?, shape.pointee()) {
+            (b'"', Shape::String) => *slot = Value::Str(self.text()?),
+            _ => *slot = self.value(shape, *slot)?,
+        }
+        Ok(())
+    }
+
     /// Scans a list item, a map value or the root, which cannot be absent.
     #[inline]
     fn element(&mut self, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {
@@ -120,12 +131,11 @@ impl<'a> Scanner<'a> {
             let key = self.lexer.key()?;
             match layout.find(self.decode(key)?) {
                 Some(member) => {
-                    let previous = slots[member.slot];
-                    if self.strict && !previous.is_nil() {
+                    let slot = &mut slots[member.slot];
+                    if self.strict && !slot.is_nil() {
                         return Err(self.lexer.error(DecodeErrorKind::RepeatedField));
                     }
-                    let value = self.value(&member.shape, previous);
-                    slots[member.slot] = value.map_err(|error| error.within(&member.name))?;
+                    self.store(&member.shape, slot).map_err(|error| error.within(&member.name))?;
                 }
                 None if self.strict => return Err(self.lexer.error(DecodeErrorKind::UnknownField)),
                 None => drop(self.lexer.skip(self.depth)?),
@@ -165,7 +175,7 @@ impl<'a> Scanner<'a> {
             more = self.lexer.more(b'}')?;
         }
         let given = entries.len();
-        match finish_map(entries, self.reader.arena) {
+        match finish_map(entries.into_bump_slice(), self.reader.arena) {
             map if self.strict && map.count() < given => {
                 Err(self.lexer.error(DecodeErrorKind::RepeatedField))
             }
@@ -194,7 +204,7 @@ impl<'a> Scanner<'a> {
                     entries.push(Entry { key, value: scanner.any()? });
                     more = scanner.lexer.more(b'}')?;
                 }
-                Ok(finish_map(entries, arena))
+                Ok(finish_map(entries.into_bump_slice(), arena))
             }),
             b'[' => self.nested(|scanner| {
                 let mut more = scanner.lexer.open(b'[', b']')?;

@@ -117,8 +117,7 @@ impl<'a> Scanner<'a> {
         self.record(self.tables.get(op.child), raw, Extent::Recorded, depth + 1).map(Value::Struct)
     }
 
-    /// Scans a run of length-delimited items whose first tag has been read. Counting them first is
-    /// cheaper than growing a list between the allocations of its items.
+    /// Scans a run of length-delimited items whose first tag has been read.
     #[inline(always)]
     fn run(
         &mut self,
@@ -127,16 +126,11 @@ impl<'a> Scanner<'a> {
         wire: &mut Wire<'a>,
         mut item: impl FnMut(&mut Self, &'a [u8]) -> Result<Value<'a>, Halt>,
     ) -> Result<&'a [Value<'a>], Halt> {
-        let (mut ahead, mut count) = (*wire, 1);
-        while ahead.bytes().is_ok()
-            && table.op(&mut ahead).is_some_and(|next| std::ptr::eq(next, op))
-        {
-            count += 1;
-        }
+        let count = self.run_length(table, *op, *wire);
         let items = self.reader.arena.alloc_slice_fill_with(count, |_| Value::Nil);
         for (index, slot) in items.iter_mut().enumerate() {
             if index > 0 {
-                wire.short_varint();
+                wire.varint()?;
             }
             *slot = item(self, wire.bytes()?)?;
         }
@@ -264,35 +258,33 @@ impl<'a> Scanner<'a> {
         depth: u32,
     ) -> Result<Wire<'a>, Halt> {
         let field = &table.fields[usize::from(op.field)];
-        let mut entries = BumpVec::with_capacity_in(4, self.reader.arena);
-        loop {
-            let (start, child) = (wire, self.tables.get(op.child));
-            match (plain_entry(wire.bytes()?), key, field.element) {
-                (Some((key, value)), Element::Str, Element::Str) => {
-                    entries.push(Entry { key: Value::Str(key), value: Value::Str(value) });
-                }
-                (Some((key, value)), Element::Utf8, Element::Utf8) => {
-                    let (key, value) = (checked(Code::Utf8, key)?, checked(Code::Utf8, value)?);
-                    entries.push(Entry { key: Value::Str(key), value: Value::Str(value) });
-                }
-                (Some((key, value)), Element::Str, Element::Message(_))
-                    if !ALL && matches!(child.meaning, Meaning::Struct(_)) =>
-                {
-                    entries.push(Entry {
-                        key: Value::Str(key),
-                        value: self.child(&op, value, depth)?,
-                    });
-                }
-                _ => {
-                    let entry;
-                    (entry, wire) = self.any_entry::<ALL>(field, key, start, depth)?;
-                    entries.push(entry);
-                }
+        let (child, arena) = (self.tables.get(op.child), self.reader.arena);
+        let blank = |_| Entry { key: Value::Nil, value: Value::Nil };
+        let entries = arena.alloc_slice_fill_with(self.run_length(table, op, wire), blank);
+        for (index, entry) in entries.iter_mut().enumerate() {
+            if index > 0 {
+                wire.varint()?;
             }
-            let Some((_, next)) = self.same_field(table, op, wire) else { break };
-            wire = next;
+            let start = wire;
+            match (plain_entry(wire.bytes()?), key) {
+                (Some((text, value)), Element::Str | Element::Utf8) => {
+                    entry.key = Value::Str(checked(key.code(), text)?);
+                    match field.element {
+                        Element::Str | Element::Utf8 => {
+                            entry.value = Value::Str(checked(field.element.code(), value)?)
+                        }
+                        Element::Message(_)
+                            if !ALL && matches!(child.meaning, Meaning::Struct(_)) =>
+                        {
+                            entry.value = self.child(&op, value, depth)?;
+                        }
+                        _ => (*entry, wire) = self.any_entry::<ALL>(field, key, start, depth)?,
+                    }
+                }
+                _ => (*entry, wire) = self.any_entry::<ALL>(field, key, start, depth)?,
+            }
         }
-        *slot = finish_map(entries, self.reader.arena);
+        *slot = finish_map(entries, arena);
         Ok(wire)
     }
 
@@ -324,6 +316,19 @@ impl<'a> Scanner<'a> {
     #[cold]
     fn zero<const ALL: bool>(&mut self, element: Element, depth: u32) -> Result<Value<'a>, Halt> {
         self.element::<ALL>(element, &mut Wire(&[0; 8]), depth.min(MAX_DEPTH - 1))
+    }
+
+    /// How many length-delimited occurrences of a field come in a row. Counting them first is cheaper
+    /// than growing a list between the allocations of its items.
+    #[inline(always)]
+    fn run_length(&self, table: &Table, op: Op, mut wire: Wire<'a>) -> usize {
+        let mut count = 1;
+        while wire.bytes().is_ok()
+            && let Some((_, next)) = self.same_field(table, op, wire)
+        {
+            (wire, count) = (next, count + 1);
+        }
+        count
     }
 
     /// Reads the next tag if it continues the field of `op`.

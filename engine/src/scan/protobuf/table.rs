@@ -100,6 +100,7 @@ impl Element {
         }
     }
 
+    #[inline]
     pub(super) fn code(self) -> Code {
         match self {
             Element::Utf8 => Code::Utf8,
