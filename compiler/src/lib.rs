@@ -59,6 +59,8 @@ mod embed;
 mod families;
 mod formats;
 mod front;
+#[cfg(feature = "grpc")]
+pub mod grpc;
 pub mod ir;
 mod lint;
 mod lower;
@@ -67,6 +69,8 @@ pub mod migration;
 pub mod outline;
 mod pack;
 mod rules;
+#[cfg(feature = "status")]
+pub mod status;
 mod suggest;
 pub mod syntax;
 pub mod tags;

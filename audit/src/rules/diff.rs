@@ -62,6 +62,7 @@ pub(super) fn diff(old: &Rules, new: &Rules) -> String {
         };
         let [before, after] =
             entries.map(|entries| entries.iter().filter_map(Rule::of).collect::<Vec<_>>());
+        let [before, after] = [before, after].map(without_implied);
         compare_enums([old_def, new_def], [&before, &after], &mut report);
         let (before, after) =
             (on_shared_fields(before, new_def, false), on_shared_fields(after, old_def, true));
@@ -162,6 +163,16 @@ fn spelled(tag: &Tag) -> String {
         none if none.is_empty() => format!("+{}", tag.name),
         arguments => format!("+{}({arguments})", tag.name),
     }
+}
+
+/// A field is forbidden in each mode that it does not name, so saying that changes nothing.
+fn without_implied(mut rules: Vec<Rule<'_>>) -> Vec<Rule<'_>> {
+    let is_modal = |rule: &Rule<'_>| rule.check.starts_with("+k8s:ifMode");
+    let forbids = |rule: &Rule<'_>| is_modal(rule) && rule.check.ends_with("=+k8s:forbidden");
+    let modal: BTreeSet<_> =
+        rules.iter().filter(|r| is_modal(r) && !forbids(r)).map(|r| r.path).collect();
+    rules.retain(|rule| !forbids(rule) || !modal.contains(rule.path));
+    rules
 }
 
 fn first_field(path: &str) -> Option<&str> {

@@ -41,7 +41,6 @@ pub(super) struct Comment {
 
 impl Comment {
     /// Adds a `//` or `/* */` comment, delimiters included, that starts at `start`.
-    #[cfg(feature = "go")]
     pub(super) fn push_source(&mut self, source: &str, start: Position) {
         let body = match source.strip_prefix("/*") {
             Some(block) => block.strip_suffix("*/").unwrap_or(block),

@@ -1,7 +1,8 @@
 //! Front ends: each turns one kind of source into a [`Pack`], and each is behind a Cargo feature.
 
-#[cfg(any(feature = "go", feature = "proto"))]
+#[cfg_attr(not(feature = "go"), allow(dead_code))]
 mod comment;
+mod disabled;
 #[cfg(feature = "go")]
 mod go;
 #[cfg(feature = "overlay")]
@@ -10,8 +11,15 @@ mod overlay;
 mod proto;
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+#[cfg(not(feature = "go"))]
+use self::disabled::go;
+#[cfg(not(feature = "overlay"))]
+use self::disabled::overlay;
+#[cfg(not(feature = "proto"))]
+use self::disabled::proto;
 use crate::ir::Pack;
 use crate::{Diagnostic, Diagnostics};
 
@@ -32,16 +40,13 @@ impl Pack {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let mut added = match &*extension {
             _ if path.is_dir() => read_folder(path)?,
-            #[cfg(feature = "go")]
             "go" if path.is_file() => {
                 let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty());
                 go::load(folder.unwrap_or(Path::new(".")), false)?
             }
-            #[cfg(feature = "proto")]
             "proto" => proto::load_files(&[path.to_owned()])?,
-            #[cfg(feature = "overlay")]
             "yaml" | "yml" => {
-                return overlay::apply(self, &path.display().to_string(), &read_text(path)?);
+                return overlay::apply(self, path);
             }
             _ => read_built(path)?,
         };
@@ -74,25 +79,10 @@ fn read_built(path: &Path) -> Result<Pack, Diagnostics> {
         let file = path.display().to_string();
         return Pack::from_json(text).map_err(|error| Diagnostic { file, ..error }.into());
     }
-    #[cfg(feature = "proto")]
-    return proto::load_descriptor_set(path, &bytes);
-    #[cfg(not(feature = "proto"))]
-    Err(unrecognised(path).into())
-}
-
-fn unrecognised(path: &Path) -> Diagnostic {
-    let formats = [
-        (cfg!(feature = "go"), "Go packages, "),
-        (cfg!(feature = "proto"), ".proto files, descriptor sets, "),
-        (cfg!(feature = "overlay"), ".yaml overlays, "),
-    ];
-    let built_in: String = formats.iter().filter(|(on, _)| *on).map(|&(_, name)| name).collect();
-    Diagnostic::in_file(path, "not a source of rules")
-        .help(format!("this build reads {built_in}rule packs"))
+    proto::load_descriptor_set(path, &bytes)
 }
 
 /// Reads the Go and `.proto` files in and below `folder`, except those generated from the others.
-#[cfg_attr(not(all(feature = "go", feature = "proto")), allow(unused))]
 fn read_folder(folder: &Path) -> Result<Pack, Diagnostics> {
     let (mut folders, mut go_files, mut proto_files) =
         (vec![folder.to_owned()], Vec::new(), Vec::new());
@@ -107,19 +97,23 @@ fn read_folder(folder: &Path) -> Result<Pack, Diagnostics> {
         }
     }
     let mut pack = Pack::default();
-    #[cfg(feature = "go")]
-    if go_files.iter().any(|path| proto_files.is_empty() || go::has_tags_of_its_own(path)) {
+    if go_files.iter().any(|path| proto_files.is_empty() || has_tags_of_its_own(path)) {
         pack = go::load(folder, true)?;
     }
-    #[cfg(feature = "proto")]
     if !proto_files.is_empty() {
         pack.merge(proto::load_files(&proto_files)?);
     }
     Ok(pack)
 }
 
+/// Whether a Go file has validation tags that were not copied there from a `.proto` file.
+fn has_tags_of_its_own(path: &Path) -> bool {
+    let is_tag = |line: &str| comment::is_validation_tag(line.trim_start_matches([' ', '\t', '/']));
+    !path.to_string_lossy().ends_with(".pb.go")
+        && read_text(path).is_ok_and(|source| source.lines().any(is_tag))
+}
+
 fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
-    use std::io::Read;
     let mut bytes = Vec::new();
     let read =
         fs::File::open(path).and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes));
@@ -129,7 +123,6 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>, Diagnostic> {
     }
 }
 
-#[cfg(any(feature = "go", feature = "overlay", feature = "proto"))]
 fn read_text(path: &Path) -> Result<String, Diagnostic> {
     let text = String::from_utf8(read_bytes(path)?)
         .map_err(|_| Diagnostic::in_file(path, "not UTF-8 text").help("save it as UTF-8"))?;

@@ -6,6 +6,8 @@
 //! k8s.io/api/core/v1.Protocol: ["+k8s:enum"]
 //! ```
 
+use std::path::Path;
+
 use granit_parser::{Event, Parser, ScalarStyle};
 
 use crate::ir::{Pack, Position, TagLine};
@@ -32,9 +34,10 @@ enum Value {
     Alias(usize),
 }
 
-/// Adds the tags in `source` to `pack`.
-pub(super) fn apply(pack: &mut Pack, file: &str, source: &str) -> Result<(), Diagnostics> {
-    let (documents, anchored) = parse(file, source)?;
+/// Adds the tags in the file at `path` to `pack`.
+pub(super) fn apply(pack: &mut Pack, path: &Path) -> Result<(), Diagnostics> {
+    let file = &path.display().to_string();
+    let (documents, anchored) = parse(file, &super::read_text(path)?)?;
     let mut overlay = Overlay { file, anchored: &anchored, errors: Vec::new(), added: 0 };
     for document in &documents {
         for (name, at, body) in

@@ -22,8 +22,7 @@ use self::modules::Modules;
 use self::package::Package;
 use self::roots::Selection;
 use self::universe::Universe;
-use super::comment::is_validation_tag;
-use super::{list_folder, read_text};
+use super::list_folder;
 use crate::ir::{Kind, Pack};
 use crate::{Diagnostic, Diagnostics};
 
@@ -63,13 +62,6 @@ pub(super) fn load(folder: &Path, recursive: bool) -> Result<Pack, Diagnostics> 
     let files = packages.iter().flat_map(|package| &package.files);
     pack.warnings = files.flat_map(|file| file.warnings.clone()).collect();
     Ok(pack)
-}
-
-/// Whether a Go file has validation tags that were not copied there from a `.proto` file.
-pub(super) fn has_tags_of_its_own(path: &Path) -> bool {
-    let is_tag = |line: &str| is_validation_tag(line.trim_start_matches([' ', '\t', '/']));
-    !path.to_string_lossy().ends_with(".pb.go")
-        && read_text(path).is_ok_and(|source| source.lines().any(is_tag))
 }
 
 /// The import path of `folder`, from the nearest `go.mod`. With none, the folder's own name.

@@ -36,7 +36,11 @@ pub(super) fn load_files(paths: &[PathBuf]) -> Result<Pack, Diagnostics> {
 /// Reads a serialized `FileDescriptorSet`.
 pub(super) fn load_descriptor_set(path: &Path, bytes: &[u8]) -> Result<Pack, Diagnostics> {
     let set = FileDescriptorSet::decode(bytes).ok().filter(|set| !set.file.is_empty());
-    let mut descriptors = set.ok_or_else(|| super::unrecognised(path))?.file;
+    let unrecognised = || {
+        Diagnostic::in_file(path, "not a source of rules")
+            .help("give Go packages, .proto files, a descriptor set, a pack or a .yaml overlay")
+    };
+    let mut descriptors = set.ok_or_else(unrecognised)?.file;
     descriptors.retain(|file| !is_well_known(file.name()));
     if descriptors.iter().all(|file| file.source_code_info.is_none()) {
         let error = Diagnostic::in_file(path, "the descriptor set has no comments, and so no tags");

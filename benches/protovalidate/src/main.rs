@@ -1,0 +1,128 @@
+//! Bytes to verdict with dv, and with prost-protovalidate's runtime and generated validators.
+//!
+//! The contenders take turns in short rounds, and each figure is the median round.
+
+use std::hint::black_box;
+use std::sync::LazyLock;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use dv_compiler::{Object, TypeValidator, Validator};
+use prost_protovalidate::Validate;
+use prost_reflect::{DescriptorPool, DynamicMessage, ReflectMessage};
+
+use crate::orders::{Address, Item, Order};
+
+mod orders {
+    include!(concat!(env!("OUT_DIR"), "/orders.rs"));
+}
+include!(concat!(env!("OUT_DIR"), "/validate_impl.rs"));
+
+static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
+    DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.binpb"))[..])
+        .unwrap()
+});
+
+const ROUNDS: usize = 25;
+const ROUND: Duration = Duration::from_millis(20);
+
+fn main() {
+    let rules = Validator::new(dv_compiler::include_pack!()).unwrap();
+    let [items, orders] = ["Item", "Order"].map(|name| rules.for_type(name).unwrap());
+    println!("| Message | Bytes | dv | Decode + generated | Decode + runtime | Two threads |");
+    println!("|---|--:|--:|--:|--:|--:|");
+    let broken_items = [
+        Item { sku: "Capital".into(), ..item(0) },
+        Item { title: String::new(), ..item(0) },
+        Item { quantity: 1001, ..item(0) },
+        Item { cents: -1, ..item(0) },
+    ];
+    compare("small", &items, &item(1), &broken_items);
+    let broken_orders = [
+        Order { id: "1234".into(), ..order(1, 1) },
+        Order { address: None, ..order(1, 1) },
+        Order { items: broken_items.to_vec(), ..order(1, 1) },
+        Order { flags: vec!["twice".into(); 2], ..order(1, 1) },
+        Order { labels: [("k".repeat(64), String::new())].into(), ..order(1, 1) },
+        order(0, 1),
+        order(1, 33),
+    ];
+    compare("medium", &orders, &order(10, 4), &broken_orders);
+    compare("large", &orders, &order(1000, 32), &broken_orders);
+}
+
+fn item(n: usize) -> Item {
+    let (sku, title) = (format!("crate-{n:05}"), format!("Wooden crate, size {n}"));
+    Item { sku, title, quantity: 1 + n as i32 % 900, cents: 1999 + n as i64 }
+}
+
+fn order(items: usize, extras: usize) -> Order {
+    Order {
+        id: "0b9e6c1a-52f4-4c57-9d0e-7a3f1c2b8e64".into(),
+        address: Some(Address {
+            street: "12 Harbour Road".into(),
+            city: "Rotterdam".into(),
+            country: "NL".into(),
+        }),
+        items: (0..items).map(item).collect(),
+        flags: (0..extras).map(|n| format!("flag-{n}")).collect(),
+        labels: (0..extras).map(|n| (format!("label-{n}"), format!("value number {n}"))).collect(),
+        note: "Leave it at the gate.".into(),
+    }
+}
+
+fn compare<M: ReflectMessage + Validate + Default>(
+    name: &str,
+    rules: &TypeValidator,
+    valid: &M,
+    broken: &[M],
+) {
+    let (peer, descriptor) = (prost_protovalidate::Validator::new(), valid.descriptor());
+    let dv = |bytes: &[u8]| rules.create(Object::protobuf(bytes)).is_ok();
+    let generated = |bytes: &[u8]| M::decode(bytes).unwrap().validate().is_ok();
+    let runtime = |bytes: &[u8]| peer.validate(&M::decode(bytes).unwrap()).is_ok();
+    // The runtime validator transcodes a prost message, so it may do better on a dynamic one.
+    let dynamic = |bytes: &[u8]| {
+        peer.validate(&DynamicMessage::decode(descriptor.clone(), bytes).unwrap()).is_ok()
+    };
+    let contenders: [&(dyn Fn(&[u8]) -> bool + Sync); 4] = [&dv, &generated, &runtime, &dynamic];
+    for (message, accepts) in broken.iter().flat_map(|message| contenders.map(|c| (message, c))) {
+        assert!(!accepts(&message.encode_to_vec()), "the rules differ");
+    }
+
+    let bytes = valid.encode_to_vec();
+    let mut rounds = [const { Vec::new() }; 5];
+    for _ in 0..ROUNDS {
+        for (times, accepts) in rounds.iter_mut().zip(contenders) {
+            times.push(nanoseconds(accepts, &bytes));
+        }
+        let pair = thread::scope(|scope| {
+            [(); 2]
+                .map(|()| scope.spawn(|| nanoseconds(&dv, &bytes)))
+                .map(|thread| thread.join().unwrap())
+        });
+        rounds[4].push(1.0 / (1.0 / pair[0] + 1.0 / pair[1]));
+    }
+    let [dv, generated, runtime, dynamic, both] = rounds.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[ROUNDS / 2]
+    });
+    let peers =
+        [generated, runtime.min(dynamic)].map(|time| format!("{time:.0} ns ({:.1}x)", time / dv));
+    println!(
+        "| {name} | {} | {dv:.0} ns | {} | {:.2}x |",
+        bytes.len(),
+        peers.join(" | "),
+        dv / both
+    );
+}
+
+/// The mean time of one verdict, over a round.
+fn nanoseconds(accepts: &dyn Fn(&[u8]) -> bool, bytes: &[u8]) -> f64 {
+    let (start, batch, mut calls) = (Instant::now(), 1 + 20_000 / bytes.len(), 0);
+    while start.elapsed() < ROUND {
+        (0..batch).for_each(|_| assert!(accepts(black_box(bytes))));
+        calls += batch;
+    }
+    start.elapsed().as_nanos() as f64 / calls as f64
+}
