@@ -134,7 +134,11 @@ impl Rules {
     ) -> ([Analysis<'p>; 2], Vec<Diagnostic>) {
         let mut found = Vec::new();
         let source = Analysis::of_tags(&self.pack, validated, Layer::Source, &mut found);
-        let overlaid = if all.iter().any(|named| named.has_overlay()) { all } else { &[] };
+        let overlaid = if all.iter().flat_map(|named| named.lines()).any(|line| line.overlay) {
+            all
+        } else {
+            &[]
+        };
         ([source, Analysis::of_tags(&self.pack, overlaid, Layer::Overlay, &mut found)], found)
     }
 

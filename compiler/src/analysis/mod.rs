@@ -18,9 +18,9 @@ pub(crate) use shape_check::oversized;
 pub(crate) use site::{Layer, Line, Placement, Site, Use};
 pub(crate) use ty::{Class, Member, Named, Route, Ty};
 
-use crate::Diagnostic;
 use crate::ir::{Pack, Position};
 use crate::tags::{self, Problem, Semantics};
+use crate::{Diagnostic, Severity};
 
 /// The rules that a value gets from its type, or from the types of its keys or elements.
 #[derive(Clone)]
@@ -225,14 +225,23 @@ impl<'p> Analyser<'_, 'p> {
         owner: Named<'p>,
         at: Position,
     ) {
-        let report = |problem: Problem| {
+        let report = |severity, problem: Problem| {
             let error = Diagnostic::error(&owner.def.file, at, problem.message);
-            self.diagnostics.borrow_mut().push(Diagnostic { help: problem.help, ..error });
+            self.diagnostics.borrow_mut().push(Diagnostic {
+                severity,
+                help: problem.help,
+                ..error
+            });
         };
         let is_foreign = |named: Named<'_>| named.def.foreign && self.layer == Layer::Source;
         let is_judged = self.layer == Layer::Source && !ty.named.is_some_and(is_foreign);
         if let Some(problem) = shape_check::refusal(ty).filter(|_| is_judged) {
-            return report(problem);
+            return report(Severity::Error, problem);
+        }
+        if let Some(problem) =
+            shape_check::unvisited_items(ty).filter(|_| is_judged && ty.named.is_none())
+        {
+            report(Severity::Warning, problem);
         }
         for &via in vias {
             let (target, tag) = match via {
@@ -242,6 +251,7 @@ impl<'p> Analyser<'_, 'p> {
             };
             match target.and_then(|target| target.named).filter(|_| !value.is_opaque(via)) {
                 Some(into) if is_foreign(into) => report(
+                    Severity::Error,
                     Problem::from(format!("{} is outside the packages being validated", into.name))
                         .help(format!("add `{tag}`, or include its package")),
                 ),

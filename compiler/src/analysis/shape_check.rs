@@ -2,7 +2,7 @@
 
 use ahash::AHashMap;
 
-use super::ty::{Class, Named, Ty};
+use super::ty::{Class, Member, Named, Ty};
 use crate::Diagnostic;
 use crate::ir::Pack;
 use crate::tags::Problem;
@@ -49,7 +49,35 @@ pub(crate) fn oversized<'p>(pack: &'p Pack, types: &[Named<'p>]) -> Vec<Diagnost
         Diagnostic::error(&named.def.file, named.def.at, message)
             .help("hold it in a named pointer field")
     };
-    refused.map(error).collect()
+    let members = types.iter().flat_map(|named| named.members());
+    refused.map(error).chain(members.filter_map(|member| endless_default(pack, member))).collect()
+}
+
+/// The error for a default that holds a struct which may need the same default again.
+fn endless_default(pack: &Pack, member: Member<'_>) -> Option<Diagnostic> {
+    member.def.default.as_ref().filter(|default| default.value.to_string().contains('{'))?;
+    let ty = Ty::of(pack, &member.def.ty);
+    let held = ty.named.or_else(|| ty.element()?.named)?;
+    pack.reachable([held.name]).contains_key(member.owner.name).then(|| {
+        Diagnostic::error(
+            &member.owner.def.file,
+            member.def.at,
+            "this default could recur without end",
+        )
+        .help("give a recursive field no default")
+    })
+}
+
+/// The warning for a map of lists, whose items upstream never visits, if their type has tags.
+pub(super) fn unvisited_items(ty: Ty<'_>) -> Option<Problem> {
+    let list = ty.key().and(ty.element()).filter(|value| value.named.is_none())?;
+    let item = list
+        .element()?
+        .named
+        .filter(|item| item.lines().any(|line| line.text.starts_with("+k8s:")))?;
+    let problem =
+        Problem::from(format!("the rules of {} do not run in a map of lists", item.split().1));
+    Some(problem.help("give the list a type of its own"))
 }
 
 #[derive(Default)]

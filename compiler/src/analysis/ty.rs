@@ -5,7 +5,7 @@ use std::fmt;
 use dv_engine::schema::{Int, IntEncoding};
 use smallvec::SmallVec;
 
-use crate::ir::{FieldDef, Pack, Type, TypeDef};
+use crate::ir::{FieldDef, Pack, TagLine, Type, TypeDef};
 
 /// How many embedded structs a name is looked for through.
 const MAX_EMBEDDING: usize = 8;
@@ -32,9 +32,9 @@ impl<'p> Named<'p> {
         self.name.rsplit('/').next().unwrap_or(self.name)
     }
 
-    pub(crate) fn has_overlay(self) -> bool {
-        let on_fields = self.def.fields.iter().flat_map(|field| &field.tags);
-        self.def.tags.iter().chain(on_fields).any(|line| line.overlay)
+    /// The tags on the type and on its fields.
+    pub(crate) fn lines(self) -> impl Iterator<Item = &'p TagLine> {
+        self.def.tags.iter().chain(self.def.fields.iter().flat_map(|field| &field.tags))
     }
 
     pub(crate) fn members(self) -> impl Iterator<Item = Member<'p>> {

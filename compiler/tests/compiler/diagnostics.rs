@@ -78,6 +78,7 @@ fn refused_tags_are_errors_with_a_suggestion() {
             ("+k8s:update=NoModify", "[]string", "does not apply to a list"),
             ("+k8s:update=NoAddItem", "[]string", "tell items apart"),
             ("+k8s:unionDiscriminator", "*string", "no pointer"),
+            ("+default={}", "*Root", "without end"),
             ("untagged", "[][]string", "list of lists"),
             ("untagged", "*[]string", "pointer to a list"),
         ],
@@ -96,6 +97,7 @@ fn dropped_tags_are_warnings() {
             ("+k8s:eachVal=+k8s:update=NoModify", "[]Item", "never fires"),
             ("+k8s:opaqueType", "[]Item", "does not reach the elements"),
             ("+k8s:subfield(inner)=+k8s:opaqueType", "Item", "has no effect"),
+            ("untagged", "map[string][]Root", "do not run in a map of lists"),
             ("+k8s:unionDiscriminator", "string", "no members"),
         ],
     );
