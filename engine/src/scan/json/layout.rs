@@ -15,6 +15,8 @@ pub(super) struct Member {
     ends: Ends,
     pub(super) slot: usize,
     pub(super) shape: Shape,
+    /// The slot of the inlined struct that it belongs to.
+    pub(super) holder: Option<usize>,
 }
 
 /// A struct whose slots start at `start`, and which goes in the flat slot `parent`.
@@ -41,12 +43,12 @@ impl Layout {
     pub(crate) fn new(schema: &Schema, id: MessageId) -> Self {
         let mut width = schema.message(id).fields.len();
         let (mut members, mut inlined) = (Vec::<(usize, Member)>::new(), Vec::new());
-        let mut pending = std::collections::VecDeque::from([(id, 0, 0)]);
-        while let Some((message, start, depth)) = pending.pop_front() {
+        let mut pending = std::collections::VecDeque::from([(id, 0, 0, None)]);
+        while let Some((message, start, depth, holder)) = pending.pop_front() {
             for (slot, field) in (start..).zip(&schema.message(message).fields) {
                 if let (true, &Shape::Message(message)) = (field.inline, field.shape.pointee()) {
                     inlined.push(Inlined { parent: slot, start: width, message });
-                    pending.push_back((message, width, depth + 1));
+                    pending.push_back((message, width, depth + 1, Some(slot)));
                     width += schema.message(message).fields.len();
                 }
                 let alias = field.alias.iter().filter(|&alias| *alias != field.name);
@@ -56,6 +58,7 @@ impl Layout {
                         ends: Ends::of(name.as_bytes()),
                         slot,
                         shape: field.shape.clone(),
+                        holder,
                     };
                     members.push((depth, member));
                 }

@@ -18,7 +18,7 @@ use crate::schema::{Dialect, Int, JsonForm, MessageId, Shape};
 use crate::value::Source;
 use crate::{Entry, Reader, Record, Value};
 
-/// How many map entries may be copied to merge repeated keys, beyond one for each byte of input.
+/// How many items and entries may be copied to merge repeated keys, beyond one for each byte of input.
 const MERGE_ALLOWANCE: usize = 1 << 16;
 
 type Scanned<'a> = Result<Value<'a>, DecodeError>;
@@ -32,6 +32,7 @@ pub(crate) fn scan<'a>(reader: Reader<'a>, shape: &Shape, input: &'a [u8]) -> Sc
         lexer: Lexer::new(input),
         depth: 0,
         merge_budget: input.len() + MERGE_ALLOWANCE,
+        shortened: BumpVec::new_in(reader.arena),
     };
     let value = scanner.element(shape, Value::Nil)?;
     scanner.lexer.end().map(|()| value)
@@ -45,6 +46,8 @@ struct Scanner<'a> {
     lexer: Lexer<'a>,
     depth: u32,
     merge_budget: usize,
+    /// The backing arrays of the lists that a repeated key has made shorter.
+    shortened: BumpVec<'a, &'a [Value<'a>]>,
 }
 
 impl<'a> Scanner<'a> {
@@ -136,6 +139,10 @@ impl<'a> Scanner<'a> {
                         return Err(self.lexer.error(DecodeErrorKind::RepeatedField));
                     }
                     self.store(&member.shape, slot).map_err(|error| error.within(&member.name))?;
+                    // Even a null makes Go allocate an embedded pointer.
+                    if let Some(holder) = member.holder {
+                        slots[holder] = Value::Null;
+                    }
                 }
                 None if self.strict => return Err(self.lexer.error(DecodeErrorKind::UnknownField)),
                 None => drop(self.lexer.skip(self.depth)?),
@@ -151,23 +158,43 @@ impl<'a> Scanner<'a> {
     fn list(&mut self, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {
         let mut more = self.lexer.open(b'[', b']')?;
         let mut items = BumpVec::with_capacity_in(if more { 4 } else { 0 }, self.reader.arena);
+        // Go reuses the backing array without clearing it.
+        let stale = if more && !previous.is_nil() { self.backing(previous.items())? } else { &[] };
         while more {
-            // Go reuses the backing array without clearing it.
-            let previous = previous.items().get(items.len()).copied().unwrap_or(Value::Nil);
+            let previous = stale.get(items.len()).copied().unwrap_or(Value::Nil);
             let item = self.element(shape, previous);
             items.push(item.map_err(|error| error.within_item(items.len()))?);
             more = self.lexer.more(b']')?;
         }
-        Ok(Value::List(items.into_bump_slice()))
+        let Some(tail @ [_, ..]) = stale.get(items.len()..) else {
+            return Ok(Value::List(items.into_bump_slice()));
+        };
+        let len = items.len();
+        items.extend_from_slice_copy(tail);
+        let backing = items.into_bump_slice();
+        self.shortened.push(backing);
+        Ok(Value::List(&backing[..len]))
+    }
+
+    /// The items of a list that is being given again, and those that earlier lists left past its end.
+    #[cold]
+    fn backing(&mut self, items: &'a [Value<'a>]) -> Result<&'a [Value<'a>], DecodeError> {
+        let is_behind = |backing: &&[_]| !items.is_empty() && backing.as_ptr() == items.as_ptr();
+        let backing = self.shortened.iter().copied().find(is_behind).unwrap_or(items);
+        self.spend(self.shortened.len() + backing.len()).map(|()| backing)
+    }
+
+    /// Accounts for work that only repeated keys cause.
+    fn spend(&mut self, work: usize) -> Result<(), DecodeError> {
+        let left = self.merge_budget.checked_sub(work);
+        self.merge_budget = left.ok_or_else(|| self.lexer.error(DecodeErrorKind::TooTangled))?;
+        Ok(())
     }
 
     fn map(&mut self, key_shape: &Shape, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {
         let mut more = self.lexer.open(b'{', b'}')?;
         let mut entries = BumpVec::with_capacity_in(if more { 4 } else { 0 }, self.reader.arena);
-        let Some(budget) = self.merge_budget.checked_sub(previous.count()) else {
-            return Err(self.lexer.error(DecodeErrorKind::TooTangled));
-        };
-        self.merge_budget = budget;
+        self.spend(previous.count())?;
         entries.extend_from_slice_copy(previous.entries());
         while more {
             let key = self.map_key(key_shape)?;
