@@ -56,6 +56,9 @@ pub struct TypeDef {
     pub file: String,
     /// Where it is declared.
     pub at: Position,
+    /// The name of its Go package, if that is not the end of the import path.
+    #[serde(skip_serializing_if = "is_default")]
+    pub package: Option<String>,
     /// The language it comes from, which decides how it is decoded.
     #[serde(skip_serializing_if = "is_default")]
     pub language: Language,

@@ -7,7 +7,7 @@ use dv_engine::{BlockId, Fault, Operation, Program, RuleSource, ViolationKind, s
 
 use crate::analysis::{Analysis, Layer, Named, Ty, oversized};
 use crate::families::{list_keys, metadata};
-use crate::ir::{Kind, Pack};
+use crate::ir::{Kind, Pack, Type};
 use crate::lower::{Lowering, Reporting};
 use crate::outline::{self, Outline};
 use crate::{Customs, Diagnostic, Diagnostics};
@@ -189,8 +189,10 @@ fn serves(named: Named<'_>, subresource: &str) -> bool {
 /// Upstream's answer for a type that has rules, but not for the subresource being written.
 fn unserved(lowering: &mut Lowering<'_>, named: Named<'_>) -> Option<BlockId> {
     let subresource = &lowering.config.subresource;
-    let detail =
-        format!("no validation found for *{}, subresource: {subresource}", named.qualified());
+    // Lists and maps are registered by value.
+    let by_value = matches!(named.def.underlying, Some(Type::List(_) | Type::Map(..)));
+    let go_type = if by_value { "" } else { "*" }.to_owned() + &named.qualified();
+    let detail = format!("no validation found for {go_type}, subresource: {subresource}");
     let (text, file) = ("+k8s:supportsSubresource".into(), named.def.file.clone());
     let source = RuleSource { check: "tag", text, file, line: named.def.at.0 }.into();
     let rule = lowering.rule(&Reporting { source, ..Reporting::default() });

@@ -28,8 +28,11 @@ impl<'p> Named<'p> {
     }
 
     /// The name as Go code in another package writes it: `v1.Pod`.
-    pub(crate) fn qualified(self) -> &'p str {
-        self.name.rsplit('/').next().unwrap_or(self.name)
+    pub(crate) fn qualified(self) -> String {
+        match &self.def.package {
+            Some(package) => format!("{package}.{}", self.split().1),
+            None => self.name.rsplit('/').next().unwrap_or(self.name).to_owned(),
+        }
     }
 
     /// The tags on the type and on its fields.

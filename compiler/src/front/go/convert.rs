@@ -62,6 +62,9 @@ impl<'a, 'u> Converter<'a, 'u> {
                 .any(|module| path.starts_with(module));
         TypeDef {
             file: scope.file.name.clone(),
+            package: Some(scope.package.name())
+                .filter(|&name| path.rsplit('/').next() != Some(name))
+                .map(str::to_owned),
             imported,
             foreign: imported && !read_only,
             nolint: scope.package.header.has("k8s:validation-gen-nolint"),

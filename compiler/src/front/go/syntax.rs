@@ -143,8 +143,11 @@ impl<'a> Reader<'a> {
             _ if node.has_error() => return Err(self.syntax_error(node)),
             "package_clause" => {
                 let is_doc = self.file.name.rsplit(['/', '\\']).next() == Some("doc.go");
-                self.file.header =
-                    self.comments.before(if is_doc { u32::MAX } else { position(node).0 });
+                let line = position(node).0;
+                self.file.header = self.comments.before(if is_doc { u32::MAX } else { line });
+                // Further down, these belong to a type and must not spread to the others.
+                (self.file.header.markers)
+                    .retain(|tag| tag.at.0 < line || !tag.text.contains("Subresource="));
                 self.file.package = self.text(children(node).first().copied()).to_owned();
             }
             "import_declaration" | "import_spec_list" | "type_declaration" => {
