@@ -7,6 +7,7 @@ package oracle
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
+// What a batch asks for.
+const (
+	taskJudge  = iota // The errors of each case.
+	taskTime          // The mean time of a case, over the duration given.
+	taskDecode        // Each object as decoded, and perhaps defaulted, in JSON.
+)
+
 // Case is a create, or an update if Old is not nil.
 type Case struct {
 	Type         string
@@ -26,8 +34,6 @@ type Case struct {
 	Subresources []string
 	Options      map[string]bool
 	Defaults     bool
-	// Timed asks for the time that the case takes instead of its errors.
-	Timed time.Duration
 }
 
 // Judge is a set of types with upstream's decoder and validators.
@@ -50,6 +56,7 @@ func Serve(judge Judge) error {
 		if err := out.Flush(); err != nil {
 			return err
 		}
+		task, given := in.number(), time.Duration(in.number())*time.Millisecond
 		batch := make([]Case, in.number())
 		for i := range batch {
 			batch[i] = readCase(&in)
@@ -59,8 +66,17 @@ func Serve(judge Judge) error {
 		} else if in.err != nil {
 			return in.err
 		}
-		for i := range batch {
-			answer(out, judge, &batch[i])
+		switch task {
+		case taskJudge:
+			for i := range batch {
+				answer(out, judge, &batch[i])
+			}
+		case taskTime:
+			out.Number(int(meanTime(judge, batch, given).Nanoseconds()))
+		case taskDecode:
+			for i := range batch {
+				out.Texts(decodedJSON(judge, &batch[i]))
+			}
 		}
 	}
 }
@@ -76,16 +92,11 @@ func readCase(in *reader) Case {
 		c.Options[name] = in.number() != 0
 	}
 	c.Defaults = in.number() != 0
-	c.Timed = time.Duration(in.number()) * time.Millisecond
 	return c
 }
 
 // answer writes the decoder's complaint, empty if it has none, and then the errors.
 func answer(out Writer, judge Judge, c *Case) {
-	if c.Timed != 0 {
-		out.Number(int(timeCase(judge, c).Nanoseconds()))
-		return
-	}
 	errs, err := Run(judge, c)
 	if err != nil {
 		out.Texts("undecodable: " + err.Error())
@@ -125,14 +136,27 @@ func Lifecycle(e *field.Error) string {
 	return "stable"
 }
 
-// timeCase returns the mean time of one run, collections included.
-func timeCase(judge Judge, c *Case) time.Duration {
+// meanTime includes the collections that the cases cause.
+func meanTime(judge Judge, batch []Case, given time.Duration) time.Duration {
 	const runsPerReading = 16
 	runs, start := 0, time.Now()
-	for ; time.Since(start) < c.Timed; runs += runsPerReading {
-		for range runsPerReading {
-			_, _ = Run(judge, c)
+	for time.Since(start) < given {
+		for range 1 + runsPerReading/len(batch) {
+			for i := range batch {
+				_, _ = Run(judge, &batch[i])
+			}
+			runs += len(batch)
 		}
 	}
 	return time.Since(start) / time.Duration(runs)
+}
+
+// decodedJSON is empty if the object cannot be decoded, or written again.
+func decodedJSON(judge Judge, c *Case) string {
+	object, err := judge.Decode(c, c.Object)
+	if err != nil {
+		return ""
+	}
+	text, _ := json.Marshal(object)
+	return string(text)
 }

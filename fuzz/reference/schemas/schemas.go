@@ -23,7 +23,10 @@ func Serve(registrations ...func(*testscheme.Scheme) error) error {
 	// The scheme does not export its types, and asking dv for them would hide a wrong choice of roots.
 	private := reflect.ValueOf(j.scheme).Elem().FieldByName("validationFuncs")
 	for _, key := range reflect.NewAt(private.Type(), private.Addr().UnsafePointer()).Elem().MapKeys() {
-		root := key.Interface().(reflect.Type).Elem()
+		root := key.Interface().(reflect.Type)
+		if root.Kind() == reflect.Pointer {
+			root = root.Elem()
+		}
 		j.types[oracle.TypeName(root)] = root
 	}
 	return oracle.Serve(j)
@@ -41,8 +44,13 @@ func (j judge) Decode(c *oracle.Case, data []byte) (any, error) {
 	if !ok {
 		return nil, fmt.Errorf("%s is not registered", c.Type)
 	}
-	object := reflect.New(root).Interface()
-	return object, kjson.UnmarshalCaseSensitivePreserveInts(data, object)
+	object := reflect.New(root)
+	err := kjson.UnmarshalCaseSensitivePreserveInts(data, object.Interface())
+	// Lists and maps are registered by value.
+	if root.Kind() == reflect.Slice || root.Kind() == reflect.Map {
+		object = object.Elem()
+	}
+	return object.Interface(), err
 }
 
 func (j judge) Validate(c *oracle.Case, object, old any) field.ErrorList {
