@@ -122,8 +122,11 @@ impl Rules {
 
     fn analyse_all(&self) -> ([Analysis<'_>; 2], Vec<Diagnostic>) {
         let roots = self.pack.types.iter().filter(|(_, def)| def.root).map(|(name, _)| &name[..]);
-        let all = self.pack.types.keys().map(String::as_str);
-        self.analyse(&self.reachable(roots), &self.reachable(all))
+        let all: Vec<_> = self.pack.types.iter().map(|(name, def)| Named { name, def }).collect();
+        let validated = self.reachable(roots);
+        let (layers, mut found) = self.analyse(&validated, &all);
+        found.extend(oversized(&self.pack, &validated));
+        (layers, found)
     }
 
     /// The rules written in the source of `validated`, and those that overlays add to `all`.
