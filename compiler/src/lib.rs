@@ -53,6 +53,8 @@
 mod analysis;
 #[cfg(feature = "builtin")]
 pub mod builtin;
+#[cfg(feature = "crd")]
+pub mod crd;
 mod custom;
 mod diagnostic;
 mod embed;

@@ -160,7 +160,7 @@ fn at_least<'p>(here: Here<'_, 'p>, min: usize) -> Check<'p> {
     size(here, fault, move |value| value.count() >= min)
 }
 
-fn miscounted(kind: ViolationKind, len: usize, end: &str, bound: usize) -> Fault {
+pub(crate) fn miscounted(kind: ViolationKind, len: usize, end: &str, bound: usize) -> Fault {
     Fault::new(kind, format!("must have at {end} {}", count(bound, "item")))
         .value(BadValue::number(len))
 }
@@ -180,7 +180,7 @@ fn is_str(value: Value<'_>, holds: impl Fn(&[u8]) -> bool) -> bool {
 }
 
 /// Go counts each invalid byte as a code point.
-fn characters(text: &[u8]) -> usize {
+pub(crate) fn characters(text: &[u8]) -> usize {
     if text.is_ascii() {
         return text.len();
     }

@@ -1,0 +1,214 @@
+//! Turns a rule's text into the tree that the `cel` crate runs.
+//!
+//! On the way it finds unknown names, estimates the cost, and sends some calls to functions of
+//! `library` whose names start with `@`, which no rule can spell.
+
+use std::mem::take;
+
+use cel::IdedExpr;
+use cel::common::ast::{
+    CallExpr, ComprehensionExpr, EntryExpr, Expr, ListExpr, LiteralValue, operators,
+};
+
+use super::library::{self, environment};
+
+/// cel-go's costs for making a list and a map.
+const LIST_COST: usize = 10;
+const MAP_COST: usize = 30;
+/// The functions whose cost is constant, or which charge it themselves.
+const UNWEIGHED: [&str; 11] = [
+    "size", "type", "dyn", "hasValue", "value", "or", "orValue", "matches", "startsWith",
+    "endsWith", operators::MAP_INSERT,
+];
+const QUADRATIC: [&str; 6] = [
+    "distinct", "sort", "@sortByAssociatedKeys", "sets.contains", "sets.equivalent",
+    "sets.intersects",
+];
+/// These are quadratic unless their arguments are literals.
+const SEARCHES: [&str; 4] = ["contains", "indexOf", "lastIndexOf", "replace"];
+
+#[derive(Debug)]
+pub(super) struct Expression {
+    pub(super) tree: IdedExpr,
+    pub(super) reads_old: bool,
+    /// The cost of all that is outside loops, and that of one turn of the costliest loop.
+    pub(super) cost: usize,
+    pub(super) cost_per_iteration: usize,
+}
+
+impl Expression {
+    /// Fails with the reason why the expression cannot be evaluated.
+    pub(super) fn parse(source: &str) -> Result<Self, String> {
+        let parser = environment().parser().enable_ident_escape_syntax(true);
+        let mut tree = parser.parse(source).map_err(|_| "it cannot be parsed")?;
+        let mut rewriter = Rewriter::default();
+        let cost = rewriter.visit(&mut tree)?;
+        let Rewriter { reads_old, cost_per_iteration, .. } = rewriter;
+        Ok(Self { tree, reads_old, cost, cost_per_iteration })
+    }
+}
+
+#[derive(Default)]
+struct Rewriter {
+    /// The variables of the loops around.
+    bound: Vec<String>,
+    reads_old: bool,
+    cost_per_iteration: usize,
+}
+
+impl Rewriter {
+    /// Rewrites a tree, and gives the cost of evaluating it once without its loops.
+    fn visit(&mut self, tree: &mut IdedExpr) -> Result<usize, String> {
+        if let Some(name) = self.free_name(&tree.expr) {
+            let is_type = environment().types().find_type(&name).is_some();
+            return if is_type { Ok(1) } else { Err(format!("dv knows no {name}")) };
+        }
+        Ok(match &mut tree.expr {
+            Expr::Literal(_) => 0,
+            Expr::Ident(name) => {
+                self.reads_old |= name == "oldSelf";
+                1
+            }
+            Expr::Select(select) => 1 + self.visit(&mut select.operand)?,
+            Expr::List(list) => LIST_COST + self.visit_all(&mut list.elements)?,
+            Expr::Map(map) => {
+                let entries = map.entries.iter_mut().filter_map(|entry| match &mut entry.expr {
+                    EntryExpr::MapEntry(entry) => Some([&mut entry.key, &mut entry.value]),
+                    EntryExpr::StructField(_) => None,
+                });
+                MAP_COST + self.visit_all(entries.flatten())?
+            }
+            Expr::Comprehension(comprehension) => self.comprehension(comprehension)?,
+            Expr::Call(call) => {
+                let cost = self.call(call)?;
+                *tree = redirect(take(call));
+                cost
+            }
+            Expr::Struct(_) | Expr::Unspecified => return Err("it builds a message".into()),
+        })
+    }
+
+    fn visit_all<'t>(
+        &mut self,
+        trees: impl IntoIterator<Item = &'t mut IdedExpr>,
+    ) -> Result<usize, String> {
+        trees.into_iter().map(|tree| self.visit(tree)).sum()
+    }
+
+    /// The dotted name that `expr` spells, unless it starts with a variable.
+    fn free_name(&self, expr: &Expr) -> Option<String> {
+        match expr {
+            Expr::Ident(name) if name == "self" || name == "oldSelf" => None,
+            Expr::Ident(name) => (!self.bound.contains(name)).then(|| name.clone()),
+            Expr::Select(select) => {
+                Some(format!("{}.{}", self.free_name(&select.operand.expr)?, select.field))
+            }
+            _ => None,
+        }
+    }
+
+    fn comprehension(&mut self, it: &mut ComprehensionExpr) -> Result<usize, String> {
+        let before = self.visit_all([&mut it.iter_range, &mut it.accu_init])?;
+        let outer = self.bound.len();
+        self.bound.extend([&it.iter_var, &it.accu_var].into_iter().chain(&it.iter_var2).cloned());
+        let turn = self.visit_all([&mut it.loop_cond, &mut it.loop_step])?;
+        self.cost_per_iteration = self.cost_per_iteration.max(turn);
+        let after = self.visit(&mut it.result)?;
+        self.bound.truncate(outer);
+        Ok(before + after)
+    }
+
+    fn call(&mut self, call: &mut CallExpr) -> Result<usize, String> {
+        if let Some(namespace) = call.target.as_ref().and_then(|target| self.free_name(&target.expr)) {
+            (call.func_name, call.target) = (format!("{namespace}.{}", call.func_name), None);
+        }
+        if !is_operator(&call.func_name) && environment().function(&call.func_name).is_none() {
+            return Err(format!("dv has no function {}", call.func_name));
+        }
+        // cel-go makes a set of a list of constants, once.
+        if call.func_name == operators::IN && is_constant_list(&call.args[1]) {
+            return Ok(1 + self.visit(&mut call.args[0])?);
+        }
+        Ok(1 + self.visit_all(call.target.as_deref_mut().into_iter().chain(&mut call.args))?)
+    }
+}
+
+/// The call, or what takes its place.
+fn redirect(mut call: CallExpr) -> IdedExpr {
+    let has_literal = call.args.iter().any(is_literal);
+    // The crate appends to a loop's accumulator in place, if it recognises the call.
+    let is_append = matches!(&call.args[..], [IdedExpr { expr: Expr::Ident(name), .. }, ..] if name.starts_with('@'));
+    match &*call.func_name {
+        operators::EQUALS if !has_literal => return function(library::EQUAL, call.args),
+        operators::NOT_EQUALS if !has_literal => {
+            return function(operators::LOGICAL_NOT, [function(library::EQUAL, call.args)]);
+        }
+        operators::IN if !is_constant_list(&call.args[1]) => return function(library::IN, call.args),
+        "duration" | "timestamp" => call.func_name.insert(0, '@'),
+        "or" | "orValue" if call.args.len() == 1 && !has_literal => return lazy_or(call),
+        "lists.range" => return function(library::WEIGH, [node(Expr::Call(call))]),
+        operators::ADD if !is_append && !call.args.iter().any(is_number) => {
+            weigh_operands(&mut call, library::WEIGH);
+        }
+        name if is_operator(name) || UNWEIGHED.contains(&name) => {}
+        name if QUADRATIC.contains(&name) || SEARCHES.contains(&name) && !call.args.iter().all(is_literal) => {
+            weigh_operands(&mut call, library::WEIGH_SQUARED);
+        }
+        _ => weigh_operands(&mut call, library::WEIGH),
+    }
+    node(Expr::Call(call))
+}
+
+fn weigh_operands(call: &mut CallExpr, scale: &str) {
+    let operands = call.target.as_deref_mut().into_iter().chain(&mut call.args);
+    for operand in operands.filter(|operand| !is_literal(operand)) {
+        *operand = function(scale, [take(operand)]);
+    }
+}
+
+/// The crate evaluates the alternative of `or` and `orValue` even if it is not needed.
+fn lazy_or(mut call: CallExpr) -> IdedExpr {
+    const NAME: &str = "@optional";
+    let optional = || node(Expr::Ident(NAME.into()));
+    let method = |name: &str| {
+        let target = Some(Box::new(optional()));
+        node(Expr::Call(CallExpr { func_name: name.into(), target, args: Vec::new() }))
+    };
+    let present = if call.func_name == "or" { optional() } else { method("value") };
+    // A loop over nothing is how CEL binds a name.
+    node(Expr::Comprehension(Box::new(ComprehensionExpr {
+        iter_range: node(Expr::List(ListExpr::default())),
+        iter_var: "@unused".into(),
+        iter_var2: None,
+        accu_var: NAME.into(),
+        accu_init: call.target.map(|target| *target).unwrap_or_else(optional),
+        loop_cond: node(Expr::Literal(LiteralValue::Boolean(false.into()))),
+        loop_step: optional(),
+        result: function(operators::CONDITIONAL, [method("hasValue"), present, call.args.remove(0)]),
+    })))
+}
+
+fn node(expr: Expr) -> IdedExpr {
+    IdedExpr { id: 0, expr }
+}
+
+fn function(name: &str, args: impl Into<Vec<IdedExpr>>) -> IdedExpr {
+    node(Expr::Call(CallExpr { func_name: name.into(), target: None, args: args.into() }))
+}
+
+fn is_operator(name: &str) -> bool {
+    name.starts_with(['_', '!', '-']) || [operators::IN, operators::NOT_STRICTLY_FALSE].contains(&name)
+}
+
+fn is_literal(tree: &IdedExpr) -> bool {
+    matches!(tree.expr, Expr::Literal(_))
+}
+
+fn is_number(tree: &IdedExpr) -> bool {
+    use LiteralValue::{Double, Int, UInt};
+    matches!(tree.expr, Expr::Literal(Int(_) | UInt(_) | Double(_)))
+}
+
+fn is_constant_list(tree: &IdedExpr) -> bool {
+    matches!(&tree.expr, Expr::List(list) if list.elements.iter().all(is_literal))
+}

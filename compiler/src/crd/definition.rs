@@ -1,0 +1,198 @@
+//! Reads a CRD in either layout: `v1`, or the `v1beta1` that etcd holds.
+//!
+//! Schemas stay text until a version is compiled, since most CRDs of a cluster have no objects.
+
+use std::sync::{Arc, OnceLock};
+
+use dv_engine::Program;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::scale::Scale;
+use super::schema::{Node, or_default};
+use super::{CrdConfig, CrdError, RuleSupport, passes, validations};
+
+/// A CustomResourceDefinition.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Crd {
+    /// Its own name, such as `depots.example.com`.
+    pub name: String,
+    /// The group of its resources.
+    pub group: String,
+    /// Their kind.
+    pub kind: String,
+    /// `spec.versions`.
+    pub versions: Vec<CrdVersion>,
+    /// `status.storedVersions`.
+    pub stored_versions: Vec<String>,
+    /// A webhook converts between its versions.
+    pub has_conversion_webhook: bool,
+    /// False only for a CRD that was created through `v1beta1`.
+    pub(super) prunes: bool,
+}
+
+/// One version of a [`Crd`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct CrdVersion {
+    /// Such as `v1`.
+    pub name: String,
+    /// Requests may use it.
+    pub served: bool,
+    /// Objects are written to etcd in it.
+    pub storage: bool,
+    pub(super) subresources: Subresources,
+    text: Option<Arc<RawValue>>,
+    schema: OnceLock<Result<Arc<Node>, CrdError>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub(super) struct Subresources {
+    pub(super) status: Option<IgnoredAny>,
+    pub(super) scale: Option<Scale>,
+}
+
+impl Crd {
+    /// Reads a CRD. Its schemas are only checked to be JSON.
+    pub fn from_json(json: &[u8]) -> Result<Self, CrdError> {
+        let Document { api_version, metadata, spec, status } = serde_json::from_slice(json)?;
+        let required = [
+            ("metadata.name", &metadata.name),
+            ("spec.group", &spec.group),
+            ("spec.names.kind", &spec.names.kind),
+        ];
+        if let Some((field, _)) = required.iter().find(|(_, value)| value.is_empty()) {
+            return Err(CrdError(format!("it has no {field}")));
+        }
+        let mut listed = spec.versions;
+        if let (true, Some(name)) = (listed.is_empty(), spec.version) {
+            listed.push(Version { name, served: true, storage: true, ..Version::default() });
+        }
+        let version = |version: Version| CrdVersion {
+            name: version.name,
+            served: version.served,
+            storage: version.storage,
+            subresources: version.subresources.or(spec.subresources.clone()).unwrap_or_default(),
+            text: version.schema.root.or(spec.validation.root.clone()),
+            schema: OnceLock::new(),
+        };
+        Ok(Self {
+            name: metadata.name,
+            group: spec.group,
+            kind: spec.names.kind,
+            versions: listed.into_iter().map(version).collect(),
+            stored_versions: status.stored_versions,
+            has_conversion_webhook: spec.conversion.strategy == "Webhook",
+            prunes: !spec.preserve_unknown_fields.unwrap_or(api_version.ends_with("/v1beta1")),
+        })
+    }
+
+    /// The version with this name.
+    pub fn version(&self, name: &str) -> Option<&CrdVersion> {
+        self.versions.iter().find(|version| version.name == name)
+    }
+
+    /// Compiles the checks of one version's objects, which may be JSON or CBOR.
+    pub fn compile(&self, version: &str, config: &CrdConfig) -> Result<Program, CrdError> {
+        let missing = || CrdError(format!("it has no version {version}"));
+        passes::compile(self, self.version(version).ok_or_else(missing)?, config)
+    }
+}
+
+impl CrdVersion {
+    /// Each of its CEL rules, and whether dv can evaluate it.
+    pub fn rules(&self) -> Result<Vec<RuleSupport>, CrdError> {
+        Ok(validations::survey(&self.schema()?))
+    }
+
+    pub(super) fn schema(&self) -> Result<Arc<Node>, CrdError> {
+        let parse = || {
+            let root = match &self.text {
+                Some(text) => serde_json::from_str(text.get())?,
+                None => Node::default(),
+            };
+            root.verify(false)?;
+            Ok(Arc::new(Node { is_resource: true, ..root }))
+        };
+        self.schema.get_or_init(parse).clone()
+    }
+}
+
+impl From<serde_json::Error> for CrdError {
+    fn from(error: serde_json::Error) -> Self {
+        // The position would be one in JSON that the user never saw.
+        let message = error.to_string();
+        Self(message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).to_owned())
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Document {
+    api_version: String,
+    metadata: Named,
+    spec: Spec,
+    #[serde(deserialize_with = "or_default")]
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Named {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    group: String,
+    names: Names,
+    #[serde(deserialize_with = "or_default")]
+    versions: Vec<Version>,
+    #[serde(deserialize_with = "or_default")]
+    conversion: Conversion,
+    preserve_unknown_fields: Option<bool>,
+    // `v1beta1` keeps here what all versions share.
+    version: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    validation: Schema,
+    subresources: Option<Subresources>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Names {
+    kind: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    name: String,
+    served: bool,
+    storage: bool,
+    #[serde(deserialize_with = "or_default")]
+    schema: Schema,
+    subresources: Option<Subresources>,
+}
+
+#[derive(Default, Deserialize)]
+struct Schema {
+    #[serde(rename = "openAPIV3Schema")]
+    root: Option<Arc<RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Conversion {
+    strategy: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    #[serde(deserialize_with = "or_default")]
+    stored_versions: Vec<String>,
+}

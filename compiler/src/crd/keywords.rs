@@ -1,0 +1,296 @@
+//! The OpenAPI keywords, with the meaning that kube-openapi's `SchemaValidator` gives them.
+//!
+//! A keyword ignores values of other types than its own, and all but `type` and `enum` ignore null.
+
+use std::sync::Arc;
+
+use ahash::AHashSet;
+use dv_engine::{
+    At, BadValue, BlockId, Fault, Flow, Reader, Segment, Step, Value, ViolationKind, quote, step,
+};
+
+use super::lowering::{Keys, Lowering};
+use super::ratchet::is_unchanged;
+use super::schema::{Additional, Node, Type, member, text};
+use super::{formats, junctors, numbers};
+use crate::tags::{characters, miscounted, too_long};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    /// Every value is checked.
+    Plain,
+    /// A value that is the same as its old one is passed over.
+    Ratcheted,
+    /// The same, except for `apiVersion` and `kind` directly below.
+    RatchetedRoot,
+    /// Every value is checked, and scored for a junctor that must pick its best alternative.
+    Scored,
+}
+
+/// The block that checks a value against `node`, unless anything would pass.
+pub(super) fn lower(lowering: &mut Lowering, node: &Arc<Node>, mode: Mode) -> Option<BlockId> {
+    let ratchets = matches!(mode, Mode::Ratcheted | Mode::RatchetedRoot);
+    let (within, unpaired) = if ratchets { (Mode::Ratcheted, Mode::Plain) } else { (mode, mode) };
+    let mut steps = Vec::new();
+    steps.extend(type_check(lowering, node));
+    steps.extend((mode == Mode::Scored).then(|| junctors::score(node)));
+    steps.extend(junctors::lower(lowering, node, unpaired));
+    steps.extend(string(lowering, node));
+    steps.extend(format(lowering, node));
+    steps.extend(numbers::lower(lowering, node));
+    let pairs = ratchets && node.map_keys().is_some();
+    let for_items = if pairs { within } else { unpaired };
+    steps.extend(lowering.items(node, pairs, |this, child| lower(this, child, for_items)));
+    steps.extend(sizes(lowering, Type::Array, node.min_items, node.max_items));
+    steps.extend(allowed(lowering, node));
+    steps.extend(sizes(lowering, Type::Object, node.min_properties, node.max_properties));
+    steps.extend(closed(lowering, node));
+    steps.extend(lowering.members(node, Keys::Dotted, |this, name, child| {
+        let is_type_meta = mode == Mode::RatchetedRoot && matches!(name, "apiVersion" | "kind");
+        lower(this, child, if is_type_meta { unpaired } else { within })
+    }));
+    steps.extend(required(lowering, node));
+    let gate = (ratchets && !steps.is_empty()).then(|| {
+        let node = node.clone();
+        step(move |cx, at| Flow::stop_if(is_unchanged(cx.reader, &node, at.new, at.old)))
+    });
+    lowering.graph.block(gate.into_iter().collect(), steps)
+}
+
+/// What upstream's messages call the value at `at`.
+pub(super) fn name(at: &At<'_, '_>) -> String {
+    Some(at.path()).filter(|path| path != "<nil>").unwrap_or_default()
+}
+
+/// An `Invalid value` that says what the value `should` be.
+pub(super) fn invalid(at: &At<'_, '_>, value: BadValue, should: impl std::fmt::Display) -> Fault {
+    Fault::invalid(value, format!("{} in body should {should}", name(at)))
+}
+
+/// The value as upstream prints one of type `any`.
+pub(super) fn shown<'a>(reader: Reader<'a>, value: Value<'a>) -> BadValue {
+    match value {
+        Value::Str(text) => BadValue::quoted(text),
+        Value::Float(x) => BadValue::number(numbers::Go(x)),
+        _ => reader.bad_value(value),
+    }
+}
+
+/// What `type`, `nullable` and `format` admit together.
+#[derive(Clone)]
+pub(super) struct Typing {
+    ty: Type,
+    int_or_string: bool,
+    nullable: bool,
+    format: Box<str>,
+}
+
+impl Typing {
+    /// The typing of `node`, unless it admits everything.
+    pub(super) fn of(node: &Node) -> Option<Self> {
+        let Node { int_or_string, nullable, .. } = *node;
+        let ty = if int_or_string { Type::Integer } else { node.ty };
+        let format = formats::effective(node);
+        (ty != Type::Unspecified || !format.is_empty())
+            .then(|| Self { ty, int_or_string, nullable, format: format.into() })
+    }
+
+    /// What was wanted and what was found, if `value` is not admitted.
+    pub(super) fn mismatch(&self, value: Value<'_>) -> Option<(&str, &'static str)> {
+        let wanted = if self.int_or_string { "integer,string" } else { self.ty.name() };
+        let is_numeric = matches!(self.ty, Type::Integer | Type::Number);
+        let admitted = match value {
+            Value::Null => self.nullable || self.ty == Type::Unspecified,
+            _ if Type::of(value) == self.ty => true,
+            Value::Int(_) => is_numeric,
+            Value::Float(x) => is_numeric && numbers::is_json_integer(x),
+            Value::Str(_) if self.int_or_string => true,
+            // A string with a format may be a list, as far as upstream is concerned.
+            Value::Str(_) | Value::List(_) => !is_numeric && !self.format.is_empty(),
+            _ => false,
+        };
+        (!admitted).then(|| match value {
+            Value::Null => (wanted, "null"),
+            _ if self.format.is_empty() => (wanted, Type::of(value).name()),
+            Value::Str(_) | Value::List(_) => (wanted, Type::of(value).name()),
+            Value::Int(_) => (&*self.format, "int64"),
+            Value::Float(_) => (&*self.format, "float64"),
+            _ => (&*self.format, ""),
+        })
+    }
+}
+
+fn type_check(lowering: &mut Lowering, node: &Node) -> Option<Step> {
+    let typing = Typing::of(node)?;
+    let rule = match node.int_or_string {
+        true => lowering.rule("x-kubernetes-int-or-string"),
+        false => lowering.rule(format_args!("type: {}", node.ty.name())),
+    };
+    Some(step(move |cx, at| {
+        if Type::of(at.new) == typing.ty && typing.ty != Type::Unspecified {
+            return Flow::Continue;
+        }
+        let Some((wanted, found)) = typing.mismatch(at.new) else { return Flow::Continue };
+        cx.report(rule, at, |_| {
+            let detail = format!("{} in body must be of type {wanted}: \"{found}\"", name(at));
+            Fault::new(ViolationKind::TypeInvalid, detail)
+                .value(BadValue::Plain(format!("\"{found}\"")))
+        })
+    }))
+}
+
+/// Of `maxLength`, `minLength` and `pattern`, only the first that fails is reported.
+fn string(lowering: &mut Lowering, node: &Node) -> Option<Step> {
+    let max = node.max_length.map(|max| (max, lowering.rule(format_args!("maxLength: {max}"))));
+    let min = node.min_length.map(|min| (min, lowering.rule(format_args!("minLength: {min}"))));
+    let pattern = (!node.pattern.is_empty()).then(|| {
+        (lowering.pattern(&node.pattern), lowering.rule(format_args!("pattern: {}", node.pattern)))
+    });
+    if max.is_none() && min.is_none() && pattern.is_none() {
+        return None;
+    }
+    Some(step(move |cx, at| {
+        let Value::Str(text) = at.new else { return Flow::Continue };
+        if let Some((max, rule)) = max
+            && text.len() > max
+            && characters(text) > max
+        {
+            return cx.report(rule, at, |_| too_long(max, "byte"));
+        }
+        if let Some((min, rule)) = min
+            && text.len().div_ceil(4) < min
+            && characters(text) < min
+        {
+            let should = format_args!("be at least {min} chars long");
+            return cx.report(rule, at, |_| invalid(at, BadValue::quoted(text), should));
+        }
+        let Some((pattern, rule)) = &pattern else { return Flow::Continue };
+        match pattern.is_match(text) {
+            Ok(true) => {}
+            Ok(false) => {
+                let should = format_args!("match '{}'", pattern.source);
+                cx.report(*rule, at, |_| invalid(at, BadValue::quoted(text), should));
+            }
+            Err(reason) => cx.unchecked(reason),
+        }
+        Flow::Continue
+    }))
+}
+
+fn format(lowering: &mut Lowering, node: &Node) -> Option<Step> {
+    let format = formats::effective(node).to_owned();
+    let conforms = formats::find(&format)?;
+    let rule = lowering.rule(format_args!("format: {format}"));
+    Some(step(move |cx, at| match at.new {
+        Value::Str(text) if !conforms(text) => cx.report(rule, at, |_| {
+            let lead = format!("{} in body must be of type {format}", name(at));
+            Fault::new(ViolationKind::TypeInvalid, format!("{lead}: {}", quote(text)))
+                .value(BadValue::quoted(text))
+                .redacted(lead)
+        }),
+        _ => Flow::Continue,
+    }))
+}
+
+/// The bounds on the size of a list or an object.
+fn sizes(lowering: &mut Lowering, ty: Type, min: Option<usize>, max: Option<usize>) -> Vec<Step> {
+    let (keyword, unit) =
+        if ty == Type::Array { ("Items", "items") } else { ("Properties", "properties") };
+    let min = min.map(|min| {
+        let rule = lowering.rule(format_args!("min{keyword}: {min}"));
+        step(move |cx, at| match at.new.count() {
+            len if len < min && Type::of(at.new) == ty => cx.report(rule, at, |_| {
+                invalid(at, BadValue::number(len), format_args!("have at least {min} {unit}"))
+            }),
+            _ => Flow::Continue,
+        })
+    });
+    let max = max.map(|max| {
+        let rule = lowering.rule(format_args!("max{keyword}: {max}"));
+        step(move |cx, at| match at.new.count() {
+            len if len > max && Type::of(at.new) == ty => {
+                cx.report(rule, at, |_| miscounted(ViolationKind::TooMany, len, "most", max))
+            }
+            _ => Flow::Continue,
+        })
+    });
+    min.into_iter().chain(max).collect()
+}
+
+/// `enum`.
+fn allowed(lowering: &mut Lowering, node: &Arc<Node>) -> Option<Step> {
+    if node.allowed.is_empty() {
+        return None;
+    }
+    let listed: Vec<_> = node.allowed.iter().map(|literal| literal.json()).collect();
+    let rule = lowering.rule(format_args!("enum: [{}]", listed.join(", ")));
+    let strings = listed.iter().filter_map(|json| serde_json::from_str::<String>(json).ok());
+    let strings: AHashSet<Box<[u8]>> = strings.map(|text| text.into_bytes().into()).collect();
+    let node = node.clone();
+    Some(step(move |cx, at| {
+        let reader = cx.reader;
+        let mut options = node.allowed.iter().map(|literal| literal.read(reader));
+        let is_allowed = match at.new {
+            Value::Str(text) => strings.contains(text),
+            value => options.any(|option| converts_to(reader, value, option)),
+        };
+        if is_allowed {
+            return Flow::Continue;
+        }
+        cx.report(rule, at, |_| {
+            let spelled = node.allowed.iter().map(|literal| match literal.read(reader) {
+                Value::Str(text) => quote(text),
+                other => quote(reader.view(other).to_json().as_bytes()),
+            });
+            let detail = format!("supported values: {}", spelled.collect::<Vec<_>>().join(", "));
+            Fault::new(ViolationKind::NotSupported, detail).value(shown(reader, at.new))
+        })
+    }))
+}
+
+/// Upstream converts a value to each option's Go type, which cuts off fractions and turns an
+/// integer into the character of that number. Null is in no enum.
+fn converts_to<'a>(reader: Reader<'a>, value: Value<'a>, option: Value<'a>) -> bool {
+    match (value, option) {
+        (Value::Null, _) => false,
+        (Value::Int(n), Value::Float(x)) => n as f64 == x,
+        (Value::Float(x), Value::Int(n)) => numbers::truncated(x) == n,
+        (Value::Int(n), Value::Str(text)) => {
+            let c = u32::try_from(n).ok().and_then(char::from_u32).unwrap_or('\u{fffd}');
+            c.encode_utf8(&mut [0; 4]).as_bytes() == text
+        }
+        _ => reader.equal(value, option),
+    }
+}
+
+/// `additionalProperties: false`.
+fn closed(lowering: &mut Lowering, node: &Arc<Node>) -> Option<Step> {
+    let Some(Additional::Allowed(false)) = node.additional_properties else { return None };
+    let (rule, node) = (lowering.rule("additionalProperties: false"), node.clone());
+    Some(step(move |cx, at| {
+        let keys = at.new.entries().iter().map(|entry| text(entry.key));
+        for key in keys.filter(|key| node.properties.get(key).is_none()) {
+            cx.report(rule, at, |_| {
+                let (name, shown) = (name(at), String::from_utf8_lossy(key));
+                let detail = format!("{name}.{shown} in body is a forbidden property");
+                Fault::invalid(BadValue::quoted(key), detail)
+            });
+        }
+        Flow::Continue
+    }))
+}
+
+fn required(lowering: &mut Lowering, node: &Node) -> Option<Step> {
+    let rule = |name: &String| (name.clone(), lowering.rule(format_args!("required: {name}")));
+    let required: Vec<_> = node.required.iter().map(rule).collect();
+    (!required.is_empty()).then(|| {
+        step(move |cx, at| {
+            let is_missing = |name| Type::of(at.new) == Type::Object && member(at.new, name).is_nil();
+            for (name, rule) in required.iter().filter(|(name, _)| is_missing(name)) {
+                let fault = |_| Fault::new(ViolationKind::Required, "");
+                cx.report(*rule, &at.below(Segment::Field(name)), fault);
+            }
+            Flow::Continue
+        })
+    })
+}

@@ -1,0 +1,217 @@
+//! The `apiVersion`, `kind` and `metadata` of the root and of embedded resources.
+//!
+//! No schema describes them. The server passes metadata through Go's `ObjectMeta`, which drops what
+//! is unknown or empty, and then checks it by hand.
+
+use dv_engine::{
+    At, BadValue, Cx, Fault, Flow, Instant, Lifecycle, Reader, RuleId, Segment, Step, Value,
+    ViolationKind, step,
+};
+
+use super::formats::{dns1035_label, without_trailing_dash};
+use super::lowering::Lowering;
+use super::prepare::Edit;
+use super::schema::{Node, member, text};
+use crate::families::metadata;
+use crate::formats::{Flaw, Sink, long_name, path_segment_name, short_name};
+
+/// The Go type of a field, as far as decoding can fail on it.
+#[derive(Clone, Copy)]
+enum Form {
+    Text,
+    Int,
+    Bool,
+    Time,
+    Any,
+    List(&'static Form),
+    Map(&'static Form),
+    Struct(fn(&[u8]) -> Option<Form>),
+}
+
+fn meta_field(name: &[u8]) -> Option<Form> {
+    Some(match name {
+        b"name" | b"generateName" | b"namespace" | b"selfLink" | b"uid" => Form::Text,
+        b"resourceVersion" => Form::Text,
+        b"generation" | b"deletionGracePeriodSeconds" => Form::Int,
+        b"creationTimestamp" | b"deletionTimestamp" => Form::Time,
+        b"labels" | b"annotations" => Form::Map(&Form::Text),
+        b"finalizers" => Form::List(&Form::Text),
+        b"ownerReferences" => Form::List(&Form::Struct(owner_field)),
+        b"managedFields" => Form::List(&Form::Struct(manager_field)),
+        _ => return None,
+    })
+}
+
+fn owner_field(name: &[u8]) -> Option<Form> {
+    match name {
+        b"apiVersion" | b"kind" | b"name" | b"uid" => Some(Form::Text),
+        b"controller" | b"blockOwnerDeletion" => Some(Form::Bool),
+        _ => None,
+    }
+}
+
+fn manager_field(name: &[u8]) -> Option<Form> {
+    match name {
+        b"manager" | b"operation" | b"apiVersion" | b"fieldsType" => Some(Form::Text),
+        b"subresource" => Some(Form::Text),
+        b"time" => Some(Form::Time),
+        b"fieldsV1" => Some(Form::Any),
+        _ => None,
+    }
+}
+
+impl Form {
+    fn fits(self, value: Value<'_>) -> bool {
+        match (self, value) {
+            (Form::Any, _) | (_, Value::Null) => true,
+            (Form::Text, Value::Str(_)) | (Form::Int, Value::Int(_)) => true,
+            (Form::Bool, Value::Bool(_)) => true,
+            (Form::Int, Value::Float(x)) => super::numbers::is_int64(x),
+            (Form::Time, Value::Str(text)) => Instant::from_rfc3339(text).is_some(),
+            (Form::List(form), Value::List(items)) => items.iter().all(|&item| form.fits(item)),
+            (Form::Map(form), Value::Map(entries)) => entries.iter().all(|e| form.fits(e.value)),
+            (Form::Struct(field), Value::Map(entries)) => {
+                entries.iter().all(|e| field(text(e.key)).is_none_or(|form| form.fits(e.value)))
+            }
+            _ => false,
+        }
+    }
+}
+
+/// The replacement of a resource's member `name`, if it needs one. Nil removes the member.
+///
+/// What is malformed in a request stays, to be reported.
+pub(super) fn coerce<'a>(
+    reader: Reader<'a>,
+    name: &[u8],
+    value: Value<'a>,
+    is_stored: bool,
+) -> Option<Value<'a>> {
+    match (name, value) {
+        (b"metadata", Value::Null) => Some(Value::Map(&[])),
+        (b"metadata", _) => {
+            let mut edit = Edit::of(reader, value);
+            for (index, entry) in value.entries().iter().enumerate() {
+                let (name, value) = (text(entry.key), entry.value);
+                // This pointer keeps its zero.
+                let is_zero_kept = name == b"deletionGracePeriodSeconds" && value.as_int().is_some();
+                let is_kept = meta_field(name).is_some_and(|form| match form.fits(value) {
+                    true => is_zero_kept || !value.is_zero(),
+                    false => !is_stored,
+                });
+                if !is_kept {
+                    edit.set(index, Value::Nil);
+                }
+            }
+            edit.finish()
+        }
+        _ => (is_stored && value.as_str().is_none()).then_some(Value::Nil),
+    }
+}
+
+/// The checks of the root's metadata. An update cannot change its names, so they are left alone.
+pub(super) fn of_root(lowering: &mut Lowering, is_update: bool) -> Step {
+    let rule = lowering.rule_of("metadata", Lifecycle::Stable, "valid metadata");
+    let common = metadata::check(&mut lowering.graph);
+    step(move |cx, at| {
+        let meta = at.child(Segment::Field("metadata"), member(at.new, "metadata"), Value::Nil);
+        if !is_decodable(cx, rule, &meta) {
+            return Flow::Continue;
+        }
+        if !is_update {
+            if ["name", "generateName"].iter().all(|name| member(meta.new, name).is_nil()) {
+                let fault = |_| Fault::new(ViolationKind::Required, "name or generateName is required");
+                cx.report(rule, &meta.below(Segment::Field("name")), fault);
+            }
+            let prefix = |text: &[u8], sink: Sink<'_>| long_name(&without_trailing_dash(text), sink);
+            names(cx, rule, &meta, [prefix, long_name]);
+        }
+        common(cx, at)
+    })
+}
+
+/// Upstream's `validateEmbeddedResource`, if `node` describes one.
+pub(super) fn embedded(lowering: &mut Lowering, node: &Node) -> Option<Step> {
+    let rule = node.is_resource.then(|| lowering.rule("x-kubernetes-embedded-resource"))?;
+    let common = metadata::check(&mut lowering.graph);
+    Some(step(move |cx, at| {
+        if !matches!(at.new, Value::Map(_)) {
+            return Flow::Continue;
+        }
+        for name in ["apiVersion", "kind"] {
+            let value = member(at.new, name);
+            if let Some(fault) = type_fault(cx.reader, name, value) {
+                cx.report(rule, &at.below(Segment::Field(name)), |_| fault);
+            }
+        }
+        let meta = at.child(Segment::Field("metadata"), member(at.new, "metadata"), Value::Nil);
+        if !is_decodable(cx, rule, &meta) {
+            return Flow::Continue;
+        }
+        let prefix = |text: &[u8], sink: Sink<'_>| {
+            if !matches!(text, b"." | b"..") {
+                path_segment_name(text, sink);
+            }
+        };
+        names(cx, rule, &meta, [prefix, path_segment_name]);
+        common(cx, at)
+    }))
+}
+
+fn type_fault<'a>(reader: Reader<'a>, name: &str, value: Value<'a>) -> Option<Fault> {
+    let invalid = |detail: &str| Fault::invalid(reader.bad_value(value), detail);
+    match value {
+        Value::Nil => Some(Fault::new(ViolationKind::Required, "")),
+        Value::Str([]) => Some(invalid("must not be empty")),
+        Value::Str(kind) if name == "kind" => {
+            let lower = reader.arena().alloc_slice_copy(kind);
+            lower.make_ascii_lowercase();
+            let mut details = Vec::new();
+            dns1035_label(lower, &mut |flaw| {
+                if let Flaw::Whole(detail) = flaw {
+                    details.push(detail.to_string());
+                }
+            });
+            let lead = "may have mixed case, but should otherwise match";
+            (!details.is_empty()).then(|| invalid(&format!("{lead}: {}", details.join(","))))
+        }
+        Value::Str(version) => (version.iter().filter(|&&byte| byte == b'/').count() > 1).then(|| {
+            let lead = "unexpected GroupVersion string";
+            invalid(&format!("{lead}: {}", String::from_utf8_lossy(version))).redacted(lead)
+        }),
+        _ => Some(invalid("must be a string")),
+    }
+}
+
+/// Reports the metadata at `at` unless it fits `ObjectMeta`.
+fn is_decodable<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>) -> bool {
+    if at.new.is_nil() || Form::Struct(meta_field).fits(at.new) {
+        return true;
+    }
+    let mut entries = at.new.entries().iter();
+    let misfit = entries.find(|e| meta_field(text(e.key)).is_some_and(|form| !form.fits(e.value)));
+    cx.report(rule, at, |_| {
+        let detail = misfit.map_or("must be an object".into(), |entry| {
+            format!("{} holds a value of the wrong type", String::from_utf8_lossy(text(entry.key)))
+        });
+        Fault::invalid(BadValue::Omitted, detail)
+    });
+    false
+}
+
+type Format = fn(&[u8], Sink<'_>);
+
+fn names<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>, [prefix, name]: [Format; 2]) {
+    for (field, format) in [("generateName", prefix), ("name", name), ("namespace", short_name)] {
+        if let Value::Str(value) = member(at.new, field) {
+            format(value, &mut |flaw| {
+                cx.report(rule, &at.below(Segment::Field(field)), |_| flaw.fault(value));
+            });
+        }
+    }
+    if let Value::Int(generation @ ..0) = member(at.new, "generation") {
+        cx.report(rule, &at.below(Segment::Field("generation")), |_| {
+            Fault::invalid(BadValue::number(generation), "must be greater than or equal to 0")
+        });
+    }
+}

@@ -1,0 +1,107 @@
+//! Puts the passes together, as upstream's `customResourceStrategy` and `statusStrategy` do.
+
+use std::sync::Arc;
+
+use dv_engine::schema::{Dialect, Schema, Shape};
+use dv_engine::{
+    BlockId, Fault, Flow, Lifecycle, Operation, Program, Segment, Step, Value, ViolationKind, step,
+};
+
+use super::keywords::Mode;
+use super::lowering::{Keys, Lowering};
+use super::prepare::{Preparation, with_member};
+use super::schema::{Node, member};
+use super::{Arrival, Crd, CrdConfig, CrdError, CrdVersion};
+use super::{keywords, list_types, object_meta, validations};
+
+pub(super) fn compile(
+    crd: &Crd,
+    version: &CrdVersion,
+    config: &CrdConfig,
+) -> Result<Program, CrdError> {
+    let (root, is_update) = (version.schema()?, config.operation == Operation::Update);
+    let has_status = version.subresources.status.is_some();
+    let is_status = config.arrival == Arrival::StatusRequest;
+    if is_status && !(has_status && is_update) {
+        return Err(CrdError("/status takes updates only, and only if it is a subresource".into()));
+    }
+    let place = format!("{}#{}", crd.name, version.name);
+    let lowering = &mut Lowering::new(place, if is_status { "status" } else { "<nil>" });
+
+    let mut steps = vec![object_meta::of_root(lowering, is_update)];
+    steps.extend(schema_pass(lowering, &root, is_update, is_status));
+    steps.extend(version.subresources.scale.iter().flat_map(|s| s.lower(lowering, is_status)));
+    if !is_status {
+        let embedded =
+            |this: &mut Lowering, _: &str, child: &_| this.everywhere(child, object_meta::embedded);
+        steps.extend(lowering.members(&root, Keys::Bracketed, embedded));
+    }
+    steps.extend(list_types::pass(lowering, &root, is_update));
+    steps.extend(validations::pass(lowering, &root, is_update));
+    let checks = lowering.block(steps);
+
+    let pruned = config.report_pruned.then(|| {
+        lowering.rule_of("crd", Lifecycle::Alpha, "the rule that the schema lists every field")
+    });
+    let is_stored = config.arrival == Arrival::Storage;
+    let preparation = Preparation { prunes: crd.prunes, is_stored, pruned };
+    let arrival = if has_status { config.arrival } else { Arrival::Storage };
+    let entry = checks.map(|checks| entry(lowering, root, preparation, arrival, checks));
+    let passes = lowering.block(entry).into_iter().collect();
+    let graph = std::mem::take(&mut lowering.graph).finish();
+    let schema = Schema::new(Vec::new(), Dialect::Kubernetes);
+    let program = Program::new(schema, Shape::Any, graph, passes, config.operation);
+    Ok(program.with_limit(config.max_violations))
+}
+
+/// Runs `checks` on the object as the server has it after decoding and `PrepareForUpdate`.
+fn entry(
+    lowering: &mut Lowering,
+    root: Arc<Node>,
+    preparation: Preparation,
+    arrival: Arrival,
+    checks: BlockId,
+) -> Step {
+    let rule = lowering.rule("type: object");
+    step(move |cx, at| {
+        if !matches!(at.new, Value::Map(_)) {
+            let fault = |_| Fault::new(ViolationKind::TypeInvalid, "must be of type object");
+            return cx.report(rule, at, fault);
+        }
+        let new = preparation.apply(cx, &root, at);
+        let as_stored = Preparation { is_stored: true, pruned: None, ..preparation };
+        let old = as_stored.apply(cx, &root, &at.child(Segment::Same, at.old, Value::Nil));
+        let new = match arrival {
+            Arrival::Storage => new,
+            Arrival::Request => with_member(cx.reader, new, "status", member(old, "status")),
+            Arrival::StatusRequest => with_member(cx.reader, old, "status", member(new, "status")),
+        };
+        cx.run(checks, &at.child(Segment::Same, new, old))
+    })
+}
+
+fn schema_pass(
+    lowering: &mut Lowering,
+    root: &Arc<Node>,
+    is_update: bool,
+    is_status: bool,
+) -> Option<Step> {
+    let mode = if is_update { Mode::RatchetedRoot } else { Mode::Plain };
+    let block = if is_status {
+        let status = lowering.members(root, Keys::Dotted, |this, name, child| {
+            (name == "status").then(|| keywords::lower(this, child, mode))?
+        });
+        lowering.block(status)?
+    } else {
+        keywords::lower(lowering, root, mode)?
+    };
+    Some(step(move |cx, at| {
+        let before = cx.violations().len();
+        cx.run(block, at);
+        // A junctor may repeat what the schema around it says.
+        if cx.violations().len() > before + 1 {
+            cx.drop_repeats(before);
+        }
+        Flow::Continue
+    }))
+}

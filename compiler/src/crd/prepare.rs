@@ -1,0 +1,232 @@
+//! What the server does to an object while it decodes it: pruning, coercing metadata, defaulting.
+//!
+//! Upstream makes four walks for this; here it is one. Only the objects and lists on the way to a
+//! change are copied, into the arena.
+
+use bumpalo::collections::Vec as BumpVec;
+use dv_engine::{At, Cx, Entry, Fault, Reader, RuleId, Segment, Value, ViolationKind};
+
+use super::schema::{Node, UNDESCRIBED, member, text};
+use super::{PRUNED, object_meta};
+
+#[derive(Clone, Copy)]
+pub(super) struct Preparation {
+    pub(super) prunes: bool,
+    /// Malformed metadata is dropped, where a request would be refused.
+    pub(super) is_stored: bool,
+    /// The rule under which to report the fields that are pruned.
+    pub(super) pruned: Option<RuleId>,
+}
+
+/// Where the members that no schema lists are kept.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Keep {
+    Nowhere,
+    /// In this object, or in the items of this list.
+    Here,
+    Throughout,
+}
+
+impl Preparation {
+    /// The value at `at`, prepared.
+    pub(super) fn apply<'a>(self, cx: &mut Cx<'a>, root: &Node, at: &At<'_, 'a>) -> Value<'a> {
+        let keep = if self.prunes { Keep::Nowhere } else { Keep::Throughout };
+        self.value(cx, root, at, keep).unwrap_or(at.new)
+    }
+
+    /// The replacement of a value, if it needs one.
+    #[inline]
+    fn value<'a>(
+        self,
+        cx: &mut Cx<'a>,
+        node: &Node,
+        at: &At<'_, 'a>,
+        keep: Keep,
+    ) -> Option<Value<'a>> {
+        let keep = if node.preserves_unknown && keep < Keep::Here { Keep::Here } else { keep };
+        match at.new {
+            Value::Map(_) => self.object(cx, node, at, keep),
+            Value::List(_) => self.list(cx, node.items.as_deref().unwrap_or(&UNDESCRIBED), at, keep),
+            Value::Null if !node.nullable => self.default(cx, node, at, keep),
+            _ => None,
+        }
+    }
+
+    fn default<'a>(
+        self,
+        cx: &mut Cx<'a>,
+        node: &Node,
+        at: &At<'_, 'a>,
+        keep: Keep,
+    ) -> Option<Value<'a>> {
+        let default = node.default.as_ref()?.read(cx.reader);
+        if matches!(default, Value::Null) {
+            return None;
+        }
+        let at = at.child(Segment::Same, default, Value::Nil);
+        Some(Self { pruned: None, ..self }.value(cx, node, &at, keep).unwrap_or(default))
+    }
+
+    fn list<'a>(
+        self,
+        cx: &mut Cx<'a>,
+        node: &Node,
+        at: &At<'_, 'a>,
+        keep: Keep,
+    ) -> Option<Value<'a>> {
+        let (items, arena) = (at.new.items(), cx.reader.arena());
+        let mut copy: Option<&mut [Value<'a>]> = None;
+        for (index, &item) in items.iter().enumerate().filter(|(_, item)| may_change(**item)) {
+            let at = at.child(Segment::Index(index), item, Value::Nil);
+            if let Some(item) = self.value(cx, node, &at, keep) {
+                copy.get_or_insert_with(|| arena.alloc_slice_copy(items))[index] = item;
+            }
+        }
+        copy.map(|items| Value::List(items))
+    }
+
+    fn object<'a>(
+        self,
+        cx: &mut Cx<'a>,
+        node: &Node,
+        at: &At<'_, 'a>,
+        keep: Keep,
+    ) -> Option<Value<'a>> {
+        let mut edit = Edit::of(cx.reader, at.new);
+        for (index, &entry) in at.new.entries().iter().enumerate() {
+            if let Some(value) = self.member(cx, node, at, entry, keep) {
+                edit.set(index, value);
+            }
+        }
+        let kept = edit.current();
+        for &position in &node.properties.defaulted {
+            let (name, child) = &node.properties.sorted[position];
+            if member(kept, name).is_nil()
+                && let Some(default) = self.default(cx, child, at, below(keep))
+            {
+                edit.add(name, default);
+            }
+        }
+        edit.finish()
+    }
+
+    /// The replacement of a member's value, if it needs one. Nil removes the member.
+    #[inline]
+    fn member<'a>(
+        self,
+        cx: &mut Cx<'a>,
+        parent: &Node,
+        at: &At<'_, 'a>,
+        Entry { key, value }: Entry<'a>,
+        keep: Keep,
+    ) -> Option<Value<'a>> {
+        let (name, node) = (text(key), parent.member(text(key)));
+        let is_meta = parent.is_resource && matches!(name, b"apiVersion" | b"kind" | b"metadata");
+        if node.is_none() && !is_meta && parent.additional_properties.is_none() {
+            return (keep == Keep::Nowhere).then(|| self.prune(cx, at, name));
+        }
+        let is_null = matches!(value, Value::Null);
+        if is_null && self.prunes && node.is_some_and(|n| !n.nullable && n.default.is_none()) {
+            return Some(Value::Nil);
+        }
+        let coerced = is_meta.then(|| object_meta::coerce(cx.reader, name, value, self.is_stored));
+        let coerced = coerced.flatten();
+        let value = coerced.unwrap_or(value);
+        if !may_change(value) || is_meta && node.is_none() {
+            return coerced;
+        }
+        let name = self.pruned.map(|_| String::from_utf8_lossy(name)).unwrap_or_default();
+        let at = at.child(Segment::Field(&name), value, Value::Nil);
+        let keep = if is_meta { Keep::Throughout } else { below(keep) };
+        self.value(cx, node.unwrap_or(&UNDESCRIBED), &at, keep).or(coerced)
+    }
+
+    #[cold]
+    fn prune<'a>(self, cx: &mut Cx<'a>, at: &At<'_, 'a>, name: &[u8]) -> Value<'a> {
+        if let Some(rule) = self.pruned {
+            let detail = "the schema does not list this field, so the server drops it";
+            let fault = |_| Fault::new(ViolationKind::Forbidden, detail).origin(PRUNED);
+            cx.report(rule, &at.below(Segment::Field(&String::from_utf8_lossy(name))), fault);
+        }
+        Value::Nil
+    }
+}
+
+#[inline]
+fn may_change(value: Value<'_>) -> bool {
+    matches!(value, Value::Map(_) | Value::List(_) | Value::Null)
+}
+
+/// What holds for the members of an object.
+fn below(keep: Keep) -> Keep {
+    if keep == Keep::Throughout { keep } else { Keep::Nowhere }
+}
+
+/// `object` with another value for one member. Nil removes it.
+pub(super) fn with_member<'a>(
+    reader: Reader<'a>,
+    object: Value<'a>,
+    name: &str,
+    value: Value<'a>,
+) -> Value<'a> {
+    let mut edit = Edit::of(reader, object);
+    match object.entries().iter().position(|entry| text(entry.key) == name.as_bytes()) {
+        Some(index) => edit.set(index, value),
+        None if value.is_nil() => {}
+        None => edit.add(name, value),
+    }
+    edit.finish().unwrap_or(object)
+}
+
+/// Changes to an object, which is copied at the first of them.
+pub(super) struct Edit<'a> {
+    reader: Reader<'a>,
+    entries: &'a [Entry<'a>],
+    copy: Option<BumpVec<'a, Entry<'a>>>,
+    is_changed: bool,
+}
+
+impl<'a> Edit<'a> {
+    #[inline]
+    pub(super) fn of(reader: Reader<'a>, object: Value<'a>) -> Self {
+        Self { reader, entries: object.entries(), copy: None, is_changed: false }
+    }
+
+    /// Replaces the value at `index`. Nil removes the member.
+    pub(super) fn set(&mut self, index: usize, value: Value<'a>) {
+        self.copy()[index].value = value;
+    }
+
+    fn add(&mut self, name: &str, value: Value<'a>) {
+        let key = Value::Str(self.reader.arena().alloc_slice_copy(name.as_bytes()));
+        self.copy().push(Entry { key, value });
+    }
+
+    fn copy(&mut self) -> &mut BumpVec<'a, Entry<'a>> {
+        self.is_changed = true;
+        self.copy.get_or_insert_with(|| {
+            let mut copy = BumpVec::with_capacity_in(self.entries.len() + 2, self.reader.arena());
+            copy.extend_from_slice_copy(self.entries);
+            copy
+        })
+    }
+
+    /// The object so far. Later indices count in it.
+    #[inline]
+    fn current(&mut self) -> Value<'a> {
+        if let Some(mut copy) = self.copy.take() {
+            copy.retain(|entry| !entry.value.is_nil());
+            if copy.len() > self.entries.len() {
+                copy.sort_unstable_by_key(|entry| text(entry.key));
+            }
+            self.entries = copy.into_bump_slice();
+        }
+        Value::Map(self.entries)
+    }
+
+    /// The new object, if anything has changed.
+    #[inline]
+    pub(super) fn finish(mut self) -> Option<Value<'a>> {
+        self.is_changed.then(|| self.current())
+    }
+}
