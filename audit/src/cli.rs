@@ -86,6 +86,9 @@ pub(crate) struct AuditArgs {
     /// More rules: Go or .proto sources, a descriptor set, a pack or an overlay (repeatable)
     #[arg(long, value_name = "PATH", help_heading = "Rules")]
     pub(crate) rules: Vec<PathBuf>,
+    /// CRDs to check custom resources against, in place of those of the same name (repeatable)
+    #[arg(long, value_name = "PATH", help_heading = "Rules")]
+    pub(crate) crds: Vec<PathBuf>,
     /// Report only what these earlier rules did not already reject
     #[arg(long, value_name = "RELEASE|PATH", help_heading = "Rules")]
     pub(crate) baseline: Option<String>,

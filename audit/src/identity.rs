@@ -17,6 +17,8 @@ impl Identity {
         match input {
             Input::Json(json) => Self::of_json(&String::from_utf8_lossy(json)),
             Input::Protobuf(message) => Self::of_protobuf(message),
+            // Only snapshots hold CBOR, and there the key tells.
+            Input::Cbor(_) => Self::default(),
         }
     }
 

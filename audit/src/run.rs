@@ -35,6 +35,7 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
         kinds: args.kind,
         namespaces: args.namespace,
         feature_gates: args.feature_gates,
+        crds: args.crds,
         enforce: args.enforce.map(lifecycle),
         show_values: args.show_values,
     };

@@ -50,6 +50,7 @@ impl Audit<'_> {
         let errors = files::read(paths, type_name.is_some(), |wave| {
             let mut now = Vec::with_capacity(wave.len());
             for document in wave {
+                catalog.crds.learn_document(&document);
                 if catalog.is_custom(&document.api_version, &document.kind) {
                     custom.push(document)?;
                 } else {

@@ -5,6 +5,7 @@ mod files;
 mod snapshot;
 
 use std::io;
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use dv_compiler::Rules;
@@ -43,6 +44,8 @@ pub struct Options {
     pub namespaces: Vec<String>,
     /// Options for `ifEnabled` and `ifDisabled`, and the `DeclarativeValidation*` gates.
     pub feature_gates: Vec<(String, bool)>,
+    /// Files and folders of CRDs, which take the place of those in the input.
+    pub crds: Vec<PathBuf>,
     /// The least mature rules that block. By default, what the objects' server enforces.
     pub enforce: Option<Lifecycle>,
     /// Show offending text and structures, except those of a Secret.

@@ -1,9 +1,10 @@
 //! The audit of a snapshot: find the live rows, check them, and replay the history if asked.
 
 use super::{Audit, OBJECTS_PER_WAVE, Run, Sink};
-use crate::check::Catalog;
+use crate::check::{Catalog, Crds};
 use crate::encryption::Keyring;
 use crate::error::Error;
+use crate::finding::Check;
 use crate::snapshot::{Prefixes, Snapshot};
 use crate::summary::Summary;
 
@@ -30,7 +31,13 @@ impl Audit<'_> {
         let mut store = snapshot.store()?;
         let mut prefixes = Prefixes::new(&options.prefixes);
         sink.progress("Finding live keys", 0, None);
-        let rows = store.live(|row| prefixes.learn(row));
+        let (is_crd, mut crds) = (Crds::row_filter(), Vec::new());
+        let needs_crds = self.options.checks != [Check::Tag];
+        let rows = store.live(|row| {
+            prefixes.learn(row);
+            crds.extend((needs_crds && is_crd(row)).then_some(*row));
+        });
+        catalog.crds.learn_rows(&crds, options.keyring.as_ref());
         let prefixes = prefixes.or_default();
 
         let mut run = Run::new(&catalog, options.keyring.as_ref(), sink);

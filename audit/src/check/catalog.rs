@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ahash::{AHashMap, RandomState};
+use dv_compiler::crd::Arrival;
 use dv_compiler::ir::Language;
 use dv_compiler::{Compiled, Config, Families, Rules};
 use dv_engine::{Input, Lifecycle, Operation, Program, TypeMeta};
 use hashbrown::HashTable;
 
-use super::standing::Standing;
+use super::crds::{Crds, Definitions};
+use super::standing::{Standing, group_of};
 use super::{gates, type_name};
 use crate::audit::{Audit, Options};
 use crate::error::Error;
@@ -20,6 +22,7 @@ use crate::snapshot::Key;
 /// Shared by all workers.
 pub(crate) struct Catalog<'a> {
     pub(super) options: &'a Options,
+    pub(crate) crds: Crds,
     rules: &'a Rules,
     baseline: Option<&'a Rules>,
     /// For creates. Updates differ in the operation alone.
@@ -42,6 +45,8 @@ pub(super) struct Target<'a> {
 /// A kind under one set of rules.
 pub(super) struct Side<'a> {
     pub(super) standing: Standing,
+    pub(super) crds: Definitions,
+    pub(super) is_baseline: bool,
     /// The least mature rules that block.
     pub(super) enforce: Lifecycle,
     rules: &'a Rules,
@@ -72,7 +77,8 @@ impl<'a> Catalog<'a> {
             ..Config::default()
         };
         let fallback = type_name.map(|name| type_name::resolve(rules.pack(), name)).transpose()?;
-        Ok(Self { options, rules, baseline, config, fallback, targets: Mutex::default() })
+        let crds = Crds::given(&options.crds)?;
+        Ok(Self { options, crds, rules, baseline, config, fallback, targets: Mutex::default() })
     }
 
     /// The type of a document that claims to be `named`.
@@ -86,11 +92,23 @@ impl<'a> Catalog<'a> {
         kinds.iter().map(|known| known.kind.as_str()).find(|kind| parts.is_plural_of(kind))
     }
 
-    /// Whether only a CRD could tell what a valid object of this kind is.
+    /// Whether a CRD could define this kind, be it known to the rules or not.
     pub(crate) fn is_custom(&self, api_version: &str, kind: &str) -> bool {
-        !kind.is_empty()
-            && self.rules.kind(api_version, kind).is_none()
-            && Standing::of(self.rules.pack(), api_version, kind) == Standing::Custom
+        let group = group_of(api_version);
+        match self.rules.kind(api_version, kind) {
+            Some(_) => group.contains('.') && !group.ends_with(".k8s.io"),
+            None if kind.is_empty() => false,
+            None => Standing::of(self.rules.pack(), api_version, kind) == Standing::Custom,
+        }
+    }
+
+    /// How the documents of files reach the server, or else the subresource that no CRD describes.
+    pub(super) fn arrival(&self) -> Result<Arrival, &str> {
+        match &*self.config.subresource {
+            "/" => Ok(Arrival::Request),
+            "/status" => Ok(Arrival::StatusRequest),
+            other => Err(other),
+        }
     }
 
     /// The program for a kind, or `None` if the rules do not define it.
@@ -127,20 +145,20 @@ impl<'a> Catalog<'a> {
         let target =
             targets.entry((api_version.to_owned(), name.to_owned())).or_insert_with(|| {
                 let kind = if api_version.is_empty() { type_name::short(name) } else { name };
-                let current = self.side(self.rules, api_version, name);
+                let current = self.side(self.rules, api_version, name, false);
                 Arc::new(Target {
                     api_version: api_version.to_owned(),
                     kind: kind.to_owned(),
                     selected: [true, false]
                         .map(|is_protobuf| self.selects(kind, &current, is_protobuf)),
-                    baseline: self.baseline.map(|rules| self.side(rules, api_version, name)),
+                    baseline: self.baseline.map(|rules| self.side(rules, api_version, name, true)),
                     current,
                 })
             });
         target.clone()
     }
 
-    fn side(&self, rules: &'a Rules, api_version: &str, name: &str) -> Side<'a> {
+    fn side(&self, rules: &'a Rules, api_version: &str, name: &str, is_baseline: bool) -> Side<'a> {
         let pack = rules.pack();
         let (standing, type_name) = match api_version {
             "" => (Standing::Served, name),
@@ -156,16 +174,29 @@ impl<'a> Catalog<'a> {
             _ => gates::enforced(&self.config.options, pack),
         });
         let type_name = defined.map(|(name, _)| name.as_str());
-        Side { standing, enforce, rules, type_name, programs: Default::default() }
+        let crds = self.crds.of_kind(api_version, name, is_baseline);
+        Side {
+            standing,
+            crds,
+            is_baseline,
+            enforce,
+            rules,
+            type_name,
+            programs: Default::default(),
+        }
     }
 
     /// An object to which no selected check applies is filtered, since it was not asked about.
     fn selects(&self, kind: &str, side: &Side<'_>, is_protobuf: bool) -> bool {
         let is_custom_resource = side.standing == Standing::Custom && !is_protobuf;
-        let inapplicable = if is_custom_resource { Check::Tag } else { Check::Crd };
+        let applies = |check| match check {
+            Check::Tag => !is_custom_resource,
+            Check::Crd => is_custom_resource || side.crds.of(None).is_some(),
+            _ => true,
+        };
         let Options { kinds, .. } = self.options;
         (kinds.is_empty() || kinds.iter().any(|wanted| wanted.eq_ignore_ascii_case(kind)))
-            && Check::ALL.into_iter().any(|check| check != inapplicable && self.options.runs(check))
+            && Check::ALL.into_iter().any(|check| applies(check) && self.options.runs(check))
     }
 }
 
@@ -187,7 +218,8 @@ impl Side<'_> {
     /// How many tags or schema rules can fail an object of this kind.
     pub(super) fn rule_count(&self) -> usize {
         let program = self.programs.iter().find_map(|program| program.get()?.as_ref().ok());
-        let rules = program.into_iter().flat_map(Program::rules).filter(|rule| !rule.silent);
+        let programs = program.into_iter().chain(self.crds.programs());
+        let rules = programs.flat_map(Program::rules).filter(|rule| !rule.silent);
         let is_own = |check| [Check::Tag.name(), Check::Crd.name()].contains(&check);
         rules
             .map(|rule| &rule.source)

@@ -1,13 +1,15 @@
 //! Runs every selected check on an object whose type is known, and keeps what is new since the baseline.
 
 use ahash::AHashMap;
-use dv_engine::{DecodeError, Input, Operation, Scratch, View};
+use dv_compiler::crd::{Arrival, PRUNED};
+use dv_engine::{DecodeError, Input, Lifecycle, Operation, Scratch, Verdict, View, Violation};
 
 use super::catalog::{Catalog, Side, Target};
 use super::document::file_subject;
 use super::standing::Standing;
 use super::stored::stored_subject;
-use super::{Outcome, disclose, manager};
+use super::{Outcome, crds, disclose, manager};
+use crate::audit::Options;
 use crate::error::Error;
 use crate::files::Document;
 use crate::finding::{Breach, Check, Consequence, Finding, Flagged, Problem, Subject};
@@ -102,13 +104,29 @@ fn assess<'a>(
         findings.extend(side.standing.finding(&target.api_version, key.is_some()));
     }
     let operation = if object.old.is_some() { Operation::Update } else { Operation::Create };
-    let Some(program) = catalog.program(side, operation)? else {
+    let typed = catalog.program(side, operation)?;
+    let is_custom = !matches!(object.input, Input::Protobuf(_))
+        && (typed.is_none() || options.runs(Check::Crd));
+    let custom = side.crds.of(key).filter(|_| is_custom).and_then(|definition| {
+        let arrival = if key.is_some() { Ok(Arrival::Storage) } else { catalog.arrival() };
+        definition.program(options, (arrival, operation), &mut findings)
+    });
+    let Some(program) = typed.or(custom) else {
         if findings.is_empty() {
             findings.push(no_rules(target, side, object.input));
         }
         return Ok((findings, None));
     };
-    let verdict = match program.validate(scratch, object.input, object.old) {
+    let weigh = |violation| weigh(violation, options, target, side, is_replay);
+    // A kind whose Go types are among the rules has both programs. The second checks the metadata.
+    if let (Some(_), Some(custom)) = (typed, custom)
+        && let Ok(verdict) = custom.validate(scratch, object.input, object.old)
+    {
+        findings.extend(gaps(&verdict));
+        let own = verdict.violations.into_iter().filter(|it| it.rule.check == Check::Crd.name());
+        findings.extend(own.filter_map(weigh));
+    }
+    let mut verdict = match program.validate(scratch, object.input, object.old) {
         Ok(verdict) => verdict,
         Err(error) => {
             findings.push(explain(error, object.origin));
@@ -118,35 +136,55 @@ fn assess<'a>(
     if key.is_some_and(Key::is_internal) {
         return Ok((Vec::new(), None));
     }
-    let is_secret = target.kind == "Secret";
-    for violation in verdict.violations {
-        let is_enforced = violation.is_enforced(side.enforce);
-        let breach = disclose::breach(violation, is_secret, options.show_values);
-        // The checks that do not ratchet have had their say on the live object.
-        if options.runs(breach.check)
-            && (!is_replay || matches!(breach.check, Check::Tag | Check::Crd))
-        {
-            let consequence = match breach.check {
-                Check::ListKey => Consequence::Apply,
-                _ if !is_enforced => Consequence::None,
-                Check::Metadata => Consequence::Updates,
-                _ => Consequence::Edits,
-            };
-            findings.push(Finding::violation(breach, consequence));
-        }
-    }
+    findings.extend(std::mem::take(&mut verdict.violations).into_iter().filter_map(weigh));
     if let Some(key) = key.filter(|_| options.runs(Check::Metadata) && !is_replay) {
         findings.extend(misfiled(key, target, verdict.object));
     }
-    findings.extend(verdict.unchecked.into_iter().map(|reason| Finding::unchecked(reason, None)));
-    if verdict.truncated {
-        let reason = format!(
-            "violations past the limit of {} are not listed",
-            limits::VIOLATIONS_PER_OBJECT
-        );
-        findings.push(Finding::unchecked(reason, None));
+    if crds::is_crd(&target.api_version, &target.kind)
+        && options.runs(Check::StoredVersion)
+        && !(is_replay || side.is_baseline)
+    {
+        findings.extend(catalog.crds.dropped_versions(verdict.object));
     }
+    if typed.is_none() && !options.runs(Check::Crd) {
+        verdict.unchecked.clear();
+    }
+    findings.extend(gaps(&verdict));
     Ok((findings, Some(verdict.object)))
+}
+
+/// The finding for a violation, unless its check is not selected.
+fn weigh(
+    violation: Violation,
+    options: &Options,
+    target: &Target<'_>,
+    side: &Side<'_>,
+    is_replay: bool,
+) -> Option<Finding> {
+    let is_enforced = violation.is_enforced(side.enforce);
+    let mut breach = disclose::breach(violation, target.kind == "Secret", options.show_values);
+    let consequence = match breach.check {
+        Check::ListKey => Consequence::Apply,
+        // The server accepts such an object, whatever it enforces.
+        Check::Crd if breach.origin == PRUNED => {
+            breach.lifecycle = Lifecycle::Stable;
+            Consequence::None
+        }
+        _ if !is_enforced => Consequence::None,
+        Check::Metadata => Consequence::Updates,
+        _ => Consequence::Edits,
+    };
+    // The checks that do not ratchet have had their say on the live object.
+    (options.runs(breach.check) && (!is_replay || matches!(breach.check, Check::Tag | Check::Crd)))
+        .then(|| Finding::violation(breach, consequence))
+}
+
+/// What a verdict leaves open.
+fn gaps(verdict: &Verdict<'_>) -> impl Iterator<Item = Finding> {
+    let limit = limits::VIOLATIONS_PER_OBJECT;
+    let cut =
+        verdict.truncated.then(|| format!("violations past the limit of {limit} are not listed"));
+    verdict.unchecked.iter().cloned().chain(cut).map(|reason| Finding::unchecked(reason, None))
 }
 
 fn no_rules(target: &Target<'_>, side: &Side<'_>, input: Input<'_>) -> Finding {
@@ -156,9 +194,10 @@ fn no_rules(target: &Target<'_>, side: &Side<'_>, input: Input<'_>) -> Finding {
             format!("no rules define this kind in {version}"),
             Some("pass its Go types as --rules"),
         ),
-        (Standing::Custom, _) => {
-            Finding::unchecked(format!("a custom resource of {version} with no CRD"), None)
-        }
+        (Standing::Custom, _) => Finding::unchecked(
+            format!("a custom resource of {version} with no CRD"),
+            Some("pass --crds"),
+        ),
         _ => Finding::unchecked(format!("this release has no such kind in {version}"), None),
     }
 }

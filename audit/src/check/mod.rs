@@ -1,11 +1,12 @@
 //! From one object's bytes to its findings.
 //!
 //! Each worker has a [`Checker`]. It finds the object's type ([`stored`], [`document`]), looks up
-//! what the rules say about that type ([`catalog`], [`standing`]), runs them ([`judge`]), and words
+//! what the rules say about that type ([`catalog`], [`standing`], [`crds`]), runs them ([`judge`]), and words
 //! the result without what must stay hidden ([`disclose`], [`manager`]). An object with no finding
 //! costs no allocation.
 
 mod catalog;
+mod crds;
 mod disclose;
 mod document;
 mod gates;
@@ -19,6 +20,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use self::catalog::Catalog;
 use self::catalog::Targets;
+pub(crate) use self::crds::Crds;
 pub(crate) use self::document::Old;
 use self::judge::Judge;
 pub(crate) use self::standing::group_of;

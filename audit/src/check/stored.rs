@@ -22,9 +22,9 @@ const SET_OUTSIDE_VALIDATION: [(Option<&str>, &str); 3] = [
 ];
 
 /// A stored value, down to the object itself.
-struct Opened<'a> {
+pub(super) struct Opened<'a> {
     type_meta: TypeMeta<'a>,
-    input: Input<'a>,
+    pub(super) input: Input<'a>,
     /// Where the object starts in the value.
     offset: usize,
     sealed: Option<Sealed<'a>>,
@@ -141,7 +141,7 @@ fn may_select_kind(options: &Options, key: Key<'_>) -> bool {
     options.kinds.is_empty() || options.kinds.iter().any(|kind| key.parts().may_hold(kind))
 }
 
-fn open<'a>(
+pub(super) fn open<'a>(
     row: &Row<'a>,
     keyring: Option<&Keyring>,
     plaintext: &'a mut Vec<u8>,
@@ -173,7 +173,7 @@ fn unwrap(value: &[u8]) -> Result<Opened<'_>, Finding> {
     } else if value.trim_ascii_start().starts_with(b"{") {
         (TypeMeta::of_json(value).map_err(refused)?, Input::Json(value), 0)
     } else if value.starts_with(CBOR_MAGIC) {
-        return Err(Finding::unchecked("stored as CBOR", None));
+        (TypeMeta::of_cbor(value).map_err(refused)?, Input::Cbor(value), 0)
     } else {
         return Err(Finding::undecodable("neither Kubernetes protobuf, JSON nor CBOR"));
     };

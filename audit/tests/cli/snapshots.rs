@@ -46,11 +46,7 @@ fn keys_and_revision_are_etcds_own() {
 #[test]
 fn a_healthy_cluster_has_no_finding_even_in_its_history() {
     for args in ["", "--history"] {
-        let run = audit_snapshot(
-            &snapshot("cluster"),
-            &format!("--enforce alpha --allow-unchecked {args}"),
-        )
-        .exits(0);
+        let run = audit_snapshot(&snapshot("cluster"), &format!("--enforce alpha {args}")).exits(0);
         assert_eq!(run.records("violation"), [] as [Value; 0]);
         assert_eq!(run.summary()["history"]["replayed"].as_u64() > Some(1000), args == "--history");
     }

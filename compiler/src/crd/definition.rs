@@ -104,13 +104,13 @@ impl Crd {
 impl CrdVersion {
     /// Each of its CEL rules, and whether dv can evaluate it.
     pub fn rules(&self) -> Result<Vec<RuleSupport>, CrdError> {
-        Ok(validations::survey(&self.schema()?))
+        Ok(validations::survey(&*self.schema()?))
     }
 
     pub(super) fn schema(&self) -> Result<Arc<Node>, CrdError> {
         let parse = || {
-            let root = match &self.text {
-                Some(text) => serde_json::from_str(text.get())?,
+            let root: Node = match &self.text {
+                Some(text) => serde_json::from_str::<Node>(text.get())?,
                 None => Node::default(),
             };
             root.verify(false)?;

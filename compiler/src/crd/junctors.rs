@@ -45,7 +45,8 @@ pub(super) fn lower(lowering: &mut Lowering, node: &Node, mode: Mode) -> Vec<Ste
             block.unwrap_or_else(|| lowering.graph.reserve())
         };
         let alternatives = alternatives.iter().map(lower).collect();
-        let junctor = Junctor { alternatives, rule: lowering.rule(keyword), path: lowering.root_path };
+        let junctor =
+            Junctor { alternatives, rule: lowering.rule(keyword), path: lowering.root_path };
         step(move |cx, at| {
             if !matches!(at.new, Value::Null) {
                 check(&junctor, cx, at);

@@ -91,8 +91,12 @@ impl Typing {
         let Node { int_or_string, nullable, .. } = *node;
         let ty = if int_or_string { Type::Integer } else { node.ty };
         let format = formats::effective(node);
-        (ty != Type::Unspecified || !format.is_empty())
-            .then(|| Self { ty, int_or_string, nullable, format: format.into() })
+        (ty != Type::Unspecified || !format.is_empty()).then(|| Self {
+            ty,
+            int_or_string,
+            nullable,
+            format: format.into(),
+        })
     }
 
     /// What was wanted and what was found, if `value` is not admitted.
@@ -285,7 +289,8 @@ fn required(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     let required: Vec<_> = node.required.iter().map(rule).collect();
     (!required.is_empty()).then(|| {
         step(move |cx, at| {
-            let is_missing = |name| Type::of(at.new) == Type::Object && member(at.new, name).is_nil();
+            let is_missing =
+                |name| Type::of(at.new) == Type::Object && member(at.new, name).is_nil();
             for (name, rule) in required.iter().filter(|(name, _)| is_missing(name)) {
                 let fault = |_| Fault::new(ViolationKind::Required, "");
                 cx.report(*rule, &at.below(Segment::Field(name)), fault);

@@ -92,7 +92,9 @@ fn as_marshalled<'a>(reader: Reader<'a>, value: Value<'a>) -> Value<'a> {
     match value {
         Value::Float(x) if x == 0.0 && x.is_sign_negative() => value,
         Value::Float(x) if is_int64(x) => Value::Int(x as i64),
-        Value::List(items) => Value::List(arena.alloc_slice_fill_iter(items.iter().copied().map(each))),
+        Value::List(items) => {
+            Value::List(arena.alloc_slice_fill_iter(items.iter().copied().map(each)))
+        }
         Value::Map(entries) => {
             let entries = entries.iter().map(|&entry| Entry { value: each(entry.value), ..entry });
             Value::Map(arena.alloc_slice_fill_iter(entries))

@@ -50,7 +50,8 @@ impl Lowering {
         lifecycle: Lifecycle,
         text: impl Display,
     ) -> RuleId {
-        let source = RuleSource { check, text: text.to_string(), file: self.place.clone(), line: 0 };
+        let source =
+            RuleSource { check, text: text.to_string(), file: self.place.clone(), line: 0 };
         self.graph.rule(Rule { source: source.into(), lifecycle, ..Rule::default() })
     }
 
@@ -87,7 +88,9 @@ impl Lowering {
         let others = node.values().and_then(|child| lower("[*]", child));
         if others.is_none() && blocks.iter().flatten().count() <= FEW_PROPERTIES {
             let named = properties.iter().zip(blocks);
-            return few_members(named.filter_map(|(p, block)| Some((p.0.clone(), block?))).collect());
+            return few_members(
+                named.filter_map(|(p, block)| Some((p.0.clone(), block?))).collect(),
+            );
         }
         let node = node.clone();
         Some(step(move |cx, at| {

@@ -156,7 +156,8 @@ impl Operands {
 pub(super) fn lower(lowering: &mut Lowering, node: &Node) -> Vec<Step> {
     let (range, path) = (Range::of(node), lowering.root_path);
     let mut steps = Vec::new();
-    let mut check = |text: fmt::Arguments<'_>| RangeCheck { range, rule: lowering.rule(text), path };
+    let mut check =
+        |text: fmt::Arguments<'_>| RangeCheck { range, rule: lowering.rule(text), path };
     if range != Range::Any {
         let check = check(format_args!("type: {}", range.name()));
         steps.push(step(move |cx, at| Flow::stop_if(!check.admits(cx, at, "Checked", at.new))));
@@ -218,7 +219,8 @@ fn multiple(check: RangeCheck, factor: f64) -> Step {
                 let should = format!("be a multiple of {factor}");
                 return invalid(at, shown(reader, operands.value()), should);
             }
-            let detail = format!("factor MultipleOf declared for {name} must be positive: {factor}");
+            let detail =
+                format!("factor MultipleOf declared for {name} must be positive: {factor}");
             Fault::invalid(BadValue::Plain(factor), detail)
         })
     })

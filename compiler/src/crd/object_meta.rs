@@ -94,7 +94,8 @@ pub(super) fn coerce<'a>(
             for (index, entry) in value.entries().iter().enumerate() {
                 let (name, value) = (text(entry.key), entry.value);
                 // This pointer keeps its zero.
-                let is_zero_kept = name == b"deletionGracePeriodSeconds" && value.as_int().is_some();
+                let is_zero_kept =
+                    name == b"deletionGracePeriodSeconds" && value.as_int().is_some();
                 let is_kept = meta_field(name).is_some_and(|form| match form.fits(value) {
                     true => is_zero_kept || !value.is_zero(),
                     false => !is_stored,
@@ -120,10 +121,12 @@ pub(super) fn of_root(lowering: &mut Lowering, is_update: bool) -> Step {
         }
         if !is_update {
             if ["name", "generateName"].iter().all(|name| member(meta.new, name).is_nil()) {
-                let fault = |_| Fault::new(ViolationKind::Required, "name or generateName is required");
+                let fault =
+                    |_| Fault::new(ViolationKind::Required, "name or generateName is required");
                 cx.report(rule, &meta.below(Segment::Field("name")), fault);
             }
-            let prefix = |text: &[u8], sink: Sink<'_>| long_name(&without_trailing_dash(text), sink);
+            let prefix =
+                |text: &[u8], sink: Sink<'_>| long_name(&without_trailing_dash(text), sink);
             names(cx, rule, &meta, [prefix, long_name]);
         }
         common(cx, at)
@@ -175,10 +178,12 @@ fn type_fault<'a>(reader: Reader<'a>, name: &str, value: Value<'a>) -> Option<Fa
             let lead = "may have mixed case, but should otherwise match";
             (!details.is_empty()).then(|| invalid(&format!("{lead}: {}", details.join(","))))
         }
-        Value::Str(version) => (version.iter().filter(|&&byte| byte == b'/').count() > 1).then(|| {
-            let lead = "unexpected GroupVersion string";
-            invalid(&format!("{lead}: {}", String::from_utf8_lossy(version))).redacted(lead)
-        }),
+        Value::Str(version) => {
+            (version.iter().filter(|&&byte| byte == b'/').count() > 1).then(|| {
+                let lead = "unexpected GroupVersion string";
+                invalid(&format!("{lead}: {}", String::from_utf8_lossy(version))).redacted(lead)
+            })
+        }
         _ => Some(invalid("must be a string")),
     }
 }

@@ -41,7 +41,11 @@ pub(super) fn compile(
     let checks = lowering.block(steps);
 
     let pruned = config.report_pruned.then(|| {
-        lowering.rule_of("crd", Lifecycle::Alpha, "the rule that the schema lists every field")
+        lowering.rule_of(
+            "crd",
+            Lifecycle::Alpha,
+            "the rule that a field is in the schema, or is pruned",
+        )
     });
     let is_stored = config.arrival == Arrival::Storage;
     let preparation = Preparation { prunes: crd.prunes, is_stored, pruned };

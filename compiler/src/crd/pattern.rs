@@ -149,7 +149,8 @@ impl<'s> Respelling<'s> {
         self.out.push_str(opening);
         loop {
             if let Some(len) = self.rest.strip_prefix("[:").and_then(|rest| rest.find(":]")) {
-                let name = self.rest[2..2 + len].strip_prefix('^').unwrap_or(&self.rest[2..2 + len]);
+                let name =
+                    self.rest[2..2 + len].strip_prefix('^').unwrap_or(&self.rest[2..2 + len]);
                 let known = "alnum alpha ascii blank cntrl digit graph lower print punct space upper \
                              word xdigit";
                 known.split(' ').any(|known| known == name).then(|| self.copy(len + 4))?;

@@ -46,7 +46,9 @@ impl Preparation {
         let keep = if node.preserves_unknown && keep < Keep::Here { Keep::Here } else { keep };
         match at.new {
             Value::Map(_) => self.object(cx, node, at, keep),
-            Value::List(_) => self.list(cx, node.items.as_deref().unwrap_or(&UNDESCRIBED), at, keep),
+            Value::List(_) => {
+                self.list(cx, node.items.as_deref().unwrap_or(&UNDESCRIBED), at, keep)
+            }
             Value::Null if !node.nullable => self.default(cx, node, at, keep),
             _ => None,
         }

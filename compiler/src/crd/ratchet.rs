@@ -14,7 +14,8 @@ pub(super) fn counterpart<'a>(
     item: Value<'a>,
 ) -> Option<Value<'a>> {
     use Type::{Boolean, Integer, Number, String};
-    let is_scalar = |key| matches!(Type::of(member(item, key)), Boolean | Integer | Number | String);
+    let is_scalar =
+        |key| matches!(Type::of(member(item, key)), Boolean | Integer | Number | String);
     olds.find(item).filter(|_| keys.names.iter().all(|key| is_scalar(key)))
 }
 

@@ -101,7 +101,9 @@ pub(super) fn pass(lowering: &mut Lowering, root: &Arc<Node>, is_update: bool) -
     let block = lower(lowering, root, forgiven, true)?;
     Some(step(move |cx, at| {
         let mut kinds = cx.violations().iter().map(|violation| violation.kind);
-        if !kinds.any(|kind| matches!(kind, NotSupported | Required | TooLong | TooMany | TypeInvalid)) {
+        if !kinds
+            .any(|kind| matches!(kind, NotSupported | Required | TooLong | TooMany | TypeInvalid))
+        {
             cel::begin_object();
             cx.run(block, at);
         }
@@ -115,7 +117,8 @@ fn lower(
     forgiven: Forgiven,
     is_root: bool,
 ) -> Option<BlockId> {
-    let own = (0..node.validations.len()).filter(|&at| !node.validations[at].rule.trim().is_empty());
+    let own =
+        (0..node.validations.len()).filter(|&at| !node.validations[at].rule.trim().is_empty());
     let mut steps: Vec<_> = own.map(|index| rule(lowering, node, index, forgiven)).collect();
     steps.extend(lowering.members(node, Keys::Bracketed, |this, name, child| {
         let is_type_meta = is_root && matches!(name, "apiVersion" | "kind");
@@ -129,7 +132,9 @@ fn lower(
         steps.extend(items(is_update, forgiven));
     } else if let Some(changed) = items(false, Forgiven::Never) {
         let unchanged = items(false, Forgiven::Always);
-        if let (Some(changed), Some(unchanged)) = (lowering.block([changed]), lowering.block(unchanged)) {
+        if let (Some(changed), Some(unchanged)) =
+            (lowering.block([changed]), lowering.block(unchanged))
+        {
             steps.push(step(move |cx, at| {
                 cx.run(if cx.reader.equal(at.new, at.old) { unchanged } else { changed }, at)
             }));
@@ -164,7 +169,10 @@ fn rule(lowering: &mut Lowering, node: &Arc<Node>, index: usize, forgiven: Forgi
                 cx.report(rule, at, |_| fault.redacted(format!("error {tail}")));
             }
             Outcome::Unknown(why) => {
-                cx.unchecked(&format!("the CEL rule `{}` was not evaluated: {why}", validation.rule.trim()));
+                cx.unchecked(&format!(
+                    "the CEL rule `{}` was not evaluated: {why}",
+                    validation.rule.trim()
+                ));
             }
         }
         Flow::Continue

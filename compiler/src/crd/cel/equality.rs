@@ -59,7 +59,9 @@ pub(super) fn objects(left: &Object<'_>, right: &dyn Val) -> bool {
             let key = Opaque(Unlisted(name.into()));
             let [left, right] = [left, right].map(|side| member(side, &key));
             // Upstream passes over such a member if the other object lacks it.
-            return right.is_none_or(|right| right.get_type().kind() == Kind::NullType || left == Some(right));
+            return right.is_none_or(|right| {
+                right.get_type().kind() == Kind::NullType || left == Some(right)
+            });
         }
         let key = CelString::from(String::from_utf8_lossy(name));
         match [left, right].map(|side| member(side, &key)) {

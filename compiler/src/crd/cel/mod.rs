@@ -68,7 +68,11 @@ pub(super) fn evaluate<'a>(
         }
         Ok(Ok(_)) => Outcome::Unknown("it gives no boolean".into()),
         Ok(Err(error)) => describe(&error).map_or_else(
-            || Outcome::Unknown("it applies a function to types that dv has no overload for".into()),
+            || {
+                Outcome::Unknown(
+                    "it applies a function to types that dv has no overload for".into(),
+                )
+            },
             Outcome::Error,
         ),
         Err(doubt) => Outcome::Unknown(doubt.to_owned()),
@@ -131,7 +135,11 @@ impl Scope<'_> {
             let old = self.old.map(|old| values::convert(self.node, old)).transpose()?;
             let variables = Variables {
                 new: values::convert(self.node, self.new)?,
-                old: if self.is_old_optional { Some(Box::new(CelOptional::from(old))) } else { old },
+                old: if self.is_old_optional {
+                    Some(Box::new(CelOptional::from(old)))
+                } else {
+                    old
+                },
             };
             let is_spent = || !meter::charge(expression.cost_per_iteration);
             let mut context = Context::with_env(library::environment().clone());

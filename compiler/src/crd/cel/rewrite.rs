@@ -17,11 +17,24 @@ const LIST_COST: usize = 10;
 const MAP_COST: usize = 30;
 /// The functions whose cost is constant, or which charge it themselves.
 const UNWEIGHED: [&str; 11] = [
-    "size", "type", "dyn", "hasValue", "value", "or", "orValue", "matches", "startsWith",
-    "endsWith", operators::MAP_INSERT,
+    "size",
+    "type",
+    "dyn",
+    "hasValue",
+    "value",
+    "or",
+    "orValue",
+    "matches",
+    "startsWith",
+    "endsWith",
+    "cel.@mapInsert",
 ];
 const QUADRATIC: [&str; 6] = [
-    "distinct", "sort", "@sortByAssociatedKeys", "sets.contains", "sets.equivalent",
+    "distinct",
+    "sort",
+    "@sortByAssociatedKeys",
+    "sets.contains",
+    "sets.equivalent",
     "sets.intersects",
 ];
 /// These are quadratic unless their arguments are literals.
@@ -119,7 +132,9 @@ impl Rewriter {
     }
 
     fn call(&mut self, call: &mut CallExpr) -> Result<usize, String> {
-        if let Some(namespace) = call.target.as_ref().and_then(|target| self.free_name(&target.expr)) {
+        if let Some(namespace) =
+            call.target.as_ref().and_then(|target| self.free_name(&target.expr))
+        {
             (call.func_name, call.target) = (format!("{namespace}.{}", call.func_name), None);
         }
         if !is_operator(&call.func_name) && environment().function(&call.func_name).is_none() {
@@ -143,7 +158,9 @@ fn redirect(mut call: CallExpr) -> IdedExpr {
         operators::NOT_EQUALS if !has_literal => {
             return function(operators::LOGICAL_NOT, [function(library::EQUAL, call.args)]);
         }
-        operators::IN if !is_constant_list(&call.args[1]) => return function(library::IN, call.args),
+        operators::IN if !is_constant_list(&call.args[1]) => {
+            return function(library::IN, call.args);
+        }
         "duration" | "timestamp" => call.func_name.insert(0, '@'),
         "or" | "orValue" if call.args.len() == 1 && !has_literal => return lazy_or(call),
         "lists.range" => return function(library::WEIGH, [node(Expr::Call(call))]),
@@ -151,7 +168,9 @@ fn redirect(mut call: CallExpr) -> IdedExpr {
             weigh_operands(&mut call, library::WEIGH);
         }
         name if is_operator(name) || UNWEIGHED.contains(&name) => {}
-        name if QUADRATIC.contains(&name) || SEARCHES.contains(&name) && !call.args.iter().all(is_literal) => {
+        name if QUADRATIC.contains(&name)
+            || SEARCHES.contains(&name) && !call.args.iter().all(is_literal) =>
+        {
             weigh_operands(&mut call, library::WEIGH_SQUARED);
         }
         _ => weigh_operands(&mut call, library::WEIGH),
@@ -184,7 +203,10 @@ fn lazy_or(mut call: CallExpr) -> IdedExpr {
         accu_init: call.target.map(|target| *target).unwrap_or_else(optional),
         loop_cond: node(Expr::Literal(LiteralValue::Boolean(false.into()))),
         loop_step: optional(),
-        result: function(operators::CONDITIONAL, [method("hasValue"), present, call.args.remove(0)]),
+        result: function(
+            operators::CONDITIONAL,
+            [method("hasValue"), present, call.args.remove(0)],
+        ),
     })))
 }
 
@@ -197,7 +219,8 @@ fn function(name: &str, args: impl Into<Vec<IdedExpr>>) -> IdedExpr {
 }
 
 fn is_operator(name: &str) -> bool {
-    name.starts_with(['_', '!', '-']) || [operators::IN, operators::NOT_STRICTLY_FALSE].contains(&name)
+    name.starts_with(['_', '!', '-'])
+        || [operators::IN, operators::NOT_STRICTLY_FALSE].contains(&name)
 }
 
 fn is_literal(tree: &IdedExpr) -> bool {

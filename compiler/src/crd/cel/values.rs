@@ -23,8 +23,10 @@ use crate::crd::formats::time;
 use crate::crd::schema::{ListType, Node, Type, UNDESCRIBED, text};
 
 /// Upstream reads the format `byte` in the URL alphabet, though it validates it in the standard one.
-const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&URL_SAFE, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &URL_SAFE,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
 const RESERVED: &str = "true false null in as break const continue else for function if import let \
                         loop package namespace return var void while";
 const ESCAPES: [(&str, &str); 4] =
@@ -42,7 +44,9 @@ pub(super) fn convert<'a>(node: &'a Node, value: Value<'a>) -> Boxed<'a> {
     match (node.ty, value) {
         (_, Value::Null) if node.nullable => boxed(CelNull),
         (_, Value::Str(text)) if node.int_or_string => string(text),
-        (_, Value::Int(n)) if node.int_or_string || node.ty == Type::Integer => boxed(CelInt::from(n)),
+        (_, Value::Int(n)) if node.int_or_string || node.ty == Type::Integer => {
+            boxed(CelInt::from(n))
+        }
         (Type::String, Value::Str(text)) => formatted(&node.format, text),
         (Type::Boolean, Value::Bool(b)) => boxed(CelBool::from(b)),
         (Type::Number, Value::Int(n)) => boxed(CelDouble::from(n as f64)),
@@ -58,7 +62,9 @@ pub(super) fn convert<'a>(node: &'a Node, value: Value<'a>) -> Boxed<'a> {
 
 fn string(text: &[u8]) -> Boxed<'_> {
     meter::spend(text.len() / 10)?;
-    boxed(CelString::from(str::from_utf8(text).map_err(|_| meter::doubt("it reads invalid UTF-8"))?))
+    boxed(CelString::from(
+        str::from_utf8(text).map_err(|_| meter::doubt("it reads invalid UTF-8"))?,
+    ))
 }
 
 fn formatted<'a>(format: &str, text: &'a [u8]) -> Boxed<'a> {
@@ -126,7 +132,9 @@ impl<'a> Converted<'a> {
         let doubt = |_| meter::doubt("it goes through a list with an invalid item");
         let convert = || {
             let all = meter::spend(values.len()).and_then(|()| values.collect::<Result<_, _>>());
-            all.map_err(|error| if error == ExecutionError::Interrupted { error } else { doubt(error) })
+            all.map_err(
+                |error| if error == ExecutionError::Interrupted { error } else { doubt(error) },
+            )
         };
         Box::new(Cursor(self.0.get_or_init(|| convert().unwrap_or_default()).iter()))
     }
@@ -156,11 +164,17 @@ macro_rules! view {
             Some(self)
         }
 
-        fn as_indexer<'b, 'v>(&'b self) -> Option<&'b (dyn Indexer + 'v)> where Self: 'v {
+        fn as_indexer<'b, 'v>(&'b self) -> Option<&'b (dyn Indexer + 'v)>
+        where
+            Self: 'v,
+        {
             Some(self)
         }
 
-        fn as_iterable<'b, 'v>(&'b self) -> Option<&'b (dyn Iterable + 'v)> where Self: 'v {
+        fn as_iterable<'b, 'v>(&'b self) -> Option<&'b (dyn Iterable + 'v)>
+        where
+            Self: 'v,
+        {
             Some(self)
         }
 
@@ -168,7 +182,10 @@ macro_rules! view {
             Some(self)
         }
 
-        fn clone_as_boxed<'v>(&self) -> Box<dyn Val + 'v> where Self: 'v {
+        fn clone_as_boxed<'v>(&self) -> Box<dyn Val + 'v>
+        where
+            Self: 'v,
+        {
             Box::new(Self::new(self.node, self.value))
         }
     };
@@ -198,7 +215,8 @@ impl<'a> Object<'a> {
 
     /// The member that a rule calls `name`. A property that is null is not there.
     fn find(&self, name: &dyn Val) -> Result<Option<(&'a Node, Value<'a>)>, ExecutionError> {
-        let name = name.downcast_ref::<CelString>().ok_or_else(|| failure("no such overload"))?.inner();
+        let name =
+            name.downcast_ref::<CelString>().ok_or_else(|| failure("no such overload"))?.inner();
         let name = if self.has_properties() { unescape(name) } else { Some(name.into()) };
         Ok(name.and_then(|name| {
             let value = self.value.get(Value::Str(name.as_bytes()))?;
@@ -305,7 +323,8 @@ impl Indexer for List<'_> {
     where
         Self: 'v,
     {
-        let index = *index.downcast_ref::<CelInt>().ok_or_else(|| failure("unsupported index"))?.inner();
+        let index =
+            *index.downcast_ref::<CelInt>().ok_or_else(|| failure("unsupported index"))?.inner();
         let item = usize::try_from(index).ok().and_then(|index| self.value.get(index));
         let item = item.ok_or(ExecutionError::IndexOutOfBounds(index.into()))?;
         Ok(CowVal::Owned(self.item(*item)?))

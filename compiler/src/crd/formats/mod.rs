@@ -113,7 +113,8 @@ fn uuid(mut text: &[u8]) -> Option<[u8; 2]> {
     let mut firsts = [0; 5];
     for (index, len) in [8, 4, 4, 4, 12].into_iter().enumerate() {
         let group;
-        (group, text) = text.strip_prefix(b"-").filter(|_| index > 0).unwrap_or(text).split_at_checked(len)?;
+        (group, text) =
+            text.strip_prefix(b"-").filter(|_| index > 0).unwrap_or(text).split_at_checked(len)?;
         firsts[index] = group.iter().all(u8::is_ascii_hexdigit).then(|| group[0])?;
     }
     text.is_empty().then(|| [firsts[2], firsts[3].to_ascii_lowercase()])
@@ -121,10 +122,11 @@ fn uuid(mut text: &[u8]) -> Option<[u8; 2]> {
 
 /// Upstream's pattern also counts the characters of each label, which the limit on bytes implies.
 fn is_hostname(text: &[u8]) -> bool {
-    let is_shaped = matches_regex!(
-        &r"^(X-?X*|(X([X-]*X)?\.)+\p{L}{2,})$".replace('X', r"[0-9\p{S}\p{L}]")
-    );
-    text.len() <= 255 && text.split(|&b| b == b'.').all(|label| label.len() <= 63) && is_shaped(text)
+    let is_shaped =
+        matches_regex!(&r"^(X-?X*|(X([X-]*X)?\.)+\p{L}{2,})$".replace('X', r"[0-9\p{S}\p{L}]"));
+    text.len() <= 255
+        && text.split(|&b| b == b'.').all(|label| label.len() <= 63)
+        && is_shaped(text)
 }
 
 fn is_rgb_color(text: &[u8]) -> bool {

@@ -37,7 +37,10 @@ pub(super) fn is_date_time(text: &[u8]) -> bool {
     let point = fraction.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
     let is_fraction = fraction.is_empty()
         || point != Some('\n') && is_digits(&fraction[point.map_or(1, char::len_utf8)..]);
-    is_up_to([h1, h2], b"23") && is_up_to([m1, m2], b"59") && is_up_to([s1, s2], b"59") && is_fraction
+    is_up_to([h1, h2], b"23")
+        && is_up_to([m1, m2], b"59")
+        && is_up_to([s1, s2], b"59")
+        && is_fraction
 }
 
 /// `strfmt.ParseDuration`: Go's syntax, or else the sum of everything like `3 days` in the text.
@@ -56,7 +59,8 @@ pub(in crate::crd) fn duration(text: &[u8]) -> Option<i64> {
             continue;
         }
         let count: i64 = digits.parse().ok()?;
-        let is = |name: &str, text: Option<&str>| text.is_some_and(|t| t.eq_ignore_ascii_case(name));
+        let is =
+            |name: &str, text: Option<&str>| text.is_some_and(|t| t.eq_ignore_ascii_case(name));
         let known = UNITS.iter().find(|(short, word, _)| {
             is(word, unit.get(..word.len())) || short.iter().any(|name| is(name, Some(unit)))
         });

@@ -48,9 +48,13 @@ pub(in crate::crd) fn cut(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> 
 /// The host and port of a valid authority.
 fn host<'t>(scheme: &[u8], authority: &'t [u8]) -> Option<&'t [u8]> {
     let (user, host) = authority.split_at(memchr::memrchr(b'@', authority).map_or(0, |at| at + 1));
-    let is_in_user = |byte: &u8| byte.is_ascii_alphanumeric() || b"-._:~!$&'()*+,;=%@".contains(byte);
-    let is_in_host = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~!$&'()*+,;=:[]<>\"".contains(&byte);
-    let is_port = |port: &[u8]| matches!(port, [] | [b':', ..]) && port.iter().skip(1).all(u8::is_ascii_digit);
+    let is_in_user =
+        |byte: &u8| byte.is_ascii_alphanumeric() || b"-._:~!$&'()*+,;=%@".contains(byte);
+    let is_in_host =
+        |byte: u8| byte.is_ascii_alphanumeric() || b"-._~!$&'()*+,;=:[]<>\"".contains(&byte);
+    let is_port = |port: &[u8]| {
+        matches!(port, [] | [b':', ..]) && port.iter().skip(1).all(u8::is_ascii_digit)
+    };
     let is_spelled = |text: &[u8], may_escape: &dyn Fn(u8) -> bool| {
         text.iter().all(|&byte| !byte.is_ascii() || byte == b'%' || is_in_host(byte))
             && is_escaped(text, |byte| byte == b'%' || may_escape(byte))
@@ -59,7 +63,8 @@ fn host<'t>(scheme: &[u8], authority: &'t [u8]) -> Option<&'t [u8]> {
         Some(0) => {
             let close = memchr::memrchr(b']', host)?;
             let literal = &host[1..close];
-            let (address, zone) = literal.split_at(memchr::memmem::find(literal, b"%25").unwrap_or(literal.len()));
+            let (address, zone) =
+                literal.split_at(memchr::memmem::find(literal, b"%25").unwrap_or(literal.len()));
             is_port(&host[close + 1..])
                 && is_ipv6(address)
                 && zone != b"%25"
@@ -68,9 +73,12 @@ fn host<'t>(scheme: &[u8], authority: &'t [u8]) -> Option<&'t [u8]> {
         Some(_) => false,
         None => {
             // Other schemes may list several hosts, each with its port.
-            let is_web = scheme.eq_ignore_ascii_case(b"http") || scheme.eq_ignore_ascii_case(b"https");
-            let colon = if is_web { memchr::memchr(b':', host) } else { memchr::memrchr(b':', host) };
-            is_port(&host[colon.unwrap_or(host.len())..]) && is_spelled(host, &|byte| !byte.is_ascii())
+            let is_web =
+                scheme.eq_ignore_ascii_case(b"http") || scheme.eq_ignore_ascii_case(b"https");
+            let colon =
+                if is_web { memchr::memchr(b':', host) } else { memchr::memrchr(b':', host) };
+            is_port(&host[colon.unwrap_or(host.len())..])
+                && is_spelled(host, &|byte| !byte.is_ascii())
         }
     };
     (is_valid && user.iter().all(is_in_user) && is_escaped(user, |_| true)).then_some(host)

@@ -44,22 +44,30 @@ pub(super) fn add(library: &mut Library) {
         });
         added.expect(CONSISTENT);
     }
-    library.function("format.named", [STRING_TYPE], |args| {
-        let index = FORMATS.iter().position(|(name, _)| *name == text(&args[0]));
-        boxed(CelOptional::from(index.map(|index| boxed(Opaque(Format(index)))).transpose()?))
-    });
-    library.method("validate", [Format::TYPE, STRING_TYPE], |args| {
-        let ((name, check), text) = (FORMATS[opaque::<Format>(&args[0])?.0], text(&args[1]));
-        let factor = if name == "uri" { 12 } else { 1 };
-        meter::spend(meter::traversal(text.len() + 1) * COST_PER_TRAVERSAL * factor)?;
-        let mut details = Vec::new();
-        check(text.as_bytes(), &mut |flaw| {
-            if let Flaw::Whole(detail) = flaw {
-                details.push(detail.to_string());
-            }
-        });
-        boxed(CelOptional::from((!details.is_empty()).then(|| strings(details)).transpose()?))
-    });
+    library.function(
+        "format.named",
+        [STRING_TYPE],
+        overload!(|args| {
+            let index = FORMATS.iter().position(|(name, _)| *name == text(&args[0]));
+            boxed(CelOptional::from(index.map(|index| boxed(Opaque(Format(index)))).transpose()?))
+        }),
+    );
+    library.method(
+        "validate",
+        [Format::TYPE, STRING_TYPE],
+        overload!(|args| {
+            let ((name, check), text) = (FORMATS[opaque::<Format>(&args[0])?.0], text(&args[1]));
+            let factor = if name == "uri" { 12 } else { 1 };
+            meter::spend(meter::traversal(text.len() + 1) * COST_PER_TRAVERSAL * factor)?;
+            let mut details = Vec::new();
+            check(text.as_bytes(), &mut |flaw| {
+                if let Flaw::Whole(detail) = flaw {
+                    details.push(detail.to_string());
+                }
+            });
+            boxed(CelOptional::from((!details.is_empty()).then(|| strings(details)).transpose()?))
+        }),
+    );
 }
 
 /// Checks a format that schemas know too.

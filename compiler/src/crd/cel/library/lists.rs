@@ -9,29 +9,43 @@ use cel::common::value::Val;
 use super::{Args, Boxed, Library, boolean, boxed, equal, failure, integer, is_list, items, meter};
 
 pub(super) fn add(library: &mut Library) {
-    library.method("isSorted", [LIST_TYPE], |args| {
-        for (earlier, later) in items(&*args[0]).zip(items(&*args[0]).skip(1)) {
-            if compare(earlier, later)?.is_gt() {
-                return boolean(false);
+    library.method(
+        "isSorted",
+        [LIST_TYPE],
+        overload!(|args| {
+            for (earlier, later) in items(&*args[0]).zip(items(&*args[0]).skip(1)) {
+                if compare(earlier, later)?.is_gt() {
+                    return boolean(false);
+                }
             }
-        }
-        boolean(true)
-    });
-    library.method("min", [LIST_TYPE], |args| extreme(args, "min", Ordering::Less));
-    library.method("max", [LIST_TYPE], |args| extreme(args, "max", Ordering::Greater));
-    library.method("sum", [LIST_TYPE], sum);
-    library.method("indexOf", [LIST_TYPE, DYN_TYPE], |args| integer(places(args).next().unwrap_or(-1)));
-    library.method("lastIndexOf", [LIST_TYPE, DYN_TYPE], |args| {
-        integer(places(args).last().unwrap_or(-1))
-    });
-    library.method("includes", [DYN_TYPE, DYN_TYPE], |args| match is_list(&*args[0]) {
-        true => boolean(places(args).next().is_some()),
-        false => boolean(equal(&*args[0], &*args[1])),
-    });
-    library.method("first", [LIST_TYPE], |args| optional(items(&*args[0]).next()));
-    library.method("last", [LIST_TYPE], |args| optional(items(&*args[0]).last()));
-    library.method("unwrapOpt", [LIST_TYPE], present);
-    library.function("optional.unwrap", [LIST_TYPE], present);
+            boolean(true)
+        }),
+    );
+    library.method("min", [LIST_TYPE], overload!(|args| extreme(args, "min", Ordering::Less)));
+    library.method("max", [LIST_TYPE], overload!(|args| extreme(args, "max", Ordering::Greater)));
+    library.method("sum", [LIST_TYPE], overload!(sum));
+    library.method(
+        "indexOf",
+        [LIST_TYPE, DYN_TYPE],
+        overload!(|args| integer(places(args).next().unwrap_or(-1))),
+    );
+    library.method(
+        "lastIndexOf",
+        [LIST_TYPE, DYN_TYPE],
+        overload!(|args| { integer(places(args).last().unwrap_or(-1)) }),
+    );
+    library.method(
+        "includes",
+        [DYN_TYPE, DYN_TYPE],
+        overload!(|args| match is_list(&*args[0]) {
+            true => boolean(places(args).next().is_some()),
+            false => boolean(equal(&*args[0], &*args[1])),
+        }),
+    );
+    library.method("first", [LIST_TYPE], overload!(|args| optional(items(&*args[0]).next())));
+    library.method("last", [LIST_TYPE], overload!(|args| optional(items(&*args[0]).last())));
+    library.method("unwrapOpt", [LIST_TYPE], overload!(present));
+    library.function("optional.unwrap", [LIST_TYPE], overload!(present));
 }
 
 fn compare(left: &dyn Val, right: &dyn Val) -> Result<Ordering, ExecutionError> {
@@ -42,7 +56,8 @@ fn compare(left: &dyn Val, right: &dyn Val) -> Result<Ordering, ExecutionError> 
 fn extreme<'v>(args: Args<'_, '_, 'v>, name: &str, side: Ordering) -> Boxed<'v> {
     let mut items = items(&*args[0]);
     let first = items.next().ok_or_else(|| failure(format_args!("{name} called on empty list")))?;
-    let pick = |best, item| compare(item, best).map(|order| if order == side { item } else { best });
+    let pick =
+        |best, item| compare(item, best).map(|order| if order == side { item } else { best });
     Ok(items.try_fold(first, pick)?.clone_as_boxed())
 }
 

@@ -1,5 +1,15 @@
 //! The functions that rules can call: the crate's ports of cel-go's extensions, and Kubernetes' own.
 
+/// Makes the crate's kind of function pointer, which can capture nothing, out of a [`Function`].
+macro_rules! overload {
+    ($body:expr) => {
+        |args| {
+            let body: $crate::crd::cel::library::Function = $body;
+            body(&args).map(::cel::common::value::CowVal::Owned)
+        }
+    };
+}
+
 mod formats;
 mod lists;
 mod quantity;
@@ -10,9 +20,10 @@ mod urls;
 use std::fmt::{Debug, Display};
 use std::sync::{Arc, LazyLock};
 
+use cel::common::functions::Function as Overload;
 use cel::common::types::{
-    CelBool, CelBytes, CelDuration, CelInt, CelList, CelMap, CelString, CelTimestamp, DURATION_TYPE,
-    DYN_TYPE, INT_TYPE, STRING_TYPE, TIMESTAMP_TYPE, Type,
+    CelBool, CelBytes, CelDuration, CelInt, CelList, CelMap, CelString, CelTimestamp,
+    DURATION_TYPE, DYN_TYPE, INT_TYPE, STRING_TYPE, TIMESTAMP_TYPE, Type,
 };
 use cel::common::value::{CowVal, StaticVal, Val};
 use cel::{Env, ExecutionError, extensions};
@@ -43,8 +54,15 @@ pub(super) fn environment() -> &'static Arc<Env> {
         for extension in [more_lists, network, sets, strings, two_var_comprehensions] {
             library.0.add_extension(extension).expect(CONSISTENT);
         }
-        let parts =
-            [redirected, formats::add, lists::add, quantity::add, regex::add, semver::add, urls::add];
+        let parts = [
+            redirected,
+            formats::add,
+            lists::add,
+            quantity::add,
+            regex::add,
+            semver::add,
+            urls::add,
+        ];
         parts.into_iter().for_each(|add| add(&mut library));
         Arc::new(library.0)
     });
@@ -54,22 +72,16 @@ pub(super) fn environment() -> &'static Arc<Env> {
 struct Library(Env);
 
 impl Library {
-    fn function<const N: usize>(&mut self, name: &str, types: [Type; N], body: Function) {
+    fn function<const N: usize>(&mut self, name: &str, types: [Type; N], body: Overload) {
         let id = format!("{name}{:?}", types.each_ref().map(Type::name));
-        let added = self.0.add_overload_with(name, &id, Vec::from(types), move |args| {
-            body(&args).map(CowVal::Owned)
-        });
-        added.expect(CONSISTENT);
+        self.0.add_overload(name, &id, Vec::from(types), body).expect(CONSISTENT);
     }
 
     /// The first of `types` is the receiver's.
-    fn method<const N: usize>(&mut self, name: &str, types: [Type; N], body: Function) {
+    fn method<const N: usize>(&mut self, name: &str, types: [Type; N], body: Overload) {
         let id = format!(".{name}{:?}", types.each_ref().map(Type::name));
         let mut types = Vec::from(types);
-        let added = self.0.add_member_overload_with(name, &id, types.remove(0), types, move |args| {
-            body(&args).map(CowVal::Owned)
-        });
-        added.expect(CONSISTENT);
+        self.0.add_member_overload(name, &id, types.remove(0), types, body).expect(CONSISTENT);
     }
 
     /// `isGreaterThan`, `isLessThan` and `compareTo`.
@@ -77,49 +89,81 @@ impl Library {
         fn order<T: Class + Ord>(args: Args<'_, '_, '_>) -> Result<i64, ExecutionError> {
             Ok(opaque::<T>(&args[0])?.cmp(opaque(&args[1])?) as i64)
         }
-        self.method("isGreaterThan", [T::TYPE, T::TYPE], |args| boolean(order::<T>(args)? > 0));
-        self.method("isLessThan", [T::TYPE, T::TYPE], |args| boolean(order::<T>(args)? < 0));
-        self.method("compareTo", [T::TYPE, T::TYPE], |args| integer(order::<T>(args)?));
+        self.method(
+            "isGreaterThan",
+            [T::TYPE, T::TYPE],
+            overload!(|args| boolean(order::<T>(args)? > 0)),
+        );
+        self.method(
+            "isLessThan",
+            [T::TYPE, T::TYPE],
+            overload!(|args| boolean(order::<T>(args)? < 0)),
+        );
+        self.method("compareTo", [T::TYPE, T::TYPE], overload!(|args| integer(order::<T>(args)?)));
     }
 }
 
 /// The functions that `rewrite` calls in place of the crate's.
 fn redirected(library: &mut Library) {
-    library.function(EQUAL, [DYN_TYPE, DYN_TYPE], |args| boolean(equal(&*args[0], &*args[1])));
-    library.function(IN, [DYN_TYPE, DYN_TYPE], |args| match args[1].as_container() {
-        _ if is_list(&*args[1]) => {
-            meter::spend(size(&*args[1]))?;
-            boolean(items(&*args[1]).any(|item| equal(item, &*args[0])))
-        }
-        Some(map) => boolean(map.contains(&*args[0])?),
-        None => Err(failure("no such overload")),
-    });
+    library.function(
+        EQUAL,
+        [DYN_TYPE, DYN_TYPE],
+        overload!(|args| boolean(equal(&*args[0], &*args[1]))),
+    );
+    library.function(
+        IN,
+        [DYN_TYPE, DYN_TYPE],
+        overload!(|args| match args[1].as_container() {
+            _ if is_list(&*args[1]) => {
+                meter::spend(size(&*args[1]))?;
+                boolean(items(&*args[1]).any(|item| equal(item, &*args[0])))
+            }
+            Some(map) => boolean(map.contains(&*args[0])?),
+            None => Err(failure("no such overload")),
+        }),
+    );
     for (name, power) in [(WEIGH, 1), (WEIGH_SQUARED, 2)] {
         let added = library.0.add_overload_with(name, name, vec![DYN_TYPE], move |mut args| {
             weigh(&*args[0], power).map(|()| args.remove(0))
         });
         added.expect(CONSISTENT);
     }
-    library.function("@duration", [DURATION_TYPE], |args| Ok(args[0].clone_as_boxed()));
-    library.function("@duration", [STRING_TYPE], |args| {
-        let nanos = parse_duration(text(&args[0]).as_bytes());
-        duration(nanos.ok_or_else(|| unconvertible("google.protobuf.Duration"))?)
-    });
-    library.function("@timestamp", [TIMESTAMP_TYPE], |args| Ok(args[0].clone_as_boxed()));
-    library.function("@timestamp", [INT_TYPE], |args| {
-        timestamp(Instant { seconds: int(&args[0]), nanos: 0 }, b"Z")
-    });
-    library.function("@timestamp", [STRING_TYPE], |args| {
-        let text = text(&args[0]).as_bytes();
-        let instant = Instant::from_rfc3339(text);
-        timestamp(instant.ok_or_else(|| unconvertible("google.protobuf.Timestamp"))?, text)
-    });
+    library.function("@duration", [DURATION_TYPE], overload!(|args| Ok(args[0].clone_as_boxed())));
+    library.function(
+        "@duration",
+        [STRING_TYPE],
+        overload!(|args| {
+            let nanos = parse_duration(text(&args[0]).as_bytes());
+            duration(nanos.ok_or_else(|| unconvertible("google.protobuf.Duration"))?)
+        }),
+    );
+    library.function(
+        "@timestamp",
+        [TIMESTAMP_TYPE],
+        overload!(|args| Ok(args[0].clone_as_boxed())),
+    );
+    library.function(
+        "@timestamp",
+        [INT_TYPE],
+        overload!(|args| { timestamp(Instant { seconds: int(&args[0]), nanos: 0 }, b"Z") }),
+    );
+    library.function(
+        "@timestamp",
+        [STRING_TYPE],
+        overload!(|args| {
+            let text = text(&args[0]).as_bytes();
+            let instant = Instant::from_rfc3339(text);
+            timestamp(instant.ok_or_else(|| unconvertible("google.protobuf.Timestamp"))?, text)
+        }),
+    );
 }
 
 fn weigh(value: &dyn Val, power: u32) -> Result<(), ExecutionError> {
     let bytes = value.downcast_ref::<CelString>().map(|text| text.inner().len());
     let bytes = bytes.or_else(|| value.downcast_ref::<CelBytes>().map(|bytes| bytes.inner().len()));
-    meter::spend(bytes.map_or_else(|| size(value), meter::traversal).saturating_pow(power).saturating_mul(2))?;
+    meter::spend(
+        bytes.map_or_else(|| size(value), meter::traversal).saturating_pow(power).saturating_mul(2),
+    )?;
     let is_built = |item: &dyn Val| {
         item.downcast_ref::<CelList>().is_some() || item.downcast_ref::<CelMap>().is_some()
     };

@@ -25,27 +25,51 @@ impl Class for Amount {
 }
 
 pub(super) fn add(library: &mut Library) {
-    library.function("isQuantity", [STRING_TYPE], |args| {
-        boolean(Quantity::parse(text(&args[0]).as_bytes()).is_some())
-    });
-    library.function("quantity", [STRING_TYPE], |args| {
+    library.function(
+        "isQuantity",
+        [STRING_TYPE],
+        overload!(|args| { boolean(Quantity::parse(text(&args[0]).as_bytes()).is_some()) }),
+    );
+    library.function("quantity", [STRING_TYPE], overload!(|args| {
         let Quantity { nanos, is_whole } = Quantity::parse(text(&args[0]).as_bytes())
             .ok_or_else(|| failure("quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"))?;
         let nanos = nanos.ok_or_else(|| meter::doubt(TOO_LARGE))?;
         boxed(Opaque(Amount { nanos, is_whole: Some(is_whole) }))
-    });
-    library.function("sign", [Amount::TYPE], |args| integer(this(args)?.nanos.signum() as i64));
+    }));
+    library.function(
+        "sign",
+        [Amount::TYPE],
+        overload!(|args| integer(this(args)?.nanos.signum() as i64)),
+    );
     library.comparisons::<Amount>();
-    library.method("isInteger", [Amount::TYPE], |args| boolean(this(args)?.whole()?.is_some()));
-    library.method("asInteger", [Amount::TYPE], |args| {
-        integer(this(args)?.whole()?.ok_or_else(|| failure("cannot convert value to integer"))?)
-    });
-    library.method("asApproximateFloat", [Amount::TYPE], |args| {
-        boxed(CelDouble::from(this(args)?.nanos as f64 / BILLION as f64))
-    });
+    library.method(
+        "isInteger",
+        [Amount::TYPE],
+        overload!(|args| boolean(this(args)?.whole()?.is_some())),
+    );
+    library.method(
+        "asInteger",
+        [Amount::TYPE],
+        overload!(|args| {
+            integer(this(args)?.whole()?.ok_or_else(|| failure("cannot convert value to integer"))?)
+        }),
+    );
+    library.method(
+        "asApproximateFloat",
+        [Amount::TYPE],
+        overload!(|args| { boxed(CelDouble::from(this(args)?.nanos as f64 / BILLION as f64)) }),
+    );
     for operand in [|| Amount::TYPE, || INT_TYPE] {
-        library.method("add", [Amount::TYPE, operand()], |args| combine(args, i128::checked_add));
-        library.method("sub", [Amount::TYPE, operand()], |args| combine(args, i128::checked_sub));
+        library.method(
+            "add",
+            [Amount::TYPE, operand()],
+            overload!(|args| combine(args, i128::checked_add)),
+        );
+        library.method(
+            "sub",
+            [Amount::TYPE, operand()],
+            overload!(|args| combine(args, i128::checked_sub)),
+        );
     }
 }
 
@@ -60,7 +84,8 @@ fn combine<'v>(args: Args<'_, '_, 'v>, operation: fn(i128, i128) -> Option<i128>
     };
     let this = this(args)?;
     let nanos = operation(this.nanos, other.nanos).ok_or_else(|| meter::doubt(TOO_LARGE))?;
-    let is_small = |it: Amount| it.is_whole == Some(true) && i64::try_from(it.nanos / BILLION).is_ok();
+    let is_small =
+        |it: Amount| it.is_whole == Some(true) && i64::try_from(it.nanos / BILLION).is_ok();
     let are_whole = is_small(this) && is_small(other);
     boxed(Opaque(Amount { nanos, is_whole: are_whole.then_some(true) }))
 }
@@ -70,7 +95,9 @@ impl Amount {
     fn whole(self) -> Result<Option<i64>, ExecutionError> {
         let n = i64::try_from(self.nanos / BILLION).ok().filter(|_| self.nanos % BILLION == 0);
         match (n, self.is_whole) {
-            (Some(_), None) => Err(meter::doubt("it asks whether a sum of fractions is an integer")),
+            (Some(_), None) => {
+                Err(meter::doubt("it asks whether a sum of fractions is an integer"))
+            }
             _ => Ok(n.filter(|_| self.is_whole == Some(true))),
         }
     }

@@ -17,13 +17,17 @@ thread_local! {
 }
 
 pub(super) fn add(library: &mut Library) {
-    library.method("matches", [STRING_TYPE, STRING_TYPE], matches);
-    library.function("matches", [STRING_TYPE, STRING_TYPE], matches);
-    library.method("find", [STRING_TYPE, STRING_TYPE], |args| {
-        search(args, |regex, text| string(regex.find(text).map_or("", |found| found.as_str())))
-    });
-    library.method("findAll", [STRING_TYPE, STRING_TYPE], find_all);
-    library.method("findAll", [STRING_TYPE, STRING_TYPE, INT_TYPE], find_all);
+    library.method("matches", [STRING_TYPE, STRING_TYPE], overload!(matches));
+    library.function("matches", [STRING_TYPE, STRING_TYPE], overload!(matches));
+    library.method(
+        "find",
+        [STRING_TYPE, STRING_TYPE],
+        overload!(|args| {
+            search(args, |regex, text| string(regex.find(text).map_or("", |found| found.as_str())))
+        }),
+    );
+    library.method("findAll", [STRING_TYPE, STRING_TYPE], overload!(find_all));
+    library.method("findAll", [STRING_TYPE, STRING_TYPE, INT_TYPE], overload!(find_all));
 }
 
 fn matches<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
@@ -32,7 +36,9 @@ fn matches<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
 
 fn find_all<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
     let most = args.get(2).and_then(|most| int(most).try_into().ok()).unwrap_or(usize::MAX);
-    search(args, |regex, text| strings(regex.find_iter(text).take(most).map(|found| found.as_str())))
+    search(args, |regex, text| {
+        strings(regex.find_iter(text).take(most).map(|found| found.as_str()))
+    })
 }
 
 /// Applies the pattern `args[1]` to the text `args[0]`.

@@ -23,13 +23,17 @@ impl Class for Version {
 }
 
 pub(super) fn add(library: &mut Library) {
-    library.function("isSemver", [STRING_TYPE], |args| boolean(read(args).is_some()));
-    library.function("isSemver", [STRING_TYPE, BOOL_TYPE], |args| boolean(read(args).is_some()));
-    library.function("semver", [STRING_TYPE], semver);
-    library.function("semver", [STRING_TYPE, BOOL_TYPE], semver);
-    library.method("major", [Version::TYPE], part::<0>);
-    library.method("minor", [Version::TYPE], part::<1>);
-    library.method("patch", [Version::TYPE], part::<2>);
+    library.function("isSemver", [STRING_TYPE], overload!(|args| boolean(read(args).is_some())));
+    library.function(
+        "isSemver",
+        [STRING_TYPE, BOOL_TYPE],
+        overload!(|args| boolean(read(args).is_some())),
+    );
+    library.function("semver", [STRING_TYPE], overload!(semver));
+    library.function("semver", [STRING_TYPE, BOOL_TYPE], overload!(semver));
+    library.method("major", [Version::TYPE], overload!(part::<0>));
+    library.method("minor", [Version::TYPE], overload!(part::<1>));
+    library.method("patch", [Version::TYPE], overload!(part::<2>));
     library.comparisons::<Version>();
 }
 
@@ -44,7 +48,11 @@ fn part<'v, const INDEX: usize>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
 /// Parses `args[0]`, after normalizing it if `args[1]` says so.
 fn read(args: Args<'_, '_, '_>) -> Option<Version> {
     let text = text(&args[0]);
-    if !args.get(1).and_then(|flag| flag.downcast_ref::<CelBool>()).is_some_and(|flag| *flag.inner()) {
+    if !args
+        .get(1)
+        .and_then(|flag| flag.downcast_ref::<CelBool>())
+        .is_some_and(|flag| *flag.inner())
+    {
         return parse(text);
     }
     let unpadded = |part: &str| match part.trim_start_matches('0') {
@@ -52,7 +60,8 @@ fn read(args: Args<'_, '_, '_>) -> Option<Version> {
         rest if rest.starts_with(|c: char| c.is_ascii_digit()) => rest.to_owned(),
         rest => format!("0{rest}"),
     };
-    let mut parts: Vec<_> = text.strip_prefix('v').unwrap_or(text).splitn(3, '.').map(unpadded).collect();
+    let mut parts: Vec<_> =
+        text.strip_prefix('v').unwrap_or(text).splitn(3, '.').map(unpadded).collect();
     parts.resize(3, "0".into());
     parse(&parts.join("."))
 }
@@ -62,9 +71,12 @@ fn parse(text: &str) -> Option<Version> {
         !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     };
     let is_digits = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
-    let number = |word: &str| word.parse().ok().filter(|_| is_digits(word) && (word == "0" || !word.starts_with('0')));
+    let number = |word: &str| {
+        word.parse().ok().filter(|_| is_digits(word) && (word == "0" || !word.starts_with('0')))
+    };
     let (text, build) = text.split_once('+').unwrap_or((text, "none"));
-    let (core, prerelease) = text.split_once('-').map_or((text, None), |(core, rest)| (core, Some(rest)));
+    let (core, prerelease) =
+        text.split_once('-').map_or((text, None), |(core, rest)| (core, Some(rest)));
     let identifier = |word| match is_digits(word) {
         true => number(word).map(Identifier::Number),
         false => is_word(word).then(|| Identifier::Word(word.to_owned())),

@@ -27,22 +27,34 @@ impl PartialEq for Text {
 }
 
 pub(super) fn add(library: &mut Library) {
-    library.function("isURL", [STRING_TYPE], |args| {
-        boolean(Url::of_request(text(&args[0]).as_bytes()).is_some())
-    });
-    library.function("url", [STRING_TYPE], url);
-    library.method("getScheme", [Text::TYPE], |args| {
-        string(decoded(parts(args)?.scheme)?.to_ascii_lowercase())
-    });
-    library.method("getHost", [Text::TYPE], |args| string(decoded(parts(args)?.host)?));
-    library.method("getHostname", [Text::TYPE], |args| {
-        let host = decoded(parts(args)?.host)?;
-        let name = split_port(&host).0;
-        string(name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name))
-    });
-    library.method("getPort", [Text::TYPE], |args| string(split_port(&decoded(parts(args)?.host)?).1));
-    library.method("getEscapedPath", [Text::TYPE], escaped_path);
-    library.method("getQuery", [Text::TYPE], query);
+    library.function(
+        "isURL",
+        [STRING_TYPE],
+        overload!(|args| { boolean(Url::of_request(text(&args[0]).as_bytes()).is_some()) }),
+    );
+    library.function("url", [STRING_TYPE], overload!(url));
+    library.method(
+        "getScheme",
+        [Text::TYPE],
+        overload!(|args| { string(decoded(parts(args)?.scheme)?.to_ascii_lowercase()) }),
+    );
+    library.method("getHost", [Text::TYPE], overload!(|args| string(decoded(parts(args)?.host)?)));
+    library.method(
+        "getHostname",
+        [Text::TYPE],
+        overload!(|args| {
+            let host = decoded(parts(args)?.host)?;
+            let name = split_port(&host).0;
+            string(name.strip_prefix('[').and_then(|name| name.strip_suffix(']')).unwrap_or(name))
+        }),
+    );
+    library.method(
+        "getPort",
+        [Text::TYPE],
+        overload!(|args| string(split_port(&decoded(parts(args)?.host)?).1)),
+    );
+    library.method("getEscapedPath", [Text::TYPE], overload!(escaped_path));
+    library.method("getQuery", [Text::TYPE], overload!(query));
 }
 
 /// Upstream checks the text as a request's URI, and then reads it again as a URL with a fragment.
@@ -86,13 +98,16 @@ fn escaped_path<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
     if path.iter().all(|&byte| is_plain(byte) || b"!'()*[]%".contains(&byte)) {
         return string(String::from_utf8_lossy(path));
     }
-    let escape = |byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
+    let escape =
+        |byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") };
     string(unescaped(path).map(escape).collect::<String>())
 }
 
 fn query<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
     let query = String::from_utf8_lossy(parts(args)?.query).replace('+', " ");
-    let is_pair = |pair: &&str| !pair.is_empty() && !pair.contains(';') && is_escaped(pair.as_bytes(), |_| true);
+    let is_pair = |pair: &&str| {
+        !pair.is_empty() && !pair.contains(';') && is_escaped(pair.as_bytes(), |_| true)
+    };
     let mut values = BTreeMap::<_, Vec<_>>::new();
     for pair in query.split('&').filter(is_pair) {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));

@@ -1,0 +1,267 @@
+//! The CRDs of an audit, and what they say about each custom resource.
+//!
+//! CRDs are all known before the first custom resource is checked. A version is compiled when its
+//! first object turns up, so a CRD that cannot be compiled costs only its own resources their check.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use ahash::AHashMap;
+use dv_compiler::crd::{Arrival, Crd, CrdConfig, CrdError};
+use dv_engine::{Input, Operation, Program, View, ViolationKind};
+use memchr::memmem;
+use rayon::prelude::*;
+
+use super::{group_of, stored};
+use crate::audit::Options;
+use crate::encryption::Keyring;
+use crate::error::Error;
+use crate::files::{self, Document};
+use crate::finding::{Breach, Check, Consequence, Finding};
+use crate::limits;
+use crate::snapshot::{Key, Row};
+
+const GROUP: &str = "apiextensions.k8s.io";
+const KIND: &str = "CustomResourceDefinition";
+const FOLDER: &[u8] = b"/apiextensions.k8s.io/customresourcedefinitions/";
+
+pub(super) fn is_crd(api_version: &str, kind: &str) -> bool {
+    kind == KIND && group_of(api_version) == GROUP
+}
+
+/// By group and kind.
+type ByKind<T> = AHashMap<(String, String), T>;
+
+pub(crate) struct Crds {
+    /// Those of `--crds`.
+    given: ByKind<Arc<Crd>>,
+    /// Those of the input. Each API server that uses a store has its own.
+    found: Mutex<ByKind<Vec<Found>>>,
+}
+
+#[derive(Clone)]
+struct Found {
+    crd: Arc<Crd>,
+    /// What the keys of its resources start with. Empty for a file.
+    folder: Vec<u8>,
+}
+
+impl Crds {
+    /// Reads the CRDs under each of `paths`. Other objects there are passed over.
+    pub(super) fn given(paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut given = ByKind::new();
+        for path in paths {
+            let mut has_any = false;
+            let failures = files::read(std::slice::from_ref(path), false, |wave| {
+                for document in &wave {
+                    let refusal = |why: &dyn std::fmt::Display| {
+                        let Document { index, source, .. } = document;
+                        Error::Usage(format!("--crds: document {index} of {source}: {why}"))
+                    };
+                    if let Some(fault) = &document.fault {
+                        return Err(refusal(&fault.problem));
+                    }
+                    if let Some(crd) = read(document).transpose().map_err(|why| refusal(&why))? {
+                        given.insert(kind_of(&crd), Arc::new(crd));
+                        has_any = true;
+                    }
+                }
+                Ok(())
+            })?;
+            if let Some(failure) = failures.first() {
+                return Err(Error::Usage(format!("--crds: {failure}")));
+            }
+            if !has_any {
+                return Err(Error::input(path, "it holds no CustomResourceDefinition"));
+            }
+        }
+        Ok(Self { given, found: Mutex::default() })
+    }
+
+    /// Takes note of a document, if it is a CRD. As with `kubectl apply`, the last one counts.
+    pub(crate) fn learn_document(&self, document: &Document) {
+        if let Some(Ok(crd)) = read(document) {
+            let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+            found.insert(kind_of(&crd), vec![Found { crd: Arc::new(crd), folder: Vec::new() }]);
+        }
+    }
+
+    /// Tells the rows that [`learn_rows`](Self::learn_rows) is for, by their keys.
+    pub(crate) fn row_filter() -> impl Fn(&Row<'_>) -> bool {
+        let folder = memmem::Finder::new(FOLDER);
+        move |row| folder.find(row.key).is_some()
+    }
+
+    /// Takes note of stored CRDs. One that cannot be read is reported when its own turn comes.
+    pub(crate) fn learn_rows(&self, rows: &[Row<'_>], keyring: Option<&Keyring>) {
+        let read = |row: &Row<'_>| {
+            let mut plaintext = Vec::new();
+            let Input::Json(json) = stored::open(row, keyring, &mut plaintext).ok()?.input else {
+                return None;
+            };
+            let crd = Crd::from_json(json).ok()?;
+            let (prefix, (plural, _)) = (memmem::find(row.key, FOLDER)?, crd.name.split_once('.')?);
+            let folder =
+                [&row.key[..prefix], format!("/{}/{plural}/", crd.group).as_bytes()].concat();
+            Some(Found { crd: Arc::new(crd), folder })
+        };
+        let all: Vec<_> = rows.par_iter().filter_map(read).collect();
+        let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        for one in all {
+            found.entry(kind_of(&one.crd)).or_default().push(one);
+        }
+    }
+
+    /// The CRDs of a kind. A baseline keeps those of the input.
+    pub(super) fn of_kind(&self, api_version: &str, kind: &str, is_baseline: bool) -> Definitions {
+        let name = (group_of(api_version).to_owned(), kind.to_owned());
+        let given = self.given.get(&name).map(|crd| Found { crd: crd.clone(), folder: Vec::new() });
+        let is_replaced = given.is_some();
+        let found = match given.filter(|_| !is_baseline) {
+            Some(given) => vec![given],
+            None => {
+                let found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+                found.get(&name).cloned().unwrap_or_default()
+            }
+        };
+        let version = api_version.rsplit('/').next().unwrap_or_default();
+        let definition = |Found { crd, folder }| Definition {
+            crd,
+            folder,
+            version: version.to_owned(),
+            is_replaced,
+            programs: Default::default(),
+        };
+        Definitions(found.into_iter().map(definition).collect())
+    }
+
+    /// For an installed CRD: the server refuses to replace it with one that lacks a stored version.
+    pub(super) fn dropped_versions(&self, installed: View<'_>) -> Vec<Finding> {
+        let name = installed.get("metadata").get("name").as_str().unwrap_or_default();
+        let Some(given) = self.given.values().find(|crd| crd.name == name) else {
+            return Vec::new();
+        };
+        let stored = installed.get("status").get("storedVersions").items().enumerate();
+        let dropped = stored.filter_map(|(index, version)| {
+            let version = version.as_str().filter(|version| given.version(version).is_none())?;
+            let rule = format!("the new CRD drops {version}, which is in status.storedVersions");
+            let field = format!("status.storedVersions[{index}]");
+            let detail = format!(
+                "{version} is missing from spec.versions of the new CRD; migrate the stored \
+                 objects and take it out of status.storedVersions first"
+            );
+            let breach = Breach::of_audit(Check::StoredVersion, "dropped-version", rule, &field);
+            Some(Finding::violation(Breach { detail, ..breach }, Consequence::Updates))
+        });
+        dropped.collect()
+    }
+}
+
+fn read(document: &Document) -> Option<Result<Crd, String>> {
+    let is_crd = document.fault.is_none() && is_crd(&document.api_version, &document.kind);
+    is_crd.then(|| match document.input() {
+        Input::Json(json) => Crd::from_json(json).map_err(|error| error.to_string()),
+        _ => Err("a CRD must be YAML or JSON".into()),
+    })
+}
+
+fn kind_of(crd: &Crd) -> (String, String) {
+    (crd.group.clone(), crd.kind.clone())
+}
+
+/// The CRDs of one kind in one version.
+pub(super) struct Definitions(Vec<Definition>);
+
+impl Definitions {
+    /// The CRD of the object under `key`, or of one in a file.
+    pub(super) fn of(&self, key: Option<Key<'_>>) -> Option<&Definition> {
+        self.0.iter().find(|it| key.is_none_or(|key| key.whole.starts_with(&it.folder)))
+    }
+
+    /// The programs that have been compiled so far.
+    pub(super) fn programs(&self) -> impl Iterator<Item = &Program> {
+        self.0.iter().flat_map(|it| &it.programs).filter_map(|program| program.get()?.as_ref().ok())
+    }
+}
+
+pub(super) struct Definition {
+    crd: Arc<Crd>,
+    folder: Vec<u8>,
+    /// The version that the objects are written in.
+    version: String,
+    /// `--crds` has a CRD for this kind.
+    is_replaced: bool,
+    /// For creates and for updates.
+    programs: [OnceLock<Result<Program, CrdError>>; 2],
+}
+
+impl Definition {
+    /// The program for an object, if there is one. What else the CRD says of it goes to `findings`.
+    pub(super) fn program(
+        &self,
+        options: &Options,
+        (arrival, operation): (Result<Arrival, &str>, Operation),
+        findings: &mut Vec<Finding>,
+    ) -> Option<&Program> {
+        let (crd, is_stored) = (&self.crd, arrival == Ok(Arrival::Storage));
+        let is_replay = is_stored && operation == Operation::Update;
+        let mut unchecked = |why: std::fmt::Arguments<'_>| {
+            findings.push(Finding::unchecked(format!("its CRD {} {why}", crd.name), None));
+        };
+        let Some(own) = crd.version(&self.version).filter(|own| own.served || is_stored) else {
+            match options.runs(Check::StoredVersion) && !is_replay {
+                true => findings.push(self.unserved(is_stored)),
+                false => unchecked(format_args!("does not serve {}", self.version)),
+            }
+            return None;
+        };
+        let storage = crd.versions.iter().find(|version| version.storage).unwrap_or(own);
+        if is_stored && crd.has_conversion_webhook && !own.storage {
+            if options.runs(Check::Crd) || !own.served {
+                unchecked(format_args!("needs a conversion webhook to read {}", own.name));
+            }
+            own.served.then_some(())?;
+        }
+        let Ok(arrival) =
+            arrival.map_err(|path| unchecked(format_args!("has no schema for {path}")))
+        else {
+            return None;
+        };
+        let compile = || {
+            let report_pruned = !is_replay && (self.is_replaced || !is_stored);
+            let max_violations = limits::VIOLATIONS_PER_OBJECT;
+            // Without a webhook, an object reads the same in every version.
+            let version = if own.served { own } else { storage };
+            crd.compile(
+                &version.name,
+                &CrdConfig { operation, arrival, report_pruned, max_violations },
+            )
+        };
+        let program =
+            self.programs[usize::from(operation == Operation::Update)].get_or_init(compile);
+        program.as_ref().map_err(|error| unchecked(format_args!("cannot be used: {error}"))).ok()
+    }
+
+    fn unserved(&self, is_stored: bool) -> Finding {
+        let (name, version) = (&self.crd.name, &self.version);
+        let (origin, consequence, rule) = match is_stored {
+            true => {
+                let rule = format!("stored as {version}, which its CRD no longer has");
+                ("undecodable-version", Consequence::Reads, rule)
+            }
+            false => (
+                "unserved-version",
+                Consequence::Updates,
+                format!("its CRD does not serve {version}"),
+            ),
+        };
+        let served = self.crd.versions.iter().filter(|it| it.served).map(|it| &*it.name);
+        let detail =
+            format!("{name} serves [{}], not {version}", served.collect::<Vec<_>>().join(", "));
+        let breach = Breach::of_audit(Check::StoredVersion, origin, rule, "apiVersion");
+        Finding::violation(
+            Breach { detail, kind: ViolationKind::NotSupported, ..breach },
+            consequence,
+        )
+    }
+}
