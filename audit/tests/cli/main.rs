@@ -1,5 +1,6 @@
 //! Tests of the real binary.
 
+mod crds;
 mod damage;
 mod files;
 mod migrations;

@@ -1,0 +1,191 @@
+//! Custom resources: where their CRDs come from, and what a change of CRD does to them.
+
+use serde_json::{Value, json};
+
+use crate::snapshots::{planted, sorted};
+use crate::store::Store;
+use crate::support::*;
+
+const CRD_KEY: &str = "/registry/apiextensions.k8s.io/customresourcedefinitions/depots.example.com";
+const DEPOT_KEY: &str = "/registry/example.com/depots/shop/north";
+
+/// A CRD whose versions all have this schema for `spec`. The last one is the storage version.
+fn crd(versions: &[&str], spec: Value) -> Value {
+    let version = |name: &&str| {
+        let schema = json!({ "type": "object", "properties": { "spec": spec } });
+        let storage = Some(name) == versions.last();
+        json!({ "name": name, "served": true, "storage": storage, "schema": { "openAPIV3Schema": schema } })
+    };
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": { "name": "depots.example.com" },
+        "spec": {
+            "group": "example.com",
+            "names": { "kind": "Depot", "plural": "depots" },
+            "scope": "Namespaced",
+            "versions": versions.iter().map(version).collect::<Vec<_>>(),
+        },
+        "status": { "storedVersions": versions },
+    })
+}
+
+fn bays(keywords: Value) -> Value {
+    let mut bays = keywords;
+    bays["type"] = "integer".into();
+    json!({ "type": "object", "properties": { "bays": bays } })
+}
+
+fn depot(version: &str, spec: Value) -> Value {
+    json!({
+        "apiVersion": format!("example.com/{version}"),
+        "kind": "Depot",
+        "metadata": { "name": "north", "namespace": "shop" },
+        "spec": spec,
+    })
+}
+
+/// A snapshot in which the CRD was written after its resource.
+fn stored(crd: &Value, depot: &Value) -> Folder {
+    let store = Store::default().put_json(DEPOT_KEY, depot).put_json(CRD_KEY, crd);
+    Folder::with("etcd.db", store.snapshot())
+}
+
+#[test]
+fn exactly_the_planted_crd_violations_are_found() {
+    let config = corpus("encryption-config.yaml");
+    let with_keys = format!("--encryption-config {}", config.display());
+    for (name, args) in [("planted", ""), ("encrypted", &with_keys)] {
+        let run = audit_snapshot(&snapshot(name), &format!("--checks crd {args}")).exits(1);
+        assert_eq!(
+            sorted(run.rows("violation", "key field type")),
+            planted(name, "key field error_type", |entry| entry["crd_keyword"].is_string()),
+        );
+    }
+}
+
+#[test]
+fn a_crd_may_follow_its_resources_in_files() {
+    let folder = Folder::with("a.json", depot("v1", json!({ "bays": 9 })).to_string());
+    assert!(folder.audit(".").exits(3).rows("unchecked", "reason")[0].contains("no CRD"));
+    let folder = folder.and("b.json", crd(&["v1"], bays(json!({ "maximum": 4 }))).to_string());
+    assert_eq!(folder.audit(".").exits(1).rows("violation", "check field"), ["crd spec.bays"]);
+    folder.audit("a.json --crds b.json").exits(1);
+    folder.audit("a.json --crds a.json").fails_with("holds no CustomResourceDefinition");
+}
+
+#[test]
+fn new_crds_show_what_would_break_and_what_would_be_pruned() {
+    let spec = json!({ "type": "object", "properties": {
+        "bays": { "type": "integer", "maximum": 8 },
+        "docks": { "type": "integer" },
+        "gates": { "type": "integer" },
+    } });
+    let mut next = spec.clone();
+    next["properties"]["docks"]["maximum"] = 1.into();
+    next["properties"].as_object_mut().unwrap().remove("gates");
+    let depot = depot("v1", json!({ "bays": 9, "docks": 2, "gates": 3 }));
+    let folder =
+        stored(&crd(&["v1"], spec), &depot).and("next.json", crd(&["v1"], next).to_string());
+    let found = |args| {
+        let run = folder.audit(&format!("--snapshot etcd.db {args}")).exits(1);
+        sorted(run.rows("violation", "field enforced"))
+    };
+    assert_eq!(found(""), ["spec.bays true"]);
+    assert_eq!(
+        found("--crds next.json"),
+        ["spec.bays true", "spec.docks true", "spec.gates false"]
+    );
+    assert_eq!(
+        found("--crds next.json --baseline 1.37 --enforce alpha"),
+        ["spec.docks true", "spec.gates false"]
+    );
+}
+
+#[test]
+fn a_dropped_version_is_reported_where_it_is_listed_and_where_it_is_stored() {
+    let [before, after] = [&["v1alpha1", "v1"][..], &["v1"]].map(|all| crd(all, bays(json!({}))));
+    let found = |version| {
+        let folder =
+            stored(&before, &depot(version, json!({}))).and("next.json", after.to_string());
+        folder.audit("--snapshot etcd.db").exits(0);
+        let run = folder.audit("--snapshot etcd.db --crds next.json").exits(1);
+        sorted(run.rows("violation", "check kind field"))
+    };
+    let listed = "stored-version CustomResourceDefinition status.storedVersions[0]";
+    assert_eq!(found("v1"), [listed]);
+    assert_eq!(found("v1alpha1"), [listed, "stored-version Depot apiVersion"]);
+}
+
+#[test]
+fn what_cannot_be_evaluated_is_unchecked_and_says_why() {
+    let mut webhook = crd(&["v1", "v2"], bays(json!({})));
+    webhook["spec"]["conversion"] = json!({ "strategy": "Webhook" });
+    let ruled =
+        |rule| crd(&["v1"], bays(json!({ "x-kubernetes-validations": [{ "rule": rule }] })));
+    let costly = "lists.range(2000).all(a, lists.range(2000).all(b, a + b + self > 0))";
+    for (crd, why) in [
+        (webhook, "conversion webhook"),
+        (ruled("self.isPrime()"), "no function isPrime"),
+        (ruled(costly), "may cost more"),
+        (crd(&["v1"], json!({ "type": "table" })), "cannot be used"),
+    ] {
+        let run =
+            stored(&crd, &depot("v1", json!({ "bays": 1 }))).audit("--snapshot etcd.db").exits(3);
+        let unchecked = run.rows("unchecked", "key reason");
+        assert!(
+            matches!(&unchecked[..], [only] if only.starts_with(DEPOT_KEY) && only.contains(why)),
+            "{unchecked:?}"
+        );
+    }
+}
+
+#[test]
+fn history_and_old_files_ratchet_and_run_transition_rules() {
+    let rules = json!([{ "rule": "self >= oldSelf", "message": "cannot shrink" }]);
+    let crd = crd(&["v1"], bays(json!({ "maximum": 4, "x-kubernetes-validations": rules })));
+    let [nine, two] = [9, 2].map(|bays| depot("v1", json!({ "bays": bays })));
+    let store =
+        [&nine, &nine, &two].iter().fold(Store::default(), |s, it| s.put_json(DEPOT_KEY, it));
+    let snapshot = store.put_json(CRD_KEY, &crd).snapshot();
+    audit_snapshot(&snapshot, "").exits(0);
+    let run = audit_snapshot(&snapshot, "--history").exits(1);
+    assert_eq!(run.rows("violation", "field detail"), ["spec.bays cannot shrink"]);
+
+    let folder = Folder::with("crd.json", crd.to_string());
+    let folder = folder.and("nine.json", nine.to_string()).and("two.json", two.to_string());
+    folder.audit("nine.json --crds crd.json").exits(1);
+    folder.audit("nine.json --crds crd.json --old nine.json").exits(0);
+    folder.audit("two.json --crds crd.json --old nine.json").exits(1);
+}
+
+#[test]
+fn each_prefix_has_its_own_crds() {
+    let mut store = Store::default();
+    for (prefix, max) in [("/east", 4), ("/west", 16)] {
+        let key = |key: &str| key.replace("/registry", prefix);
+        store = store.put_json(&key(CRD_KEY), &crd(&["v1"], bays(json!({ "maximum": max }))));
+        store = store.put_json(&key(DEPOT_KEY), &depot("v1", json!({ "bays": 9 })));
+    }
+    let run = audit_snapshot(&store.snapshot(), "--etcd-prefix /east --etcd-prefix /west").exits(1);
+    assert_eq!(run.rows("violation", "key"), ["/east/example.com/depots/shop/north"]);
+}
+
+#[test]
+fn values_stay_out_of_messages_unless_asked_for() {
+    let with_rule = |rule: Value| json!({ "type": "string", "x-kubernetes-validations": [rule] });
+    for schema in [
+        json!({ "type": "string", "format": "uuid" }),
+        json!({ "type": "string", "enum": ["a"] }),
+        json!({ "type": "string", "pattern": "^a$" }),
+        with_rule(json!({ "rule": "false", "messageExpression": "'not ' + self" })),
+        with_rule(json!({ "rule": "{'a': true}[self]" })),
+    ] {
+        let folder = stored(&crd(&["v1"], schema), &depot("v1", CANARY.into()));
+        for format in FORMATS {
+            let run = folder.run(&format!("--snapshot etcd.db -o {format}")).exits(1);
+            assert!(!run.stdout.contains(CANARY), "{}", run.stdout);
+        }
+        assert!(folder.audit("--snapshot etcd.db --show-values").stdout.contains(CANARY));
+    }
+}
