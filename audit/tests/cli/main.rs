@@ -5,6 +5,7 @@ mod damage;
 mod files;
 mod migrations;
 mod reports;
+mod rules;
 mod servers;
 mod snapshots;
 mod store;

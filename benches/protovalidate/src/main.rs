@@ -26,11 +26,14 @@ static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
 const ROUNDS: usize = 25;
 const ROUND: Duration = Duration::from_millis(20);
 
+/// Says whether a message's bytes are valid.
+type Contender<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
+
 fn main() {
     let rules = Validator::new(dv_compiler::include_pack!()).unwrap();
     let [items, orders] = ["Item", "Order"].map(|name| rules.for_type(name).unwrap());
-    println!("| Message | Bytes | dv | Decode + generated | Decode + runtime | Two threads |");
-    println!("|---|--:|--:|--:|--:|--:|");
+    println!("| Message | Bytes | dv | Decode + generated | Decode + runtime | dv on two threads | Generated on two |");
+    println!("|---|--:|--:|--:|--:|--:|--:|");
     let broken_items = [
         Item { sku: "Capital".into(), ..item(0) },
         Item { title: String::new(), ..item(0) },
@@ -85,42 +88,48 @@ fn compare<M: ReflectMessage + Validate + Default>(
     let dynamic = |bytes: &[u8]| {
         peer.validate(&DynamicMessage::decode(descriptor.clone(), bytes).unwrap()).is_ok()
     };
-    let contenders: [&(dyn Fn(&[u8]) -> bool + Sync); 4] = [&dv, &generated, &runtime, &dynamic];
+    let contenders: [Contender<'_>; 4] = [&dv, &generated, &runtime, &dynamic];
     for (message, accepts) in broken.iter().flat_map(|message| contenders.map(|c| (message, c))) {
         assert!(!accepts(&message.encode_to_vec()), "the rules differ");
     }
 
     let bytes = valid.encode_to_vec();
-    let mut rounds = [const { Vec::new() }; 5];
+    let mut rounds = [const { Vec::new() }; 4];
     for _ in 0..ROUNDS {
         for (times, accepts) in rounds.iter_mut().zip(contenders) {
-            times.push(nanoseconds(accepts, &bytes));
+            times.push(nanoseconds(accepts, &bytes, ROUND));
         }
-        let pair = thread::scope(|scope| {
-            [(); 2]
-                .map(|()| scope.spawn(|| nanoseconds(&dv, &bytes)))
-                .map(|thread| thread.join().unwrap())
-        });
-        rounds[4].push(1.0 / (1.0 / pair[0] + 1.0 / pair[1]));
     }
-    let [dv, generated, runtime, dynamic, both] = rounds.map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        times[ROUNDS / 2]
-    });
-    let peers =
-        [generated, runtime.min(dynamic)].map(|time| format!("{time:.0} ns ({:.1}x)", time / dv));
-    println!(
-        "| {name} | {} | {dv:.0} ns | {} | {:.2}x |",
-        bytes.len(),
-        peers.join(" | "),
-        dv / both
-    );
+    let scaling = [&dv as Contender<'_>, &generated].map(|accepts| two_threads(accepts, &bytes));
+    let [dv, generated, runtime, dynamic] = rounds.map(median);
+    let peers = [generated, runtime.min(dynamic)].map(|time| format!("{time:.0} ns ({:.1}x)", time / dv));
+    let (size, peers) = (bytes.len(), peers.join(" | "));
+    println!("| {name} | {size} | {dv:.0} ns | {peers} | {:.2}x | {:.2}x |", scaling[0], scaling[1]);
+}
+
+/// How many times the throughput of one thread two threads reach.
+fn two_threads(accepts: Contender<'_>, bytes: &[u8]) -> f64 {
+    // Long enough for the scheduler to give each thread a core of its own.
+    let rate = || 1.0 / nanoseconds(accepts, bytes, 8 * ROUND);
+    let ratio = |_| {
+        let both = thread::scope(|scope| {
+            let other = scope.spawn(rate);
+            rate() + other.join().unwrap()
+        });
+        both / rate()
+    };
+    median((0..7).map(ratio).collect())
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 /// The mean time of one verdict, over a round.
-fn nanoseconds(accepts: &dyn Fn(&[u8]) -> bool, bytes: &[u8]) -> f64 {
+fn nanoseconds(accepts: Contender<'_>, bytes: &[u8], round: Duration) -> f64 {
     let (start, batch, mut calls) = (Instant::now(), 1 + 20_000 / bytes.len(), 0);
-    while start.elapsed() < ROUND {
+    while start.elapsed() < round {
         (0..batch).for_each(|_| assert!(accepts(black_box(bytes))));
         calls += batch;
     }
