@@ -39,13 +39,16 @@ impl Pack {
         modules.add(module)?;
         let mut paths = versioned_packages(&modules)?;
         paths.push(format!("{META_V1}/validation"));
+        // A group may also ask for validation beside its types.
+        let homes = kinds.iter().filter_map(|kind| kind.ty.rsplit_once('.'));
+        paths.extend(homes.map(|(package, _)| package.to_owned()).collect::<BTreeSet<_>>());
 
         let arena = Arena::new();
         let universe = Universe::new(modules, &arena);
         universe.preload(&paths.iter().map(String::as_str).collect::<Vec<_>>());
         let packages: Vec<_> = paths.iter().filter_map(|path| universe.package(path)).collect();
         let mut selections = super::tagged_selections(&universe, &packages)?;
-        selections.retain(|selection| !selection.is_off());
+        selections.retain(|selection| !selection.is_off() && selection.is_registered());
         let inputs: BTreeSet<_> = selections.iter().map(|s| s.types.path.as_str()).collect();
 
         // Users' types may name any of these where apimachinery's source is not at hand.

@@ -66,6 +66,14 @@ impl<'a> Selection<'a> {
         self.filters.is_empty()
     }
 
+    /// Whether the generated code is registered with a scheme, and so runs in the API server.
+    pub(super) fn is_registered(&self) -> bool {
+        self.requester
+            .header
+            .values("k8s:validation-gen-scheme-registry")
+            .all(|(_, name)| name != "nil")
+    }
+
     pub(super) fn picks(
         &self,
         universe: &Universe<'a>,
