@@ -58,9 +58,14 @@ pub(crate) struct Member<'p> {
 }
 
 impl<'p> Member<'p> {
-    /// Its JSON name, or `""` if it has none.
+    /// Its JSON name, or `""` if JSON skips or inlines it. gengo's `LookupJSON` falls back on the
+    /// Go name.
     pub(crate) fn json(self) -> &'p str {
-        if self.def.json == "-" { "" } else { &self.def.json }
+        match self.def.json.as_str() {
+            "-" => "",
+            "" if !self.def.embedded => &self.def.name,
+            given => given,
+        }
     }
 
     /// JSON holds its members in the enclosing object, provided that it is a struct.
