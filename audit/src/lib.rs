@@ -39,6 +39,6 @@ pub use audit::{Audit, FileOptions, Options, Sink, SnapshotOptions};
 pub use encryption::Keyring;
 pub use error::Error;
 pub use finding::{Breach, Check, Consequence, Finding, Flagged, Place, Problem, Subject};
-pub use report::{Format, Report, printable};
+pub use report::{Format, Report};
 pub use snapshot::{Checksum, Row, Snapshot, Store};
 pub use summary::{Cause, CauseId, Counts, History, KeyCount, KindCount, Summary, Verdict};

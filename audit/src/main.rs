@@ -17,8 +17,11 @@ fn main() -> ExitCode {
     run(Cli::parse()).unwrap_or_else(|error| {
         if !is_closed_pipe(&error) {
             // Nothing more can be done if standard error is gone too.
-            let _ =
-                writeln!(io::stderr(), "dv-audit: {}", dv_audit::printable(&format!("{error:#}")));
+            let _ = writeln!(
+                io::stderr(),
+                "dv-audit: {}",
+                dv_compiler::printable(&format!("{error:#}"))
+            );
         }
         ExitCode::from(COULD_NOT_RUN)
     })

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use dv_audit::{
     Audit, Error, FileOptions, Flagged, Format, Keyring, Options, Report, Sink, Snapshot,
-    SnapshotOptions, Verdict, printable,
+    SnapshotOptions, Verdict,
 };
+use dv_compiler::printable;
 use dv_engine::Lifecycle;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -19,9 +20,9 @@ const NOT_FULLY_CHECKED: u8 = 3;
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
 pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
-    if let Some(jobs) = args.jobs {
-        rayon::ThreadPoolBuilder::new().num_threads(jobs.get()).build_global()?;
-    }
+    // As one of the workers, this thread need not be woken after every wave.
+    let jobs = args.jobs.map_or(0, usize::from);
+    rayon::ThreadPoolBuilder::new().num_threads(jobs).use_current_thread().build_global()?;
     let bar = progress_bar(args.output);
     // First of all, so that its checksum is under way while the rules load.
     let snapshot = args.snapshot.as_deref().map(Snapshot::open).transpose()?;

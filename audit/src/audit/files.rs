@@ -42,7 +42,7 @@ impl Audit<'_> {
             let pairs: Vec<_> = documents.iter().map(&mut pair).collect();
             run.sink.progress("Checking documents", done, None);
             done += documents.len() as u64;
-            run.wave(&pairs, |checker, &(document, old)| checker.document(document, old))
+            run.wave(pairs.len(), |checker, at| checker.document(pairs[at].0, pairs[at].1))
         };
 
         // A CRD may come after its resources.

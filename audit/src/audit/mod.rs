@@ -93,20 +93,22 @@ impl<'a> Run<'a> {
         Self { checkers, causes: Causes::default(), sink }
     }
 
-    /// Checks `objects` in parallel and reports on them in order.
-    fn wave<T: Sync>(
+    /// Checks the objects numbered below `count` in parallel and reports on them in order.
+    fn wave(
         &mut self,
-        objects: &[T],
-        check: impl Fn(&mut Checker<'a>, &T) -> Result<Option<Box<Flagged>>, Error> + Sync,
+        count: usize,
+        check: impl Fn(&mut Checker<'a>, usize) -> Result<Option<Box<Flagged>>, Error> + Sync,
     ) -> Result<(), Error> {
         let checkers = &self.checkers;
-        let task = |objects: &[T]| -> Result<Vec<_>, Error> {
+        let per_task = count.div_ceil(checkers.len() * TASKS_PER_WORKER).max(1);
+        let task = |start: usize| -> Result<Vec<_>, Error> {
             let checker = &checkers[rayon::current_thread_index().unwrap_or(0) % checkers.len()];
             let mut checker = checker.lock().unwrap_or_else(PoisonError::into_inner);
-            objects.iter().filter_map(|object| check(&mut checker, object).transpose()).collect()
+            (start..count.min(start + per_task))
+                .filter_map(|at| check(&mut checker, at).transpose())
+                .collect()
         };
-        let per_task = objects.len().div_ceil(checkers.len() * TASKS_PER_WORKER).max(1);
-        for found in objects.par_chunks(per_task).map(task).collect::<Vec<_>>() {
+        for found in (0..count).into_par_iter().step_by(per_task).map(task).collect::<Vec<_>>() {
             for flagged in found? {
                 self.causes.add(&flagged);
                 self.sink.add(&flagged).map_err(Error::Write)?;

@@ -5,7 +5,7 @@ use crate::check::{Catalog, Crds};
 use crate::encryption::Keyring;
 use crate::error::Error;
 use crate::finding::Check;
-use crate::snapshot::{Prefixes, Snapshot};
+use crate::snapshot::{Prefixes, Snapshot, prefetch};
 use crate::summary::Summary;
 
 /// How to read a snapshot.
@@ -44,7 +44,13 @@ impl Audit<'_> {
         let mut done = 0;
         for wave in rows.chunks(OBJECTS_PER_WAVE) {
             run.sink.progress("Checking objects", done, Some(rows.len() as u64));
-            run.wave(wave, |checker, row| checker.row(row, &prefixes))?;
+            run.wave(wave.len(), |checker, at| {
+                if let Some(next) = wave.get(at + 2) {
+                    prefetch(next.key);
+                    prefetch(next.value);
+                }
+                checker.row(&wave[at], &prefixes)
+            })?;
             done += wave.len() as u64;
         }
         drop(rows);
@@ -53,7 +59,10 @@ impl Audit<'_> {
             store.updates(|wave| {
                 run.sink.progress("Replaying updates", done, None);
                 done += wave.len() as u64;
-                run.wave(wave, |checker, pair| checker.update(pair, &prefixes))
+                run.wave(wave.len(), |checker, at| {
+                    wave.get(at + 1).into_iter().flatten().for_each(|next| prefetch(next.value));
+                    checker.update(&wave[at], &prefixes)
+                })
             })?;
         }
 

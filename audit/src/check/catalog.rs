@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ahash::{AHashMap, RandomState};
 use dv_compiler::crd::Arrival;
-use dv_compiler::ir::Language;
 use dv_compiler::{Compiled, Config, Families, Rules};
 use dv_engine::{Input, Lifecycle, Operation, Program, TypeMeta};
 use hashbrown::HashTable;
@@ -168,11 +167,9 @@ impl<'a> Catalog<'a> {
             ),
         };
         let defined = pack.types.get_key_value(type_name);
-        let enforce = self.options.enforce.unwrap_or_else(|| match defined {
-            // Servers built on .proto files have no shadow mode.
-            Some((_, def)) if def.language == Language::Proto => Lifecycle::Alpha,
-            _ => gates::enforced(&self.config.options, pack),
-        });
+        let language = defined.map(|(_, def)| def.language).unwrap_or_default();
+        let Options { enforce, feature_gates, .. } = self.options;
+        let enforce = enforce.unwrap_or_else(|| gates::enforced(feature_gates, language));
         let type_name = defined.map(|(name, _)| name.as_str());
         let crds = self.crds.of_kind(api_version, name, is_baseline);
         Side {

@@ -1,25 +1,22 @@
 //! The feature gates that govern validation itself, and the check that the others are real.
 
-use std::collections::BTreeMap;
-
-use dv_compiler::Rules;
-use dv_compiler::ir::Pack;
+use dv_compiler::ir::{Language, Pack};
+use dv_compiler::{Gates, Rules};
 use dv_engine::Lifecycle;
 
 use crate::error::Error;
-
-const BETA: &str = "DeclarativeValidationBeta";
 
 /// Gates that the API server refuses to change: name, value, and the release that locked it.
 const LOCKED: [(&str, bool, &str); 2] =
     [("DeclarativeValidation", true, "1.36"), ("DeclarativeValidationTakeover", false, "1.37")];
 
-/// The least mature rules that an API server with these gates enforces.
-pub(super) fn enforced(given: &BTreeMap<String, bool>, pack: &Pack) -> Lifecycle {
-    match given.get(BETA).or_else(|| pack.options.get(BETA)) {
-        Some(false) => Lifecycle::Stable,
-        Some(true) | None => Lifecycle::Beta,
+/// The least mature rules that a server with these gates enforces.
+pub(super) fn enforced(given: &[(String, bool)], language: Language) -> Lifecycle {
+    let mut gates = Gates::default();
+    for (name, value) in given {
+        gates.set(name, *value);
     }
+    gates.least_mature_enforced(language)
 }
 
 /// A misspelt gate would silently leave the real one at its default.

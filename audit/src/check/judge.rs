@@ -221,7 +221,7 @@ fn misfiled(key: Key<'_>, target: &Target<'_>, object: View<'_>) -> Option<Findi
         return None;
     }
     let field = if key.parts().name == name { "metadata.namespace" } else { "metadata.name" };
-    let rule = "the rule that key and name agree".to_owned();
+    let rule = "a key that agrees with the name".to_owned();
     let breach = Breach::of_audit(Check::Metadata, "key", rule, field);
     let detail = "does not agree with the etcd key".to_owned();
     Some(Finding::violation(Breach { detail, ..breach }, Consequence::Updates))

@@ -7,7 +7,6 @@
 
 mod document;
 mod json;
-mod scalar;
 mod split;
 mod spool;
 mod walk;

@@ -15,7 +15,8 @@ use crate::unpack::{self, Reader};
 const TEXT_EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
 const PROTOBUF_EXTENSIONS: [&str; 2] = ["pb", "binpb"];
 const BBOLT_MAGIC_AT: std::ops::Range<usize> = 16..20;
-const BUFFER_BYTES: usize = 16 << 10;
+/// Small, since it is cleared for every file.
+const BUFFER_BYTES: usize = 4 << 10;
 
 /// One YAML document, one JSON object or one protobuf message.
 pub(super) struct Part {
@@ -53,9 +54,13 @@ pub(super) fn small_file(
     untyped: bool,
     emit: &mut Emit<'_>,
 ) -> io::Result<()> {
-    let mut bytes = Vec::with_capacity(len + 1);
-    // Through `take`, which does not ask for the length again.
-    File::open(path)?.take(u64::MAX).read_to_end(&mut bytes)?;
+    let (mut file, mut bytes) = (File::open(path)?, vec![0; len + 1]);
+    let read = file.read(&mut bytes)?;
+    bytes.truncate(read);
+    // System calls are most of a small file's cost, and a read of the expected length saves one.
+    if read != len {
+        file.read_to_end(&mut bytes)?;
+    }
     stream(path, Box::new(&bytes[..]), untyped, emit)
 }
 

@@ -8,7 +8,6 @@ mod wording;
 
 use std::io::{self, Write};
 
-pub use self::wording::printable;
 use crate::finding::Flagged;
 use crate::summary::Summary;
 

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use dv_compiler::printable;
 
 use super::Report;
-use super::wording::{self, count, printable};
+use super::wording::{self, count};
 use crate::check::group_of;
 use crate::finding::{Consequence, Flagged, Place};
 use crate::summary::{Cause, Example, Summary, Verdict};

@@ -1,25 +1,11 @@
 //! The sentences that the text and HTML reports share.
 
-use std::borrow::Cow;
-
 use crate::finding::{Check, Consequence};
 use crate::snapshot::Checksum;
 use crate::summary::{Cause, Summary, Verdict};
 
 pub(super) const SCOPE: &str =
     "Kubernetes' hand-written rules and admission webhooks are outside this audit.";
-
-/// Text with the characters that a terminal would act on, or that reorder a line, escaped.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    text.chars()
-        .map(|c| if is_unsafe(c) { c.escape_default().collect() } else { String::from(c) })
-        .collect()
-}
 
 /// `48,211`.
 pub(super) fn number(n: u64) -> String {
@@ -116,6 +102,7 @@ pub(super) fn describe(cause: &Cause, summary: &Summary) -> String {
     let (subject, text) = (count(*objects, noun), &id.text);
     match id.check {
         Some(Check::StoredVersion) => format!("{subject}: {text}"),
+        Some(Check::Metadata) => format!("{subject} failed the check for {text}"),
         Some(_) => format!("{subject} break{} {text}", if *objects == 1 { "s" } else { "" }),
         None if id.consequence == Consequence::Unknown => {
             let remedy = cause.remedy.map(|remedy| format!(" ({remedy})"));

@@ -3,11 +3,15 @@
 //! Only the two meta pages carry a checksum, so every page id, offset and length is checked before
 //! use. Pages are reached from the root alone: freed pages still look like good leaves.
 
+use super::prefetch;
+
 const MAGIC: u32 = 0xED0C_DAED;
 const VERSION: u32 = 2;
 const HEADER_BYTES: usize = 16;
 const ELEMENT_BYTES: usize = 16;
 const BUCKET_HEADER_BYTES: usize = 16;
+/// Enough of an entry for its revision and etcd key.
+const ENTRY_HEAD_BYTES: usize = 128;
 const META_CHECKSUM_AT: usize = 56;
 const BRANCH: u16 = 1;
 const LEAF: u16 = 2;
@@ -207,6 +211,11 @@ impl<'a> Page<'a> {
         mut visit: impl FnMut(&'a [u8], &'a [u8]) -> Result<(), &'static str>,
     ) -> Result<(), Damage> {
         let elements = self.elements()?;
+        for (index, element) in elements.iter().enumerate() {
+            let start =
+                HEADER_BYTES + index * ELEMENT_BYTES + u32_at(element, 4).unwrap_or(0) as usize;
+            prefetch(self.bytes.get(start..start + ENTRY_HEAD_BYTES).unwrap_or_default());
+        }
         // bbolt writes entries one after another. Insisting on that keeps the work linear.
         let mut used = HEADER_BYTES + size_of_val(elements);
         for (index, element) in elements.iter().enumerate() {

@@ -104,6 +104,8 @@ impl Snapshot {
             }
             return Checksum::Absent;
         };
+        // If this thread is the pool's only one, nobody has started yet.
+        rayon::yield_local();
         loop {
             match verdict.recv_timeout(Duration::from_millis(100)) {
                 Ok(true) => return Checksum::Ok,

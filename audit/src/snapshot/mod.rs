@@ -6,8 +6,10 @@
 mod bbolt;
 mod file;
 mod key;
+mod prefetch;
 mod store;
 
 pub use file::{Checksum, Snapshot};
 pub(crate) use key::{Key, Prefixes};
+pub(crate) use prefetch::prefetch;
 pub use store::{Row, Store};

@@ -11,11 +11,12 @@ use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
 
 use super::bbolt::{Bucket, Damage, Database, LeafId, Meta};
+use super::prefetch;
 use crate::wire::{self, Payload};
 
-/// Few enough for a wave's keys to be still in the cache when they are indexed.
 const LEAVES_PER_WAVE: usize = 2048;
 const LEAVES_PER_TASK: usize = 64;
+const KEYS_AHEAD: usize = 8;
 const REVISION_BYTES: usize = 17;
 const DAMAGE_LISTED: usize = 5;
 
@@ -89,7 +90,8 @@ impl<'a> Store<'a> {
         let mut index: HashTable<(u32, u32)> = HashTable::new();
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let Ok(()) = self.walk::<Infallible>(Order::NewestFirst, |records| {
-            for &Record { row, deleted, .. } in records {
+            for (at, &Record { row, deleted, .. }) in records.iter().enumerate() {
+                records.get(at + KEYS_AHEAD).inspect(|next| prefetch(next.row.key));
                 let hash = hasher.hash_one(row.key) as u32;
                 let is_same = |&(h, at): &(u32, u32)| h == hash && rows[at as usize].key == row.key;
                 if let Entry::Vacant(slot) = index.entry(spread(hash), is_same, |e| spread(e.0)) {
@@ -118,7 +120,8 @@ impl<'a> Store<'a> {
         let mut pairs = Vec::new();
         self.walk(Order::OldestFirst, |records| {
             pairs.clear();
-            for new in records {
+            for (at, new) in records.iter().enumerate() {
+                records.get(at + KEYS_AHEAD).inspect(|next| prefetch(next.row.key));
                 if new.deleted {
                     latest.remove(new.row.key);
                 } else if let Some(old) = latest.insert(new.row.key, *new)
@@ -161,9 +164,17 @@ impl<'a> Store<'a> {
         let mut room = self.database.len();
         let mut previous = None;
         let mut records = Vec::new();
+        let (database, log) = (self.database, &self.log);
+        let read_wave = |wave: &[LeafId]| -> Vec<_> {
+            wave.par_chunks(LEAVES_PER_TASK).map(|leaves| read(database, log, leaves)).collect()
+        };
         for wave in waves {
-            let mut parts: Vec<_> =
-                wave.par_chunks(LEAVES_PER_TASK).map(|leaves| self.read(leaves)).collect();
+            // The workers read this wave while the one before is visited.
+            let mut parts = Vec::new();
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| parts = read_wave(wave));
+                visit(&records)
+            })?;
             if order == Order::NewestFirst {
                 parts.reverse();
                 parts.iter_mut().for_each(|part| part.records.reverse());
@@ -193,30 +204,29 @@ impl<'a> Store<'a> {
                     }
                 }
             }
-            visit(&records)?;
         }
-        Ok(())
+        visit(&records)
     }
+}
 
-    fn read(&self, leaves: &[LeafId]) -> Part<'a> {
-        let mut part = Part { records: Vec::with_capacity(leaves.len() * 8), ..Part::default() };
-        for &leaf in leaves {
-            let read = self.database.leaf(&self.log, leaf).and_then(|page| {
-                part.last_page = page.id;
-                part.bytes += page.bytes.len();
-                if part.bytes > self.database.len() {
-                    return Err(Damage::overlap(page.id));
-                }
-                page.entries(|revision, message| {
-                    let record = parse_record(revision, message).ok_or("holds a malformed row")?;
-                    part.records.push((page.id, record));
-                    Ok(())
-                })
-            });
-            part.damage.extend(read.err());
-        }
-        part
+fn read<'a>(database: Database<'a>, log: &Bucket<'a>, leaves: &[LeafId]) -> Part<'a> {
+    let mut part = Part { records: Vec::with_capacity(leaves.len() * 8), ..Part::default() };
+    for &leaf in leaves {
+        let read = database.leaf(log, leaf).and_then(|page| {
+            part.last_page = page.id;
+            part.bytes += page.bytes.len();
+            if part.bytes > database.len() {
+                return Err(Damage::overlap(page.id));
+            }
+            page.entries(|revision, message| {
+                let record = parse_record(revision, message).ok_or("holds a malformed row")?;
+                part.records.push((page.id, record));
+                Ok(())
+            })
+        });
+        part.damage.extend(read.err());
     }
+    part
 }
 
 /// What one task found in its leaves.

@@ -59,8 +59,14 @@ pub(super) fn write(
 }
 
 pub(super) fn write_string(json: &mut Vec<u8>, text: &str) {
-    // Neither a string nor a `Vec` can make this fail.
-    let _ = serde_json::to_writer(json, text);
+    if text.bytes().fold(false, |escapes, byte| escapes | matches!(byte, ..b' ' | b'"' | b'\\')) {
+        // Neither a string nor a `Vec` can make this fail.
+        let _ = serde_json::to_writer(json, text);
+    } else {
+        json.push(b'"');
+        json.extend_from_slice(text.as_bytes());
+        json.push(b'"');
+    }
 }
 
 fn resolve(text: &str) -> Scalar {

@@ -1,151 +1,34 @@
-//! Turns YAML into the JSON that `sigs.k8s.io/yaml` would give the API server.
-//!
-//! Every key and item is written on the line that it had, so a position in the JSON is a line of
-//! the file. No error quotes the input, which may be a Secret.
+//! Writes a parser's nodes as JSON, resolving anchors, merge keys and repeated keys on the way.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ahash::{AHashMap, AHashSet};
-use granit_parser::{ErrorKind, Event, Options, Parser, ScalarStyle, ScanError};
 use serde_json::value::RawValue;
 
 use super::scalar;
-use crate::finding::Finding;
 use crate::limits;
 
 /// Up to this many keys are searched for repeats pair by pair.
 const FEW_KEYS: usize = 16;
 
 /// A converted document.
-pub(super) struct Json {
+pub(in crate::files) struct Json {
     /// The line that it starts on.
-    pub(super) line: usize,
-    pub(super) bytes: Vec<u8>,
+    pub(in crate::files) line: usize,
+    pub(in crate::files) bytes: Vec<u8>,
     /// It is a sequence, or has a key `items`.
-    pub(super) may_be_list: bool,
+    pub(in crate::files) may_be_list: bool,
 }
 
-/// Why a document cannot be converted.
-#[derive(Debug)]
-pub(crate) struct YamlError {
-    pub(crate) line: usize,
-    pub(crate) reason: String,
-    pub(super) is_limit: bool,
-}
-
-impl From<YamlError> for Finding {
-    fn from(YamlError { line, reason, is_limit }: YamlError) -> Self {
-        if is_limit { Self::unchecked(reason, None) } else { Self::undecodable(reason) }
-            .at_line(Some(line))
-    }
-}
-
-/// Converts each document that is not empty, up to the first error. `yaml` starts on `first_line`.
-pub(super) fn convert(
-    yaml: &[u8],
-    first_line: usize,
-    mut emit: impl FnMut(Result<Json, YamlError>),
-) {
-    if let Err(mut error) =
-        convert_all(yaml, |json| emit(Ok(Json { line: json.line + first_line - 1, ..json })))
-    {
-        error.line += first_line - 1;
-        emit(Err(error));
-    }
-}
-
-/// Converts text that holds exactly one document.
-pub(crate) fn convert_one(yaml: &[u8]) -> Result<Vec<u8>, YamlError> {
-    let mut documents = Vec::new();
-    convert_all(yaml, |json| documents.push(json))?;
-    match <[Json; 1]>::try_from(documents) {
-        Ok([json]) => Ok(json.bytes),
-        Err(_) => Err(invalid(1, "expected exactly one document")),
-    }
-}
-
-fn convert_all(yaml: &[u8], mut emit: impl FnMut(Json)) -> Result<(), YamlError> {
-    let text = str::from_utf8(yaml).map_err(|error| {
-        let line = 1 + memchr::memchr_iter(b'\n', &yaml[..error.valid_up_to()]).count();
-        invalid(line, "the text is not UTF-8, or UTF-16 with a byte order mark")
-    })?;
-    let mut options = Options::default();
-    // Our own limit, which can name itself, comes first.
-    options.flow_nesting_limit = limits::YAML_DEPTH + 1;
-    options.block_nesting_limit = limits::YAML_DEPTH + 1;
-    let mut writer = Writer::new(yaml.len());
-    for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) = event.map_err(syntax_error)?;
-        let line = span.start.line();
-        match event {
-            Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let tag = tag.as_ref().map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:"));
-                let tag = tag.as_ref().map(|name| name.as_deref().unwrap_or_default());
-                writer.scalar(
-                    line,
-                    anchor_id,
-                    &value,
-                    matches!(style, ScalarStyle::Plain { .. }),
-                    tag,
-                )
-            }
-            Event::Alias { anchor_id, .. } => writer.alias(line, anchor_id),
-            Event::MappingStart { anchor_id, .. } => writer.open(line, anchor_id, b'{'),
-            Event::SequenceStart { anchor_id, .. } => writer.open(line, anchor_id, b'['),
-            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => writer.close(),
-            Event::DocumentEnd { .. } => {
-                let Writer { json, first_line, may_be_list, .. } = std::mem::take(&mut writer);
-                if json != b"null" {
-                    emit(Json { line: first_line, bytes: json, may_be_list });
-                }
-                Ok(())
-            }
-            _ => Ok(()),
-        }
-        .map_err(|refusal| refusal.at(line))?;
-    }
-    Ok(())
-}
-
-fn invalid(line: usize, reason: &str) -> YamlError {
-    YamlError { line, reason: format!("invalid YAML: {reason}"), is_limit: false }
-}
-
-fn syntax_error(error: ScanError) -> YamlError {
-    let line = error.marker().line();
-    match error.kind() {
-        ErrorKind::RecursionLimitExceeded => Refusal::TooDeep.at(line),
-        // The only message of the parser's that quotes the input.
-        ErrorKind::UnexpectedCharacter { .. } => invalid(line, "unexpected character"),
-        other => invalid(line, &other.to_string()),
-    }
-}
-
-enum Refusal {
+pub(super) enum Refusal {
     Invalid(&'static str),
     TooDeep,
     TooManyAliases,
 }
 
-impl Refusal {
-    fn at(self, line: usize) -> YamlError {
-        let reason = match self {
-            Self::Invalid(reason) => return invalid(line, reason),
-            Self::TooDeep => format!("nesting past the limit of {}", limits::YAML_DEPTH),
-            Self::TooManyAliases => {
-                format!(
-                    "YAML aliases expand past the limit of {} MiB",
-                    limits::YAML_ALIAS_BYTES >> 20
-                )
-            }
-        };
-        YamlError { line, reason, is_limit: true }
-    }
-}
-
 #[derive(Default)]
-struct Writer {
+pub(super) struct Writer {
     json: Vec<u8>,
     first_line: usize,
     /// The line that `json` has reached.
@@ -175,11 +58,17 @@ enum Next {
 }
 
 impl Writer {
-    fn new(capacity: usize) -> Self {
+    pub(super) fn new(capacity: usize) -> Self {
         Self { json: Vec::with_capacity(capacity + capacity / 8), ..Self::default() }
     }
 
-    fn scalar(
+    /// The document, unless it is empty.
+    pub(super) fn finish(self) -> Option<Json> {
+        let Self { json, first_line, may_be_list, .. } = self;
+        (json != b"null").then_some(Json { line: first_line, bytes: json, may_be_list })
+    }
+
+    pub(super) fn scalar(
         &mut self,
         line: usize,
         anchor: usize,
@@ -199,7 +88,7 @@ impl Writer {
         self.end(start, anchor)
     }
 
-    fn alias(&mut self, line: usize, anchor: usize) -> Result<(), Refusal> {
+    pub(super) fn alias(&mut self, line: usize, anchor: usize) -> Result<(), Refusal> {
         let start = self.begin(line);
         let value =
             self.anchors.get(&anchor).ok_or(Refusal::Invalid("an anchor contains itself"))?;
@@ -208,7 +97,7 @@ impl Writer {
         self.end(start, 0)
     }
 
-    fn open(&mut self, line: usize, anchor: usize, bracket: u8) -> Result<(), Refusal> {
+    pub(super) fn open(&mut self, line: usize, anchor: usize, bracket: u8) -> Result<(), Refusal> {
         if self.open.len() >= limits::YAML_DEPTH {
             return Err(Refusal::TooDeep);
         }
@@ -220,7 +109,7 @@ impl Writer {
         Ok(())
     }
 
-    fn close(&mut self) -> Result<(), Refusal> {
+    pub(super) fn close(&mut self) -> Result<(), Refusal> {
         let Some(Collection { start, anchor, first_key, next }) = self.open.pop() else {
             return Ok(());
         };
@@ -336,25 +225,4 @@ impl Writer {
 
 fn on_one_line(json: &[u8]) -> impl Iterator<Item = u8> {
     json.iter().copied().filter(|&byte| byte != b'\n')
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::Value;
-
-    /// Numbers keep their text apart: `1` fits an integer field and `1.0` does not.
-    #[test]
-    fn converts_as_kubernetes_does() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus/yaml/cases.jsonl");
-        let mut differences = Vec::new();
-        for case in std::fs::read_to_string(path).unwrap().lines() {
-            let case: Value = serde_json::from_str(case).unwrap();
-            let json = super::convert_one(case["yaml"].as_str().unwrap().as_bytes()).ok();
-            let ours = json.map(|json| serde_json::from_slice::<Value>(&json).unwrap());
-            if ours.as_ref() != case.get("json") {
-                differences.push(format!("{case}: {ours:?}"));
-            }
-        }
-        assert!(differences.is_empty(), "{differences:#?}");
-    }
 }

@@ -1,0 +1,24 @@
+//! Asks the processor for bytes of the map shortly before they are needed.
+//!
+//! A snapshot is read once and is far larger than any cache, and a scanner cannot know where its
+//! next field is before it has read this one, so without help it waits for memory at every step.
+
+const CACHE_LINE_BYTES: usize = 64;
+/// The processor's own prefetcher takes over within an object that is longer.
+const MOST_BYTES: usize = 8 << 10;
+
+#[inline]
+pub(crate) fn prefetch(bytes: &[u8]) {
+    let bytes = &bytes[..bytes.len().min(MOST_BYTES)];
+    for byte in bytes.iter().step_by(CACHE_LINE_BYTES).chain(bytes.last()) {
+        #[cfg(target_arch = "x86_64")]
+        #[allow(unsafe_code)]
+        // SAFETY: every x86-64 processor has SSE, and a prefetch neither faults nor writes.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(byte).cast());
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = byte;
+    }
+}
