@@ -3,6 +3,8 @@
 //! Each manager's set is a JSON tree: `f:NAME` for a field or map key, `k:{KEYS}` for the item of a
 //! keyed list, `v:VALUE` for that of a set, and `{}` where the manager owns all that lies below.
 
+use std::borrow::Cow;
+
 use dv_engine::View;
 use serde_json::Value;
 
@@ -16,7 +18,9 @@ const FINDINGS_ATTRIBUTED: usize = 32;
 pub(super) fn attribute(object: View<'_>, findings: &mut [Finding]) {
     let entries = object.get("metadata").get("managedFields").items();
     let sets: Vec<_> = entries
-        .filter_map(|entry| Some((entry.get("manager").as_str()?, entry.get("fieldsV1").to_json())))
+        .filter_map(|entry| {
+            Some((entry.get("manager").as_str()?, json_text(entry.get("fieldsV1"))))
+        })
         .collect();
     let mut outline = Outline::default();
     for finding in findings.iter_mut().take(FINDINGS_ATTRIBUTED) {
@@ -27,6 +31,11 @@ pub(super) fn attribute(object: View<'_>, findings: &mut [Finding]) {
         managers.dedup();
         breach.manager = managers.join(", ");
     }
+}
+
+/// A built-in kind holds the text as it is, which is far cheaper than writing it out.
+fn json_text(fields: View<'_>) -> Cow<'_, str> {
+    fields.get("Raw").as_str().unwrap_or_else(|| fields.to_json().into())
 }
 
 fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, field: &str) -> bool {
