@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::schema::Slot;
+use crate::schema::{JsonForm, Slot};
 use crate::value::Source;
 use crate::{Instant, Reader, Value};
 
@@ -65,7 +65,9 @@ impl<'a> View<'a> {
 
     /// A string, with U+FFFD in place of invalid UTF-8, or the text of a quantity.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
-        self.as_bytes().map(String::from_utf8_lossy)
+        // The strict check is many times faster than the lossy one.
+        let bytes = self.as_bytes()?;
+        Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from))
     }
 
     /// The bytes of a string, a byte slice or a quantity's text.
@@ -104,6 +106,15 @@ impl<'a> View<'a> {
             Value::Time(instant) | Value::MicroTime(instant) => Some(instant),
             _ => None,
         }
+    }
+
+    /// The JSON text that a `FieldsV1` or `RawExtension` holds verbatim.
+    pub fn as_raw_json(self) -> Option<Cow<'a, str>> {
+        let Value::Struct(record) = self.value else { return None };
+        let JsonForm::Raw(index) = self.reader.schema.message(record.message).form else {
+            return None;
+        };
+        self.reader.view(self.reader.field_at(self.reader.open(record), index)).as_str()
     }
 
     /// The value as Go's `encoding/json` writes it.

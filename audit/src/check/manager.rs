@@ -35,7 +35,7 @@ pub(super) fn attribute(object: View<'_>, findings: &mut [Finding]) {
 
 /// A built-in kind holds the text as it is, which is far cheaper than writing it out.
 fn json_text(fields: View<'_>) -> Cow<'_, str> {
-    fields.get("Raw").as_str().unwrap_or_else(|| fields.to_json().into())
+    fields.as_raw_json().unwrap_or_else(|| fields.to_json().into())
 }
 
 fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, field: &str) -> bool {
