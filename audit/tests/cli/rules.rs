@@ -211,6 +211,26 @@ loosened   v1.Depot.B  +k8s:minLength=3 -> +k8s:minLength=2
 }
 
 #[test]
+fn diff_follows_a_renamed_package_and_a_changed_type() {
+    let old = go("// +k8s:maximum=9\nA int\nB string")
+        + "// +k8s:maxLength=1\ntype Gone string\ntype T struct{ G Gone }";
+    let new = go("// +k8s:maximum=5\nA int\nB Code") + "// +k8s:maxLength=2\ntype Code string";
+    let text = Folder::with("old/t.go", old)
+        .and("new/t.go", new)
+        .run("rules diff old new")
+        .exits(0)
+        .stdout;
+    let expected = "tightened  new.Depot.A  +k8s:maximum=9 -> +k8s:maximum=5
+tightened  new.Depot.B  now runs the rules of new.Code
+unpaired   old.Gone  has no counterpart
+unpaired   old.T  has no counterpart
+
+2 tightened, 2 unpaired
+";
+    assert_eq!(text, expected);
+}
+
+#[test]
 fn diff_sees_through_the_spellings_of_1_36() {
     let text = Folder::new().run("rules diff 1.36 1.37").exits(0).stdout;
     let queuing: Vec<_> =

@@ -32,7 +32,9 @@ type Contender<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
 fn main() {
     let rules = Validator::new(dv_compiler::include_pack!()).unwrap();
     let [items, orders] = ["Item", "Order"].map(|name| rules.for_type(name).unwrap());
-    println!("| Message | Bytes | dv | Decode + generated | Decode + runtime | dv on two threads | Generated on two |");
+    println!(
+        "| Message | Bytes | dv | Decode + generated | Decode + runtime | dv on two threads | Generated on two |"
+    );
     println!("|---|--:|--:|--:|--:|--:|--:|");
     let broken_items = [
         Item { sku: "Capital".into(), ..item(0) },
@@ -102,9 +104,13 @@ fn compare<M: ReflectMessage + Validate + Default>(
     }
     let scaling = [&dv as Contender<'_>, &generated].map(|accepts| two_threads(accepts, &bytes));
     let [dv, generated, runtime, dynamic] = rounds.map(median);
-    let peers = [generated, runtime.min(dynamic)].map(|time| format!("{time:.0} ns ({:.1}x)", time / dv));
+    let peers =
+        [generated, runtime.min(dynamic)].map(|time| format!("{time:.0} ns ({:.1}x)", time / dv));
     let (size, peers) = (bytes.len(), peers.join(" | "));
-    println!("| {name} | {size} | {dv:.0} ns | {peers} | {:.2}x | {:.2}x |", scaling[0], scaling[1]);
+    println!(
+        "| {name} | {size} | {dv:.0} ns | {peers} | {:.2}x | {:.2}x |",
+        scaling[0], scaling[1]
+    );
 }
 
 /// How many times the throughput of one thread two threads reach.

@@ -58,15 +58,12 @@ pub(super) fn apply(pack: &mut Pack, path: &Path) -> Result<(), Diagnostics> {
 
 /// The documents, and each node that has an anchor.
 fn parse(file: &str, source: &str) -> Result<(Vec<Node>, Vec<Node>), Diagnostic> {
-    let lines: Vec<_> = source.lines().collect();
+    let line_starts: Vec<_> =
+        [0].into_iter().chain(source.match_indices('\n').map(|(at, _)| at + 1)).collect();
     let position = |marker: &granit_parser::Marker| {
-        let line = lines.get(marker.line().saturating_sub(1)).copied().unwrap_or_default();
-        let column = if line.is_ascii() {
-            marker.col()
-        } else {
-            line.chars().take(marker.col()).map(char::len_utf8).sum()
-        };
-        Position(marker.line() as u32, column as u32 + 1)
+        let start = line_starts.get(marker.line().saturating_sub(1));
+        let column = marker.byte_offset().zip(start).and_then(|(at, &start)| at.checked_sub(start));
+        Position(marker.line() as u32, column.unwrap_or(marker.col()) as u32 + 1)
     };
     let (mut documents, mut anchored) = (Vec::new(), Vec::new());
     let mut open = Vec::<(Node, usize)>::new();

@@ -184,7 +184,10 @@ fn an_imported_package_replaces_no_built_in_type() {
 #[test]
 fn bad_source_is_refused_with_its_position() {
     let deep = format!("type T struct{{ F {}int }}", "[]".repeat(5000));
+    let doubling = (0..60).map(|n| format!("type A{n} = map[A{0}]A{0}\n", n + 1));
+    let doubling = doubling.collect::<String>() + "type A60 = string\ntype T struct{ F A0 }";
     for (source, expected) in [
+        (doubling.as_str(), "through more than 100 others"),
         ("type T struct{ F Nope }", "t.go:2:18: undefined type Nope"),
         ("type T struct{ F int", "Go syntax error"),
         ("type A B\ntype B A\ntype T struct{ F A }", "t.go:2:6: type A is defined as itself"),

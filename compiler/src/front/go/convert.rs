@@ -23,6 +23,8 @@ pub(super) struct Converter<'a, 'u> {
     pending: Vec<(Scope<'a>, &'a TypeDecl)>,
     /// The packages that declare the converted types.
     homes: BTreeSet<&'a str>,
+    /// How many aliases the current field or typedef has gone through. Each can double its size.
+    aliases: usize,
     /// The newest release, once an import has turned out to be missing.
     fallback: Option<Pack>,
 }
@@ -30,7 +32,7 @@ pub(super) struct Converter<'a, 'u> {
 impl<'a, 'u> Converter<'a, 'u> {
     pub(super) fn new(universe: &'u Universe<'a>, inputs: &'u BTreeSet<&'a str>) -> Self {
         let (types, errors, seen, pending, homes) = Default::default();
-        Self { universe, inputs, types, errors, seen, pending, homes, fallback: None }
+        Self { universe, inputs, types, errors, seen, pending, homes, aliases: 0, fallback: None }
     }
 
     /// Converts a type and everything that it reaches.
@@ -96,6 +98,7 @@ impl<'a, 'u> Converter<'a, 'u> {
             relocate(&mut def, &home.file.name);
             return def;
         }
+        self.aliases = 0;
         match self.ty(home, expr, &format!("{owner}_Elem"), 0) {
             Type::Named(target) => match self.types.get(&target).filter(|other| other.imported) {
                 Some(other) => {
@@ -136,6 +139,7 @@ impl<'a, 'u> Converter<'a, 'u> {
         let has_option = |option| json.split(',').skip(1).any(|given| given == option);
         let protobuf = struct_tag(&field.struct_tag, "protobuf").unwrap_or_default();
         let mut protobuf = protobuf.split(',');
+        self.aliases = 0;
         let ty = self.ty(scope, &field.ty, &format!("{owner}_{}", field.name), depth);
         FieldDef {
             name: field.name.clone(),
@@ -198,13 +202,13 @@ impl<'a, 'u> Converter<'a, 'u> {
             Some(Referent::Declared(home, decl)) if !decl.alias => {
                 return Type::Named(self.request(home, decl));
             }
-            Some(Referent::Declared(home, decl))
-                if depth <= MAX_DEPTH && self.errors.is_empty() =>
-            {
+            Some(Referent::Declared(home, decl)) if depth.max(self.aliases) <= MAX_DEPTH => {
+                self.aliases += 1;
                 return self.ty(home, &decl.ty, &full_name(home, decl), depth + 1);
             }
-            Some(Referent::Declared(..)) if depth <= MAX_DEPTH => return Type::Any,
-            Some(Referent::Declared(..)) => error(format!("alias {written} is defined as itself")),
+            Some(Referent::Declared(..)) => error(format!(
+                "alias {written} is defined as itself, or through more than {MAX_DEPTH} others"
+            )),
             Some(Referent::Basic(ty)) => return ty,
             Some(Referent::Standard) => return Type::Any,
             Some(Referent::Missing { package }) => {
