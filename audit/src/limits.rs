@@ -3,7 +3,7 @@
 /// The size that a compressed snapshot or archive may unpack to. etcd advises a store under 8 GiB.
 pub const UNPACKED_BYTES: u64 = 128 << 30;
 
-/// The size of one object in a file. An API server takes requests of 3 MiB.
+/// The size of one JSON or protobuf object in a file. An API server takes requests of 3 MiB.
 pub const OBJECT_BYTES: usize = 64 << 20;
 
 /// The size of one YAML document, which may be a `List`. JSON lists are streamed and have no limit.

@@ -8,7 +8,7 @@ use super::catalog::{Catalog, Side, Target};
 use super::document::file_subject;
 use super::standing::Standing;
 use super::stored::stored_subject;
-use super::{Outcome, crds, disclose, manager};
+use super::{Outcome, crds, disclose, manager, server_owned};
 use crate::audit::Options;
 use crate::error::Error;
 use crate::files::Document;
@@ -135,6 +135,11 @@ fn assess<'a>(
     };
     if key.is_some_and(Key::is_internal) {
         return Ok((Vec::new(), None));
+    }
+    if is_replay {
+        verdict.violations.retain(|it| !server_owned::is_unvalidated_write(it, &target.kind));
+    } else if object.old.is_some() && !target.api_version.is_empty() {
+        verdict.violations.retain(|it| !server_owned::is_carried_over(it, verdict.object));
     }
     findings.extend(std::mem::take(&mut verdict.violations).into_iter().filter_map(weigh));
     if let Some(key) = key.filter(|_| options.runs(Check::Metadata) && !is_replay) {

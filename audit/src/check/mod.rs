@@ -12,6 +12,7 @@ mod document;
 mod gates;
 mod judge;
 mod manager;
+mod server_owned;
 mod standing;
 mod stored;
 mod type_name;

@@ -13,14 +13,6 @@ use crate::snapshot::{Key, Prefixes, Row};
 
 pub(crate) const CBOR_MAGIC: &[u8] = b"\xd9\xd9\xf7";
 
-/// The fields that the server changes without validating the change: on graceful deletion, and
-/// when it binds a Pod.
-const SET_OUTSIDE_VALIDATION: [(Option<&str>, &str); 3] = [
-    (None, "metadata.deletionTimestamp"),
-    (None, "metadata.deletionGracePeriodSeconds"),
-    (Some("Pod"), "spec.nodeName"),
-];
-
 /// A stored value, down to the object itself.
 pub(super) struct Opened<'a> {
     type_meta: TypeMeta<'a>,
@@ -109,13 +101,7 @@ impl Checker<'_> {
         // What is wrong with an old revision by itself no longer matters, so it is only counted.
         let is_complete = flagged.findings.iter().all(|finding| finding.breach().is_some());
         *(if is_complete { &mut self.history.replayed } else { &mut self.history.skipped }) += 1;
-        flagged.findings.retain(|finding| {
-            finding.breach().is_some_and(|breach| {
-                !SET_OUTSIDE_VALIDATION.iter().any(|&(kind, field)| {
-                    field == breach.field && kind.is_none_or(|kind| kind == target.kind)
-                })
-            })
-        });
+        flagged.findings.retain(|finding| finding.breach().is_some());
         Ok(Some(flagged).filter(|flagged| !flagged.findings.is_empty()))
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the files under a path.
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::Path;
 
@@ -35,7 +35,7 @@ pub(super) fn path(path: &Path, untyped: bool, emit: &mut Emit<'_>) -> io::Resul
         });
         match found {
             Ok(None) => {}
-            Ok(Some((about, path))) if about.is_file() && about.len() <= SMALL_FILE_BYTES => {
+            Ok(Some((about, path))) if is_small(&path, &about) => {
                 emit(Piece::SmallFile(path, about.len() as usize))?;
             }
             Ok(Some((_, path))) => {
@@ -44,6 +44,8 @@ pub(super) fn path(path: &Path, untyped: bool, emit: &mut Emit<'_>) -> io::Resul
             }
             // The walk has been, or will be, where the link leads.
             Err(error) if error.loop_ancestor().is_some() => {}
+            // An editor's lock file is a link to nowhere.
+            Err(error) if error.depth() > 0 && error.path().is_some_and(is_stray_link) => {}
             Err(error) => {
                 let culprit = error.path().unwrap_or(path).to_owned();
                 let cause = error.into_io_error().unwrap_or_else(|| io::ErrorKind::Other.into());
@@ -52,6 +54,16 @@ pub(super) fn path(path: &Path, untyped: bool, emit: &mut Emit<'_>) -> io::Resul
         }
     }
     Ok(())
+}
+
+/// An archive is never small, since it may unpack to any size.
+fn is_small(path: &Path, about: &Metadata) -> bool {
+    about.is_file() && about.len() <= SMALL_FILE_BYTES && split::has_known_extension(path)
+}
+
+fn is_stray_link(path: &Path) -> bool {
+    let is_wanted = split::has_known_extension(path) && !path.file_name().is_some_and(is_hidden);
+    !is_wanted && path.is_symlink() && matches!(path.try_exists(), Ok(false))
 }
 
 fn stream(

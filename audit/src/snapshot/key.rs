@@ -39,18 +39,25 @@ impl Prefixes {
         if self.key(row.key).is_some() || !is_from_api_server(row.value) {
             return;
         }
-        let mut folder = split_last(row.key).0;
-        if let Ok(Envelope { object, .. }) = Envelope::parse(row.value) {
-            let (above, last) = split_last(folder);
-            if Identity::of(Input::Protobuf(object)).namespace.as_bytes() == last {
-                folder = above;
+        let envelope = Envelope::parse(row.value).ok();
+        let folder = split_last(row.key).0;
+        let (above, last) = split_last(folder);
+        let is_namespaced = match &envelope {
+            Some(envelope) => {
+                Identity::of(Input::Protobuf(envelope.object)).namespace.as_bytes() == last
             }
-        }
+            None => matches!(split_last(above).1, b"secrets" | b"configmaps"),
+        };
+        let folder = if is_namespaced { above } else { folder };
         let renamed =
             |(name, _): &(&str, _)| folder.strip_suffix(name.as_bytes())?.strip_suffix(b"/");
         let prefix = RENAMED.iter().find_map(renamed).unwrap_or(split_last(folder).0);
-        // An empty prefix claims every key, so it takes a key that has the server's own shape.
-        if !prefix.is_empty() || folder.starts_with(b"/") {
+        // An empty prefix claims every key, so a stray row must not pass for one.
+        let is_at_root = |envelope: Envelope<'_>| {
+            let key = row.key.strip_prefix(b"/").map(|path| Key { whole: row.key, path });
+            key.is_some_and(|key| key.parts().is_plural_of(&envelope.type_meta.kind))
+        };
+        if !prefix.is_empty() || envelope.is_some_and(is_at_root) {
             self.0.insert(prefix.into());
         }
     }

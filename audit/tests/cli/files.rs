@@ -278,3 +278,46 @@ fn nothing_of_a_secret_shows_through_a_finding_or_a_parser() {
         assert!(!run.stdout.contains(CANARY) && !run.stderr.contains(CANARY), "{}", run.stdout);
     }
 }
+
+#[test]
+fn an_update_may_leave_out_what_the_server_carries_over_but_not_change_it() {
+    let deployment = |metadata| {
+        json!({ "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata }).to_string()
+    };
+    let live = json!({ "name": "a", "uid": "1", "generation": 4, "creationTimestamp": "2026-01-01T00:00:00Z" });
+    let folder = Folder::with("live.json", deployment(live))
+        .and("plain.json", deployment(json!({ "name": "a" })))
+        .and("other.json", deployment(json!({ "name": "a", "uid": "2" })));
+    folder.audit("plain.json --old live.json --enforce alpha").exits(0);
+    assert_eq!(
+        folder.audit("other.json --old live.json").rows("violation", "field"),
+        ["metadata.uid"]
+    );
+}
+
+#[test]
+fn custom_resources_that_wait_on_disk_come_back_whole_and_in_order() {
+    let filler = "x".repeat(1 << 20);
+    let widget = |n| {
+        format!(
+            r#"{{"apiVersion":"example.com/v1","kind":"Widget","metadata":{{"name":"w{n}"}},"x":"{filler}"}}"#
+        )
+    };
+    let run = Folder::with("in", (0..40).map(widget).collect::<String>()).audit("in").exits(3);
+    assert_eq!(
+        run.rows("unchecked", "index name"),
+        Vec::from_iter((0..40).map(|n| format!("{n} w{n}")))
+    );
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dangling_link_matters_only_if_it_would_be_read() {
+    let folder = Folder::with("m/a.json", controller("a", 1).to_string());
+    let link = |target, name| std::os::unix::fs::symlink(target, folder.path(name)).unwrap();
+    link("nowhere", "m/.#a.json");
+    link(".", "m/again");
+    assert_eq!(folder.audit("m").exits(0).summary()["keys"], 1);
+    link("nowhere", "m/b.json");
+    folder.audit("m").fails_with("m/b.json");
+}

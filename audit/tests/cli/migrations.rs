@@ -242,3 +242,14 @@ fn kms_values_are_unchecked_even_with_a_configuration() {
         with_keys(|config| config).and("etcd.db", store.snapshot()).audit(DECRYPTING).exits(3);
     assert_eq!(run.rows("unchecked", "reason"), ["encrypted with kms key vault"]);
 }
+
+#[test]
+fn the_manager_is_read_from_what_a_real_server_recorded() {
+    let overlay = "k8s.io/api/core/v1.Container:\n  name: [\"+k8s:maxLength=1\"]\n";
+    let folder = Folder::with("etcd.db", snapshot("cluster")).and("short.yaml", overlay);
+    let mut managers = folder
+        .audit("--snapshot etcd.db --rules short.yaml --kind ReplicaSet")
+        .rows("violation", "manager");
+    managers.dedup();
+    assert_eq!(managers, ["kube-controller-manager"]);
+}

@@ -214,3 +214,16 @@ fn only_the_last_row_of_a_key_counts() {
     assert_eq!(run.rows("violation", "name value revision"), ["back -2 7"]);
     assert_eq!(row(&run.summary(), "keys revision"), "1 8");
 }
+
+#[test]
+fn encrypted_values_establish_a_prefix_and_a_stray_row_does_not() {
+    let store = Store::default()
+        .put_json("/blue/controllers/shop/a", &controller("a", -1))
+        .put("/blue/secrets/shop/db", "k8s:enc:aescbc:v1:key1:x")
+        .put("/locks/backup", "")
+        .put("/blue/stray", envelope("v1", "Namespace", "", "stray"));
+    let run = audit_snapshot(&store.snapshot(), "");
+    assert_eq!(run.rows("violation", "name"), ["a"]);
+    assert_eq!(run.rows("unchecked", "kind namespace name"), ["Secret shop db"]);
+    assert_eq!(run.summary()["foreign"], 1);
+}
