@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, BufReader};
 use std::path::Path;
 
 use walkdir::{DirEntry, WalkDir};
@@ -12,6 +12,8 @@ use crate::unpack::Reader;
 
 /// Larger files are cut into parts here, so that several workers can share them.
 const SMALL_FILE_BYTES: u64 = 256 << 10;
+
+const READ_BYTES: usize = 128 << 10;
 
 type Emit<'a> = dyn FnMut(Piece) -> io::Result<()> + 'a;
 
@@ -73,6 +75,7 @@ fn stream(
     emit: &mut Emit<'_>,
 ) -> io::Result<()> {
     let emit_part = &mut |part| emit(Piece::Part(part));
+    let reader = reader.map(|reader| Box::new(BufReader::with_capacity(READ_BYTES, reader)));
     match reader.and_then(|reader| split::stream(path, reader, untyped, emit_part)) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             emit(Piece::failure(path.display(), &error))
