@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use crate::Value;
 use crate::scan::{json, protobuf};
 use crate::value::Record;
 
@@ -165,6 +166,8 @@ pub struct Field {
     pub omit_empty: bool,
     /// JSON leaves it out when it is zero, even if it is a struct.
     pub omit_zero: bool,
+    /// The `oneof` that it belongs to, by the index of that one's first field.
+    pub oneof: Option<usize>,
     /// What it reads as when unset.
     pub default: Option<FieldDefault>,
     /// A rule reads it, so the protobuf scanner records it. Other fields are only checked, and are
@@ -183,6 +186,7 @@ impl Field {
             inline: false,
             omit_empty: false,
             omit_zero: false,
+            oneof: None,
             default: None,
             recorded: false,
         }
@@ -200,6 +204,17 @@ pub struct FieldDefault {
 }
 
 impl Message {
+    /// Whether `slots` has values for two members of one `oneof`.
+    pub(crate) fn has_rivals(&self, slots: &[Value<'_>]) -> bool {
+        let given = self.fields.iter().zip(slots).filter(|(_, slot)| !slot.is_nil());
+        let mut seen = smallvec::SmallVec::<[usize; 8]>::new();
+        given.filter_map(|(field, _)| field.oneof).any(|oneof| {
+            let is_rival = seen.contains(&oneof);
+            seen.push(oneof);
+            is_rival
+        })
+    }
+
     /// Has the scanner record a field, and returns the handle that reads it.
     pub fn record(&mut self, index: usize) -> Slot {
         if let Some(FieldDefault { when: Some((sibling, _)), .. }) = self.fields[index].default {

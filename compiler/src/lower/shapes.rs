@@ -61,6 +61,9 @@ impl<'p> Shapes<'p> {
             inline,
             omit_empty: def.omit_empty,
             omit_zero: def.omit_zero,
+            oneof: (!def.oneof.is_empty())
+                .then(|| member.owner.def.fields.iter().position(|other| other.oneof == def.oneof))
+                .flatten(),
             default: self.defaults.then(|| default(member)).flatten(),
             ..Field::new(name, def.number, shape)
         }

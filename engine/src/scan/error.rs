@@ -34,7 +34,7 @@ pub enum DecodeErrorKind {
     UnknownEnumName,
     /// Proto JSON names a field that does not exist.
     UnknownField,
-    /// Proto JSON or CBOR gives a field twice.
+    /// Proto JSON or CBOR gives a field twice, or the former two members of one `oneof`.
     RepeatedField,
     /// They do not start with `k8s\0`, or nothing follows it.
     NoEnvelope,

@@ -10,6 +10,7 @@ use crate::{Instant, Value};
 
 /// `google.protobuf.Duration` reaches 10,000 years.
 const MAX_PROTO_SECONDS: i64 = 315_576_000_000;
+const PROTO_TIMESTAMPS: std::ops::Range<i64> = -62_135_596_800..253_402_300_800;
 
 impl<'a> Scanner<'a> {
     pub(super) fn custom_form(&mut self, id: MessageId, previous: Value<'a>) -> Scanned<'a> {
@@ -51,10 +52,8 @@ impl<'a> Scanner<'a> {
                 slots[0] = Value::Bool(true);
             }
             (JsonForm::Timestamp, _) => {
-                let instant =
-                    Self::or(Instant::parse(self.text()?, Fraction::Any), BadTime, start)?;
-                slots[..2]
-                    .copy_from_slice(&[instant.seconds, instant.nanos.into()].map(Value::Int));
+                let parts = Self::or(proto_timestamp(self.text()?), BadTime, start)?;
+                slots[..2].copy_from_slice(&parts.map(Value::Int));
             }
             (JsonForm::ProtoDuration, _) => {
                 let parts = Self::or(proto_duration(self.text()?), BadDuration, start)?;
@@ -80,8 +79,13 @@ impl<'a> Scanner<'a> {
     fn field_mask(&self, text: &[u8]) -> Option<Value<'a>> {
         let arena = self.reader.arena;
         let mut paths = BumpVec::new_in(arena);
-        for path in text.trim_ascii().split(|&byte| byte == b',').filter(|_| !text.is_empty()) {
-            if path.is_empty() || !path.iter().all(|&b| b.is_ascii_alphanumeric() || b == b'.') {
+        let is_name = |name: &[u8]| {
+            name.first().is_some_and(u8::is_ascii_alphabetic)
+                && name.iter().all(u8::is_ascii_alphanumeric)
+        };
+        let text = str::from_utf8(text).ok()?.trim().as_bytes();
+        for path in text.split(|&byte| byte == b',').filter(|_| !text.is_empty()) {
+            if !path.split(|&byte| byte == b'.').all(is_name) {
                 return None;
             }
             let snake = path.iter().flat_map(|byte| {
@@ -96,6 +100,14 @@ impl<'a> Scanner<'a> {
     }
 }
 
+/// The seconds and nanoseconds of a time in the years 1 to 9999, with at most nine decimals.
+fn proto_timestamp(text: &[u8]) -> Option<[i64; 2]> {
+    let Instant { seconds, nanos } = Instant::parse(text, Fraction::Any)?;
+    let fraction = text.split(|&byte| byte == b'.').nth(1).unwrap_or_default();
+    let decimals = fraction.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    (decimals <= 9 && PROTO_TIMESTAMPS.contains(&seconds)).then_some([seconds, nanos.into()])
+}
+
 /// The seconds and nanoseconds of text such as `-1.5s`.
 fn proto_duration(text: &[u8]) -> Option<[i64; 2]> {
     let text = str::from_utf8(text).ok()?.strip_suffix('s')?;
@@ -104,6 +116,7 @@ fn proto_duration(text: &[u8]) -> Option<[i64; 2]> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let number = |digits: &str| i64::try_from(crate::scalar::decimal(digits.as_bytes())?).ok();
     let scale = 10i64.pow(9u32.checked_sub(fraction.len().try_into().ok()?)?);
-    let seconds = number(whole).filter(|&n| n <= MAX_PROTO_SECONDS && !matches!(text, "" | "."))?;
+    let is_canonical = !text.is_empty() && (whole == "0" || !whole.starts_with('0'));
+    let seconds = number(whole).filter(|&n| n <= MAX_PROTO_SECONDS && is_canonical)?;
     Some([sign * seconds, sign * number(fraction)? * scale])
 }

@@ -139,6 +139,9 @@ impl<'a> Scanner<'a> {
                         return Err(self.lexer.error(DecodeErrorKind::RepeatedField));
                     }
                     self.store(&member.shape, slot).map_err(|error| error.within(&member.name))?;
+                    if self.strict && slot.is_nil() {
+                        *slot = Value::Null;
+                    }
                     // Even a null makes Go allocate an embedded pointer.
                     if let Some(holder) = member.holder {
                         slots[holder] = Value::Null;
@@ -148,6 +151,16 @@ impl<'a> Scanner<'a> {
                 None => drop(self.lexer.skip(self.depth)?),
             }
             more = self.lexer.more(b'}')?;
+        }
+        if self.strict {
+            // The nulls only stood there so that a repeated name would be seen.
+            slots
+                .iter_mut()
+                .filter(|slot| matches!(slot, Value::Null))
+                .for_each(|slot| *slot = Value::Nil);
+            if self.reader.schema.message(id).has_rivals(slots) {
+                return Err(self.lexer.error(DecodeErrorKind::RepeatedField));
+            }
         }
         let slots = layout.pack(slots, self.reader.arena);
         let source = if previous.is_nil() { Source::Json } else { Source::Assembled };

@@ -17,11 +17,12 @@ use crate::{Instant, Value};
 
 const PADDED: GeneralPurposeConfig =
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
-const ANY_PADDING: GeneralPurposeConfig =
-    PADDED.with_decode_padding_mode(DecodePaddingMode::Indifferent);
-const GO_BASE64: [GeneralPurpose; 1] = [GeneralPurpose::new(&STANDARD, PADDED)];
-const PROTO_BASE64: [GeneralPurpose; 2] =
-    [GeneralPurpose::new(&STANDARD, ANY_PADDING), GeneralPurpose::new(&URL_SAFE, ANY_PADDING)];
+const UNPADDED: GeneralPurposeConfig =
+    PADDED.with_decode_padding_mode(DecodePaddingMode::RequireNone);
+const PADDED_BASE64: [GeneralPurpose; 2] =
+    [GeneralPurpose::new(&STANDARD, PADDED), GeneralPurpose::new(&URL_SAFE, PADDED)];
+const UNPADDED_BASE64: [GeneralPurpose; 2] =
+    [GeneralPurpose::new(&STANDARD, UNPADDED), GeneralPurpose::new(&URL_SAFE, UNPADDED)];
 
 impl<'a> Scanner<'a> {
     /// The next value, which must be a string.
@@ -157,6 +158,12 @@ impl<'a> Scanner<'a> {
 
     fn base64(&self, text: &[u8]) -> Option<&'a [u8]> {
         let arena = self.reader.arena;
+        // protojson takes either alphabet, and goes by the length to expect padding or not.
+        let engines: &[_] = match self.strict {
+            false => &PADDED_BASE64[..1],
+            true if text.len().is_multiple_of(4) => &PADDED_BASE64,
+            true => &UNPADDED_BASE64,
+        };
         // Go's decoder passes over line breaks.
         let unbroken = text.iter().copied().filter(|byte| !matches!(byte, b'\r' | b'\n'));
         let text = match memchr::memchr2(b'\r', b'\n', text) {
@@ -164,7 +171,6 @@ impl<'a> Scanner<'a> {
             None => text,
         };
         let bytes = arena.alloc_slice_fill_copy(base64::decoded_len_estimate(text.len()), 0);
-        let engines: &[_] = if self.strict { &PROTO_BASE64 } else { &GO_BASE64 };
         let len = engines.iter().find_map(|engine| engine.decode_slice(text, bytes).ok())?;
         Some(&bytes[..len])
     }

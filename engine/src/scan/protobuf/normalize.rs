@@ -74,6 +74,7 @@ impl<'a> Scanner<'a> {
         let arena = self.reader.arena;
         let found = pieces.iter().flat_map(|piece| self.split(table, piece)).enumerate();
         let mut found = BumpVec::from_iter_in(found, arena);
+        self.drop_displaced(table, &mut found);
         found.sort_unstable_by_key(|(position, field)| (field.index(), *position));
         for run in found.chunk_by(|a, b| a.1.index() == b.1.index()) {
             let field = run[0].1.index().map(|index| &table.fields[index]);
@@ -98,6 +99,25 @@ impl<'a> Scanner<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Drops each member of a `oneof` that another member follows.
+    fn drop_displaced(&self, table: &Table, found: &mut BumpVec<'a, (usize, Occurrence<'a>)>) {
+        let (Meaning::Struct(id), Dialect::Proto) = (table.meaning, self.dialect) else { return };
+        let fields = &self.reader.schema.message(id).fields;
+        let member =
+            |field: &Occurrence<'_>| field.index().and_then(|at| Some((fields[at].oneof?, at)));
+        // For each oneof, its latest member and where that one's run begins.
+        let latest = self.reader.arena.alloc_slice_fill_copy(fields.len(), (usize::MAX, 0));
+        for (position, field) in found.iter() {
+            if let Some((oneof, index)) = member(field).filter(|&(oneof, at)| latest[oneof].0 != at)
+            {
+                latest[oneof] = (index, *position);
+            }
+        }
+        found.retain(|(position, field)| {
+            member(field).is_none_or(|(oneof, _)| *position >= latest[oneof].1)
+        });
     }
 
     fn write_message(

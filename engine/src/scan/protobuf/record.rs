@@ -51,6 +51,13 @@ impl<'a> Scanner<'a> {
             Extent::Recorded => (self.slots::<false>(table, raw, depth)?, Source::Recorded),
             Extent::OneLevel => (self.slots::<true>(table, raw, depth)?, Source::Opened),
         };
+        // No rule reads a member of a oneof, so which of them came last matters only once opened.
+        if source == Source::Opened
+            && self.dialect == Dialect::Proto
+            && self.reader.schema.message(message).has_rivals(slots)
+        {
+            return Err(Halt);
+        }
         Ok(self.reader.arena.alloc(Record { slots, raw, message, source }))
     }
 

@@ -109,6 +109,9 @@ impl<'a> Wire<'a> {
                 return Ok(self);
             }
             tag = self.varint()?;
+            if dialect == Dialect::Proto && !(1..1 << 31).contains(&(tag >> 3)) {
+                return Err(IllegalTag);
+            }
         }
     }
 }
