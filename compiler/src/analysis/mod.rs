@@ -164,9 +164,10 @@ impl<'p> Analyser<'_, 'p> {
             self.descend(&mut value, ty, vias, &semantics, named, member.def.at);
             rules.fields.push((member, value));
         }
+        let own_placement = placement.for_own_tags();
         self.finish(placement, &mut rules);
 
-        let mut placement = Placement::new(self.layer);
+        let mut placement = own_placement;
         let chains = placement.comment(named, &named.def.tags, &site);
         rules.own.checks.extend(self.checks(&placement, &chains));
         let semantics = Semantics::at(&placement.uses, &site.path, site.ty);

@@ -136,6 +136,11 @@ impl<'p> Placement<'p> {
         Self { layer, ..Self::default() }
     }
 
+    /// Goes on from a type's fields to the type itself. What the fields have borrowed stays lent.
+    pub(crate) fn for_own_tags(&self) -> Self {
+        Self { lent: self.lent.clone(), ..Self::new(self.layer) }
+    }
+
     /// Places the tags of one comment, and returns the uses of the outermost ones.
     pub(crate) fn comment(
         &mut self,
