@@ -2,8 +2,12 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/install"
+	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	apiregistration "k8s.io/kube-aggregator/pkg/apis/apiregistration/install"
@@ -69,9 +73,23 @@ func (builtin) Decode(c *oracle.Case, data []byte) (any, error) {
 }
 
 func (builtin) Validate(c *oracle.Case, object, old any) field.ErrorList {
+	if c.Metadata {
+		return validateMetadata(object.(metav1.Object))
+	}
 	ctx := context.Background()
 	if old == nil {
 		return scheme.Validate(ctx, c.Options, object.(runtime.Object), c.Subresources...)
 	}
 	return scheme.ValidateUpdate(ctx, c.Options, object.(runtime.Object), old.(runtime.Object), c.Subresources...)
+}
+
+// validateMetadata is the part of validation.ValidateObjectMeta that is the same for every kind.
+func validateMetadata(meta metav1.Object) field.ErrorList {
+	path := field.NewPath("metadata")
+	return slices.Concat(
+		metav1validation.ValidateLabels(meta.GetLabels(), path.Child("labels")),
+		validation.ValidateAnnotations(meta.GetAnnotations(), path.Child("annotations")),
+		validation.ValidateOwnerReferences(meta.GetOwnerReferences(), path.Child("ownerReferences")),
+		validation.ValidateFinalizers(meta.GetFinalizers(), path.Child("finalizers")),
+	)
 }

@@ -27,6 +27,9 @@ pub struct Case {
     /// Whether the server's defaults are applied first.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub defaults: bool,
+    /// Whether the check `metadata` runs in place of the tags.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub metadata: bool,
 }
 
 /// An object's bytes. Files spell JSON as a string, and anything else as `{"base64": …}`.

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use dv_compiler::ir::Pack;
+use dv_compiler::ir::{Language, Pack};
 use serde::{Deserialize, Serialize};
 
 use crate::choices::each;
@@ -36,7 +36,7 @@ pub fn builtin_folder() -> PathBuf {
     repository().join("corpus/builtin")
 }
 
-/// The folders that each hold a Go package and its cases.
+/// The folders that each hold a Go or proto package and its cases.
 pub fn schema_folders() -> Result<Vec<PathBuf>> {
     let entries = fs::read_dir(repository().join("corpus/tags"))?;
     let folders: BTreeSet<_> = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
@@ -55,46 +55,23 @@ pub fn read(folder: &Path) -> Result<Vec<Recorded>> {
 /// Asks upstream every case in `corpus/`, and writes its answers there.
 pub fn record() -> Result<()> {
     let folders = schema_folders()?;
-    let source = |folder: &PathBuf| {
-        let package = folder.file_name().unwrap_or_default().display().to_string();
-        Ok((package, fs::read_to_string(folder.join("doc.go"))?))
-    };
-    let mut reference =
-        schemas::generate("corpus", &folders.iter().map(source).collect::<Result<Vec<_>>>()?)?
-            .reference;
-    // In `corpus/` a package has no module, and so no prefix.
-    let mut ask = |cases: &[Case]| {
-        let in_module =
-            |case: &Case| Case { ty: format!("{}/{}", schemas::PACKAGES, case.ty), ..case.clone() };
-        reference.ask(&cases.iter().map(in_module).collect::<Vec<_>>())
-    };
+    let mut reference = schemas::generate("corpus", &folders)?;
     for folder in &folders {
-        record_folder(folder, &Pack::from_source(folder)?, Encoding::Json, &mut ask)?;
+        record_folder(folder, &Pack::from_source(folder)?, &mut reference)?;
     }
-    let mut reference = Reference::builtin()?;
-    record_folder(
-        &builtin_folder(),
-        &dv_compiler::builtin::newest(),
-        Encoding::Protobuf,
-        &mut |cases| reference.ask(cases),
-    )
+    record_folder(&builtin_folder(), &dv_compiler::builtin::newest(), &mut Reference::builtin()?)
 }
 
-fn record_folder(
-    folder: &Path,
-    pack: &Pack,
-    encoding: Encoding,
-    ask: &mut impl FnMut(&[Case]) -> Result<Vec<Answer>>,
-) -> Result<()> {
+fn record_folder(folder: &Path, pack: &Pack, reference: &mut Reference) -> Result<()> {
     let mut lines = if folder.join(CASES).exists() { read(folder)? } else { Vec::new() };
     lines.retain(|line| !line.name.is_empty());
-    let drawn = telling_cases(pack, encoding, ask)?;
+    let drawn = telling_cases(pack, reference)?;
     lines.extend(drawn.into_iter().map(|case| Recorded {
         name: String::new(),
         case,
         answer: None,
     }));
-    let answers = ask(&lines.iter().map(|line| line.case.clone()).collect::<Vec<_>>())?;
+    let answers = reference.ask(&lines.iter().map(|line| line.case.clone()).collect::<Vec<_>>())?;
     let mut text = String::new();
     for (line, answer) in lines.iter_mut().zip(answers) {
         line.answer = Some(answer);
@@ -105,11 +82,11 @@ fn record_folder(
 }
 
 /// Out of many drawn cases, the smallest that shows each behaviour.
-fn telling_cases(
-    pack: &Pack,
-    encoding: Encoding,
-    ask: &mut impl FnMut(&[Case]) -> Result<Vec<Answer>>,
-) -> Result<Vec<Case>> {
+fn telling_cases(pack: &Pack, reference: &mut Reference) -> Result<Vec<Case>> {
+    // Upstream has no protobuf decoder for plain Go types.
+    let is_plain_go =
+        pack.release.is_none() && pack.types.values().all(|def| def.language == Language::Go);
+    let encoding = if is_plain_go { Encoding::Json } else { Encoding::Protobuf };
     let (suite, bytes) = (Suite::new(pack), seeded_bytes(0, EFFORT));
     let cases = each(&bytes, |choices| {
         suite.draw(Manner::Portable, choices).encode(encoding, &mut Choices::new(&[]))
@@ -117,7 +94,9 @@ fn telling_cases(
     let creates: Vec<_> = cases.iter().map(|case| Case { old: None, ..case.clone() }).collect();
 
     let mut smallest = BTreeMap::new();
-    for (at, (answer, on_create)) in ask(&cases)?.iter().zip(ask(&creates)?).enumerate() {
+    for (at, (answer, on_create)) in
+        reference.ask(&cases)?.iter().zip(reference.ask(&creates)?).enumerate()
+    {
         let case = &cases[at];
         let size = case.object.0.len()
             + case.old.as_ref().map_or(0, |old| 8 + old.0.len())

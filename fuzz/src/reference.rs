@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -61,8 +62,10 @@ pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
 }
 
 /// Builds a package of the reference's module, if it is stale, and returns the program's path.
-fn build(package: &str, name: &str) -> Result<PathBuf> {
-    let program = scratch()?.join(name);
+pub(crate) fn build(package: &str, name: &str) -> Result<PathBuf> {
+    // Tests run side by side, and would each build the same program.
+    static BUILDING: Mutex<()> = Mutex::new(());
+    let (program, _turn) = (scratch()?.join(name), BUILDING.lock());
     output_of(go().args(["build", "-o"]).arg(&program).arg(package))?;
     Ok(program)
 }
@@ -157,6 +160,7 @@ impl Reference {
                 number(out, is_on.into());
             }
             number(out, case.defaults.into());
+            number(out, case.metadata.into());
         }
         Ok(self.process.stdin.as_mut().context("no pipe")?.write_all(out)?)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use dv_compiler::ir::Pack;
-use dv_compiler::{Compiled, Config, Customs, Diagnostics, Rules};
+use dv_compiler::{Compiled, Config, Customs, Diagnostics, Families, Rules};
 use dv_engine::{
     BadValue, DecodeError, Envelope, Fault, Input, Operation, Scratch, TypeMeta, Violation,
 };
@@ -19,8 +19,8 @@ pub struct Subject {
     scratch: Scratch,
 }
 
-/// A type, its subresource, options and operation, and whether defaults apply.
-type Specialisation = (String, String, BTreeMap<String, bool>, Operation, bool);
+/// A type, its subresource, options and operation, and whether defaults and `metadata` apply.
+type Specialisation = (String, String, BTreeMap<String, bool>, Operation, [bool; 2]);
 
 impl Subject {
     /// Compiles the pack's types as cases ask for them.
@@ -55,17 +55,26 @@ impl Subject {
             &case.ty
         };
         let operation = if old.is_some() { Operation::Update } else { Operation::Create };
-        let key =
-            (ty.clone(), case.subresource.clone(), case.options.clone(), operation, case.defaults);
+        let key = (
+            ty.clone(),
+            case.subresource.clone(),
+            case.options.clone(),
+            operation,
+            [case.defaults, case.metadata],
+        );
         let compiled = self.programs.entry(key).or_insert_with(|| {
             let config = Config {
                 operation,
                 subresource: format!("/{}", case.subresource.trim_start_matches('/')),
                 options: case.options.clone(),
                 defaults: case.defaults,
+                families: Families {
+                    tags: !case.metadata,
+                    metadata: case.metadata,
+                    list_keys: false,
+                },
                 customs: self.customs.clone(),
                 max_violations: usize::MAX,
-                ..Config::default()
             };
             self.rules.compile(ty, &config)
         });

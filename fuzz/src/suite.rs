@@ -116,7 +116,7 @@ impl Draft<'_> {
             old: self.old.as_ref().map(encode),
             subresource: self.subresource.to_owned(),
             options: self.options.clone(),
-            defaults: false,
+            ..Case::default()
         }
     }
 }

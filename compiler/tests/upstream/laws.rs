@@ -1,6 +1,7 @@
 //! Properties that hold for any object of the built-in kinds and of the corpus's types.
 
 use std::cell::RefCell;
+use std::path::Path;
 
 use dv_fuzz::{Answer, Case, Choices, Draft, Encoding, Manner, Mismatch, Subject, Suite};
 use proptest::prelude::*;
@@ -16,8 +17,10 @@ fn holds(law: impl Fn(&Draft<'_>, &mut Subject, &mut Choices<'_>) -> (Case, Answ
         failure_persistence: None,
         ..Config::default()
     };
-    // A root's own tags never ratchet, and JSON cannot spell an empty embedded pointer.
-    let ordinary = corpus_packs().into_iter().filter(|(folder, _)| !folder.ends_with("findings"));
+    // In `findings`, a root's own tags never ratchet and JSON cannot spell an empty embedded pointer.
+    // In `protos`, unknown fields count towards equality.
+    let is_odd = |folder: &Path| folder.ends_with("findings") || folder.ends_with("protos");
+    let ordinary = corpus_packs().into_iter().filter(|(folder, _)| !is_odd(folder));
     for (_, pack) in ordinary {
         let (suite, subject) = (Suite::new(&pack), RefCell::new(Subject::new(pack)));
         let outcome = TestRunner::new(config.clone()).run(

@@ -30,7 +30,8 @@ fn every_recorded_answer_is_reproduced() {
 
 #[test]
 fn the_corpus_uses_every_tag_and_format() {
-    let source = |folder: PathBuf| std::fs::read_to_string(folder.join("doc.go")).unwrap();
+    let source =
+        |folder: PathBuf| std::fs::read_to_string(folder.join("doc.go")).unwrap_or_default();
     let sources: String = corpus::schema_folders().unwrap().into_iter().map(source).collect();
     let words: BTreeSet<_> = sources.split(['+', ':', '(', '=', '\n']).collect();
     let names = tags::ALL.iter().map(|tag| tag.name).chain(tags::FORMATS.iter().map(|f| f.name));

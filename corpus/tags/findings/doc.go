@@ -20,3 +20,9 @@ type Embedded struct {
 
 // +k8s:maxItems=1
 type ListRoot []string
+
+// +k8s:subfield(outer)=+k8s:validateFalse="reached"
+type BorrowsTwiceRoot struct {
+	// +k8s:subfield(name)=+k8s:maxLength=1
+	Outer Embedded `json:"outer" protobuf:"bytes,1"`
+}

@@ -34,6 +34,8 @@ type Case struct {
 	Subresources []string
 	Options      map[string]bool
 	Defaults     bool
+	// Metadata asks for apimachinery's hand-written checks of metadata in place of the tags.
+	Metadata bool
 }
 
 // Judge is a set of types with upstream's decoder and validators.
@@ -91,7 +93,7 @@ func readCase(in *reader) Case {
 		name := string(in.bytes())
 		c.Options[name] = in.number() != 0
 	}
-	c.Defaults = in.number() != 0
+	c.Defaults, c.Metadata = in.number() != 0, in.number() != 0
 	return c
 }
 

@@ -8,7 +8,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
+	"google.golang.org/protobuf/proto"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/code-generator/cmd/validation-gen/testscheme"
 	kjson "sigs.k8s.io/json"
@@ -16,7 +18,7 @@ import (
 	"dv/reference/oracle"
 )
 
-// Serve answers cases, in JSON, for the types that the given RegisterValidations functions add.
+// Serve answers cases for the types that the given RegisterValidations functions add.
 func Serve(registrations ...func(*testscheme.Scheme) error) error {
 	j := judge{testscheme.New(), map[string]reflect.Type{}}
 	j.scheme.Register(registrations...)
@@ -27,8 +29,9 @@ func Serve(registrations ...func(*testscheme.Scheme) error) error {
 		if root.Kind() == reflect.Pointer {
 			root = root.Elem()
 		}
-		j.types[oracle.TypeName(root)] = root
+		j.types[strings.TrimPrefix(oracle.TypeName(root), "dv/reference/packages/")] = root
 	}
+	useProtoEquality()
 	return oracle.Serve(j)
 }
 
@@ -45,6 +48,9 @@ func (j judge) Decode(c *oracle.Case, data []byte) (any, error) {
 		return nil, fmt.Errorf("%s is not registered", c.Type)
 	}
 	object := reflect.New(root)
+	if message, ok := object.Interface().(proto.Message); ok {
+		return message, decodeMessage(data, message)
+	}
 	err := kjson.UnmarshalCaseSensitivePreserveInts(data, object.Interface())
 	// Lists and maps are registered by value.
 	if root.Kind() == reflect.Slice || root.Kind() == reflect.Map {

@@ -85,7 +85,8 @@ impl Writer<'_, '_> {
     fn object(&mut self, members: &[(&Field, Value<'_>)]) {
         self.out.push(b'{');
         self.members(members);
-        if self.choices.one_in(12) {
+        let is_strict = members.iter().all(|(field, _)| field.proto_alias.is_some());
+        if !is_strict && self.choices.one_in(12) {
             self.separate();
             self.out.extend(self.choices.pick(UNKNOWN_MEMBERS).bytes());
         }
@@ -95,6 +96,7 @@ impl Writer<'_, '_> {
     fn members(&mut self, members: &[(&Field, Value<'_>)]) {
         for (field, value) in members {
             match value {
+                _ if field.proto_alias.is_some() => self.proto_member(field, value),
                 Value::Struct(inner) if field.json.is_empty() => self.members(inner),
                 _ if field.json.is_empty() => {}
                 // An object that is given twice is merged.
@@ -115,6 +117,18 @@ impl Writer<'_, '_> {
                     self.value(value);
                 }
             }
+        }
+    }
+
+    /// Proto JSON refuses unknown and repeated members, but has two names for each and quotes numbers.
+    fn proto_member(&mut self, field: &Field, value: &Value<'_>) {
+        let name = field.proto_alias.as_ref().filter(|_| self.choices.one_in(2));
+        self.key(name.unwrap_or(&field.json));
+        match value {
+            Value::Integer(number, _) if self.choices.one_in(4) => {
+                self.print(format_args!("\"{number}\""))
+            }
+            _ => self.value(value),
         }
     }
 

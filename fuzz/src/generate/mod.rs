@@ -10,6 +10,7 @@ mod shapes;
 mod special;
 mod text;
 mod values;
+mod well_known;
 
 pub(crate) use damage::damage;
 pub(crate) use shapes::{Shapes, options};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use dv_compiler::ir::{FieldDef, Pack, TagLine, Type, TypeDef};
+use dv_compiler::ir::{FieldDef, Language, Pack, TagLine, Type, TypeDef};
 
 use super::special::Special;
 
@@ -59,6 +59,8 @@ pub(crate) enum Wire {
 pub(crate) struct Field {
     /// Empty if JSON inlines the field.
     pub(super) json: String,
+    /// For a field from `.proto`, the other name that JSON may use.
+    pub(super) proto_alias: Option<String>,
     pub(super) number: u32,
     pub(super) shape: ShapeId,
     pub(super) hints: Hints,
@@ -161,6 +163,8 @@ impl Shapes {
         let json = if def.json.is_empty() && !def.embedded { &def.name } else { &def.json };
         Field {
             json: json.clone(),
+            proto_alias: (parent.language == Language::Proto)
+                .then(|| if def.json_alias.is_empty() { json } else { &def.json_alias }.clone()),
             number: def.number,
             shape: self.shape(&def.ty),
             hints,

@@ -1,6 +1,7 @@
 //! The types that Kubernetes decodes with hand-written code.
 
 use super::protobuf::{delimited, integer};
+use super::well_known::{self, Spellings};
 use super::{Manner, Value};
 use crate::Choices;
 
@@ -15,6 +16,7 @@ pub(super) enum Special {
     Json,
     /// One of a CRD's unions of a schema and something else, with the schema's field number.
     SchemaOr(u32, &'static str),
+    WellKnown(Spellings),
 }
 
 /// Pairs of the same instant test equality by meaning.
@@ -115,6 +117,9 @@ const TIME_PIECES: &[&str] = &[
 
 impl Special {
     pub(super) fn named(name: &str) -> Option<Self> {
+        if let Some(spellings) = well_known::spellings(name) {
+            return Some(Self::WellKnown(spellings));
+        }
         let (package, name) = name.strip_prefix("k8s.io/")?.rsplit_once('.')?;
         if !package.starts_with("apimachinery/") && !package.starts_with("apiextensions-apiserver/")
         {
@@ -181,6 +186,11 @@ impl Special {
                 let number = choices.pick(&[0, 1, -1, i64::from(i32::MAX) + i64::from(is_broken)]);
                 integer(&mut message, 2, number);
                 number.to_string()
+            }
+            Self::WellKnown(spellings) => {
+                let (json, contents) = choices.pick(spellings);
+                message.extend(contents);
+                json.to_owned()
             }
             Self::Json => {
                 let text = choices.pick(JSON);

@@ -25,6 +25,14 @@ const MISFITS: &[&str] = &[
     "\"Y\\nQ==\"",
     "\"YR==\"",
     "\"\\ud800\"",
+    "\"-Infinity\"",
+    "\"1e2\"",
+    "\" 1\"",
+    "1e39",
+    "150e-1",
+    "100e-2",
+    "\"PHASE_DONE\"",
+    "\"-_8\"",
     "true",
     "[]",
     "[1,256]",
@@ -96,7 +104,9 @@ impl<'s, 'c, 'b> Generator<'s, 'c, 'b> {
             Form::Nothing => Value::Null,
             Form::Bool => Value::Bool(this.choices.one_in(2)),
             Form::Integer { min, max, wire } => Value::Integer(this.integer(min, max), wire),
-            Form::Float(wire) => Value::Float(this.choices.pick(&[0.0, 1.0, -1.5, 0.25]), wire),
+            Form::Float(wire) => {
+                Value::Float(this.choices.pick(&[0.0, 1.0, -1.5, 0.25, -0.0]), wire)
+            }
             Form::Text => {
                 let hints = this.hints();
                 Value::Text(text(this.choices, hints, this.manner))

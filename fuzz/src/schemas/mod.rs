@@ -1,5 +1,6 @@
 //! Oracles for types other than the built-in ones, built at run time under `target/`.
 
+mod protoc;
 mod random;
 mod tags;
 
@@ -13,24 +14,14 @@ use anyhow::Result;
 use crate::reference::{self, Reference, output_of};
 use crate::repository;
 
-pub use random::random_schema;
+pub(crate) use random::random_schema;
 
-/// The import path of the folder that [`generate`] puts packages in.
-pub(crate) const PACKAGES: &str = "dv/reference/packages";
 const OUTPUT_TESTS: &str = "cmd/validation-gen/output_tests";
 const GENERATED_FILE: &str = "zz_generated.validations.go";
 const TEST_SCHEME: &str = "k8s.io/code-generator/cmd/validation-gen/testscheme";
 
-/// Go packages and upstream's validators for them.
-pub struct Schemas {
-    /// The folder that holds the packages.
-    pub folder: PathBuf,
-    /// The oracle for all of their types.
-    pub reference: Reference,
-}
-
-/// The packages that validation-gen tests itself with, and the code that it generated for them.
-pub fn output_tests() -> Result<Schemas> {
+/// The folder of the packages that validation-gen tests itself with, and their oracle.
+pub(crate) fn output_tests() -> Result<(PathBuf, Reference)> {
     let root = reference::module_folder("k8s.io/code-generator")?.join(OUTPUT_TESTS);
     let mut packages = Vec::new();
     for entry in walkdir::WalkDir::new(&root).sort_by_file_name() {
@@ -43,38 +34,57 @@ pub fn output_tests() -> Result<Schemas> {
             ));
         }
     }
-    Ok(Schemas { reference: serve(&module("output-tests")?, &packages)?, folder: root })
+    Ok((root, serve(&module("output-tests")?, &packages)?))
 }
 
-/// Runs validation-gen over `sources`, each the name of a package and the text of its only file.
-pub fn generate(name: &str, sources: &[(String, String)]) -> Result<Schemas> {
+/// Runs validation-gen over copies of `folders`, each of which holds a `doc.go` or a `.proto` file
+/// of the folder's name. The oracle knows their types without any import path before that name.
+pub(crate) fn generate(name: &str, folders: &[PathBuf]) -> Result<Reference> {
     let module = module(name)?;
+    let mut generator = Command::new(reference::validation_gen()?);
     let mut packages = Vec::new();
-    for (package, source) in sources {
-        let folder = module.join("packages").join(package);
-        fs::create_dir_all(&folder)?;
-        let harness = format!(
-            "// +k8s:validation-gen-nolint\n// +k8s:validation-gen-scheme-registry={TEST_SCHEME}.Scheme\n"
-        );
-        fs::write(folder.join("doc.go"), harness + source)?;
+    for folder in folders {
+        let name = folder.file_name().unwrap_or_default().display();
+        let (copy, package) =
+            (module.join(format!("packages/{name}")), format!("dv/reference/packages/{name}"));
+        fs::create_dir_all(&copy)?;
+        let source = match fs::read_to_string(folder.join(format!("{name}.proto"))) {
+            Ok(proto) => {
+                protoc::generate(&proto, &package, &copy)?;
+                generator.args(protoc::read_only_flags());
+                format!("// +k8s:validation-gen=TypesWithField=sizeCache\npackage {name}\n")
+            }
+            Err(_) => fs::read_to_string(folder.join("doc.go"))?,
+        };
         let clause = source.lines().find(|line| line.starts_with("package ")).unwrap_or_default();
         let builder = format!(
             "{clause}\nimport \"{TEST_SCHEME}\"\nvar localSchemeBuilder = testscheme.New()\n"
         );
-        fs::write(folder.join("scheme.go"), builder)?;
-        packages.push(format!("{PACKAGES}/{package}"));
+        fs::write(copy.join("scheme.go"), builder)?;
+        let registry = format!("// +k8s:validation-gen-scheme-registry={TEST_SCHEME}.Scheme");
+        fs::write(
+            copy.join("doc.go"),
+            format!("// +k8s:validation-gen-nolint\n{registry}\n{source}"),
+        )?;
+        packages.push(package);
     }
-    let mut generator = Command::new(reference::validation_gen()?);
     output_of(
         generator.current_dir(&module).args(["--output-file", GENERATED_FILE]).args(&packages),
     )?;
-    Ok(Schemas { reference: serve(&module, &packages)?, folder: module.join("packages") })
+    serve(&module, &packages)
 }
 
 /// A copy of the reference's module without its main package, so that the pins are the same.
 pub fn module(name: &str) -> Result<PathBuf> {
     let (original, copy) = (repository().join("fuzz/reference"), reference::scratch()?.join(name));
-    for file in ["go.mod", "go.sum", "oracle/frames.go", "oracle/serve.go", "schemas/schemas.go"] {
+    for file in [
+        "go.mod",
+        "go.sum",
+        "oracle/frames.go",
+        "oracle/serve.go",
+        "schemas/proto.go",
+        "schemas/schemas.go",
+    ] {
         fs::create_dir_all(copy.join(file).with_file_name(""))?;
         fs::copy(original.join(file), copy.join(file))?;
     }

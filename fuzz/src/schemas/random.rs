@@ -75,7 +75,7 @@ impl fmt::Display for Type {
 }
 
 /// The source of a package of `types` types, all of them roots, that validation-gen accepts.
-pub fn random_schema(package: &str, types: usize, choices: &mut Choices<'_>) -> String {
+pub(crate) fn random_schema(package: &str, types: usize, choices: &mut Choices<'_>) -> String {
     let source = format!("// +k8s:validation-gen=*\npackage {package}\n");
     let mut author = Author { choices, source, defined: Vec::new() };
     for number in 0..types {
@@ -195,6 +195,14 @@ impl Author<'_, '_> {
                 self.source,
                 "\t{go_name} {ty} `json:\"{name}{flag}\" protobuf:\"bytes,{number},opt,name=f{number}\"`\n"
             )?;
+        }
+        if self.choices.one_in(6) {
+            // No other tag can name such a field, so it stays out of the definition.
+            let Field { ty, tags, .. } = self.field(String::new());
+            self.comment("\t", &tags)?;
+            let json = self.choices.pick(&["", "json:\",omitempty\" ", "json:\"-\" "]);
+            let number = if json.contains('-') { "" } else { "protobuf:\"bytes,9\"" };
+            writeln!(self.source, "\tUnnamed{prefix} {ty} `{json}{number}`")?;
         }
         writeln!(self.source, "}}")?;
         Ok(definition)

@@ -1,17 +1,20 @@
 //! The targets that compare dv's answers with upstream's, or with its own in another encoding.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use dv_compiler::builtin;
 use dv_compiler::ir::Pack;
 use dv_engine::Envelope;
 
-use super::Target;
+use super::{Target, tag_line};
 use crate::choices::each;
 use crate::reference::{self, Reference};
-use crate::schemas::{self, Schemas};
-use crate::{Answer, Case, Choices, Encoding, Manner, Subject, Suite, generate, seeded_bytes};
+use crate::schemas;
+use crate::{
+    Answer, Case, Choices, Encoding, Manner, Subject, Suite, generate, repository, seeded_bytes,
+};
 
 const RANDOM_TYPES: usize = 200;
 /// Test packages with rules that upstream does not register: one says `scheme-registry=nil`, and
@@ -105,7 +108,7 @@ pub(super) fn damage() -> Result<Target> {
     let (suite, options) = (Suite::new(&pack), pack.options.clone());
     let specimens = reference::specimens(&crate::snapshot("cluster")?)?;
     Ok(against(Reference::builtin()?, Subject::new(pack), move |choices| {
-        let mut case = match choices.below(32) {
+        let case = match choices.below(32) {
             0..=11 => return (any_encoding(&suite, Manner::Broken, choices), None),
             12..=30 => Case { old: None, ..any_encoding(&suite, Manner::Wild, choices) },
             _ => {
@@ -114,12 +117,15 @@ pub(super) fn damage() -> Result<Target> {
                 Case { ty: real.ty.clone(), object, options: options.clone(), ..Case::default() }
             }
         };
-        // Without its first bytes a value is left to upstream's YAML decoder, which dv does not follow.
-        let start =
-            if case.object.0.starts_with(Envelope::MAGIC) { Envelope::MAGIC.len() } else { 1 };
-        generate::damage(&mut case.object.0, start, choices);
-        (case, None)
+        (damaged(case, choices), None)
     }))
+}
+
+fn damaged(mut case: Case, choices: &mut Choices<'_>) -> Case {
+    // Without its first bytes a value is left to upstream's YAML decoder, which dv does not follow.
+    let start = if case.object.0.starts_with(Envelope::MAGIC) { Envelope::MAGIC.len() } else { 1 };
+    generate::damage(&mut case.object.0, start, choices);
+    case
 }
 
 /// Types that mix tags at random, against the code that validation-gen writes for them.
@@ -129,16 +135,64 @@ pub(super) fn random_schemas(seed: u64) -> Result<Target> {
         RANDOM_TYPES,
         &mut Choices::new(&seeded_bytes(seed, 1 << 18)),
     );
-    generated(schemas::generate(&format!("random-{seed}"), &[("random".into(), source)])?)
+    let folder = reference::scratch()?.join(format!("source-{seed}/random"));
+    std::fs::create_dir_all(&folder)?;
+    std::fs::write(folder.join("doc.go"), source)?;
+    go_types(&folder, schemas::generate(&format!("random-{seed}"), std::slice::from_ref(&folder))?)
 }
 
 /// validation-gen's own test packages.
 pub(super) fn output_tests() -> Result<Target> {
-    generated(schemas::output_tests()?)
+    let (folder, reference) = schemas::output_tests()?;
+    go_types(&folder, reference)
 }
 
-fn generated(Schemas { folder, reference }: Schemas) -> Result<Target> {
+/// The messages of `corpus/`, against protobuf-go's decoders and equality under validation-gen's code.
+pub(super) fn protos() -> Result<Target> {
+    let folder = repository().join("corpus/tags/protos");
     let pack = Pack::from_source(&folder)?;
+    let suite = Suite::new(&pack);
+    Ok(against(schemas::generate("protos", &[folder])?, Subject::new(pack), move |choices| {
+        let manner = choices.pick(&[Manner::Portable, Manner::Wild, Manner::Broken]);
+        let case = any_encoding(&suite, manner, choices);
+        let hurt = choices.one_in(4).then(|| damaged(case.clone(), choices));
+        (hurt.filter(|hurt| !may_differ_as_listed(&hurt.object.0)).unwrap_or(case), None)
+    }))
+}
+
+/// `docs/differences.md` lists two numbers: a varint of over 64 bits, and an `e` with no exponent.
+fn may_differ_as_listed(bytes: &[u8]) -> bool {
+    let overflows = |varint: &[u8]| varint[..9].iter().all(|&byte| byte >= 0x80) && varint[9] > 1;
+    let dangles =
+        |text: &[u8]| matches!(text, [b'0'..=b'9', b'e' | b'E', next] if !next.is_ascii_digit());
+    bytes.windows(10).any(overflows) || bytes.windows(3).any(dangles)
+}
+
+/// The check `metadata`, against the functions of apimachinery that it follows.
+pub(super) fn metadata() -> Result<Target> {
+    // These fields have no tags, so the generator has to be told what matters in them.
+    const HINTS: &[(&str, &str)] = &[
+        ("labels", "+k8s:format"),
+        ("annotations", "+k8s:format"),
+        ("finalizers", "+k8s:format=+k8s:neq=orphan,foregroundDeletion"),
+        ("kind", "+k8s:neq=Event"),
+        ("apiVersion", "+k8s:neq=v1,/v1,v1/,/,apps/v1,a/b/c"),
+        ("controller", "+k8s:optional"),
+    ];
+    let mut hinted = builtin::newest();
+    hinted.kinds.retain(|kind| kind.kind == "Lease");
+    for field in hinted.types.values_mut().flat_map(|def| &mut def.fields) {
+        let hints = HINTS.iter().filter(|(name, _)| *name == field.json);
+        field.tags.extend(hints.map(|&(_, text)| tag_line(text.into())));
+    }
+    let suite = Suite::new(&hinted);
+    Ok(against(Reference::builtin()?, Subject::new(builtin::newest()), move |choices| {
+        (Case { metadata: true, ..any_encoding(&suite, Manner::Wild, choices) }, None)
+    }))
+}
+
+fn go_types(folder: &Path, reference: Reference) -> Result<Target> {
+    let pack = Pack::from_source(folder)?;
     let (mut suite, mut subject) = (Suite::new(&pack), Subject::new(pack));
     let registered: BTreeSet<_> = reference.types.iter().map(String::as_str).collect();
     let roots: BTreeSet<_> = suite.types().collect();

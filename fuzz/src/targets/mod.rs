@@ -2,13 +2,16 @@
 
 mod differential;
 mod parsers;
+mod tally;
 
-use std::cell::OnceCell;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use anyhow::{Result, bail};
+use dv_compiler::ir::{Position, TagLine};
 
-use crate::{Answer, Case, Mismatch};
+pub use tally::Tally;
+
+use crate::seeded_bytes;
 
 pub use differential::builtin_against;
 
@@ -22,6 +25,8 @@ pub const NAMES: &[&str] = &[
     "damage",
     "schemas",
     "output_tests",
+    "protos",
+    "metadata",
     "encodings",
     "tags",
     "packs",
@@ -36,6 +41,8 @@ pub fn target(name: &str, seed: u64) -> Result<Target> {
         "damage" => differential::damage(),
         "schemas" => differential::random_schemas(seed),
         "output_tests" => differential::output_tests(),
+        "protos" => differential::protos(),
+        "metadata" => differential::metadata(),
         "encodings" => Ok(differential::encodings()),
         "tags" => parsers::tags(),
         "packs" => parsers::packs(),
@@ -43,6 +50,18 @@ pub fn target(name: &str, seed: u64) -> Result<Target> {
         "bbolt" => parsers::bbolt(),
         _ => bail!("no target is called {name}; there are {}", NAMES.join(", ")),
     }
+}
+
+/// Feeds a target bytes from `seed` until it has tried that many `cases`, or has found plenty.
+pub fn run(mut target: Target, cases: u64, seed: u64) -> Result<Tally> {
+    /// About a hundred cases, so that talking to the reference costs little.
+    const BATCH_BYTES: usize = 1 << 13;
+    const PLENTY: usize = 500;
+    let (mut tally, mut seeds) = (Tally::default(), fastrand::Rng::with_seed(seed));
+    while tally.cases < cases && tally.mismatches.len() < PLENTY {
+        target(&seeded_bytes(seeds.u64(..), BATCH_BYTES), &mut tally)?;
+    }
+    Ok(tally)
 }
 
 /// libFuzzer's way in: prepares the target once, and panics on a mismatch.
@@ -59,33 +78,6 @@ pub fn fuzz(name: &str, bytes: &[u8]) {
     }
 }
 
-/// What a run has covered and found.
-#[derive(Debug, Default)]
-pub struct Tally {
-    /// Inputs that were tried.
-    pub cases: u64,
-    /// Those that were updates.
-    pub updates: u64,
-    /// Those with at least one error.
-    pub invalid: u64,
-    /// Those that could not be decoded, parsed or compiled.
-    pub refused: u64,
-    /// Those on which dv was wrong.
-    pub mismatches: Vec<Mismatch>,
-}
-
-impl Tally {
-    fn count(&mut self, is_refused: bool) {
-        self.cases += 1;
-        self.refused += u64::from(is_refused);
-    }
-
-    fn compare(&mut self, case: Case, expected: &Answer, actual: Answer) {
-        self.count(matches!(expected, Answer::Undecodable(_)));
-        self.updates += u64::from(case.old.is_some());
-        self.invalid += u64::from(!expected.errors().is_empty());
-        if !actual.agrees_with(expected) {
-            self.mismatches.push(Mismatch { case, expected: expected.clone(), actual });
-        }
-    }
+fn tag_line(text: String) -> TagLine {
+    TagLine { text, at: Position(1, 1), file: None, overlay: false }
 }

@@ -1,10 +1,10 @@
 //! The targets for dv's own parsers. Whatever they are given, they must neither panic nor hang.
 
 use anyhow::{Result, ensure};
-use dv_compiler::ir::{Pack, Position, TagLine};
+use dv_compiler::ir::{Pack, TagLine};
 use serde_json::Value;
 
-use super::{Tally, Target};
+use super::{Tally, Target, tag_line};
 use crate::{Answer, Choices, Encoding, Manner, Subject, Suite, corpus, generate};
 
 const TAG_PIECES: &[&str] = &[
@@ -70,10 +70,8 @@ pub(super) fn tags() -> Result<Target> {
                 let at = choices.below(def.fields.len() + 1);
                 let tags = def.fields.get_mut(at).map_or(&mut def.tags, |field| &mut field.tags);
                 tags.extend(choices.one_in(2).then(|| TagLine {
-                    text: tag_text(&links, choices),
-                    at: Position(1, 1),
-                    file: None,
                     overlay: choices.one_in(8),
+                    ..tag_line(tag_text(&links, choices))
                 }));
             }
             sample.exercise(pack, choices, tally);
