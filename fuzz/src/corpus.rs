@@ -59,13 +59,18 @@ pub fn record() -> Result<()> {
     for folder in &folders {
         record_folder(folder, &Pack::from_source(folder)?, &mut reference)?;
     }
+    crate::crds::record()?;
     record_folder(&builtin_folder(), &dv_compiler::builtin::newest(), &mut Reference::builtin()?)
 }
 
 fn record_folder(folder: &Path, pack: &Pack, reference: &mut Reference) -> Result<()> {
+    rewrite(folder, telling_cases(pack, reference)?, reference)
+}
+
+/// Writes a folder's named cases and the `drawn` ones, each with upstream's answer.
+pub(crate) fn rewrite(folder: &Path, drawn: Vec<Case>, reference: &mut Reference) -> Result<()> {
     let mut lines = if folder.join(CASES).exists() { read(folder)? } else { Vec::new() };
     lines.retain(|line| !line.name.is_empty());
-    let drawn = telling_cases(pack, reference)?;
     lines.extend(drawn.into_iter().map(|case| Recorded {
         name: String::new(),
         case,

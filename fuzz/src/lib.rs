@@ -7,6 +7,7 @@
 mod case;
 mod choices;
 pub mod corpus;
+pub mod crds;
 mod generate;
 pub mod reference;
 pub mod schemas;

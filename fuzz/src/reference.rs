@@ -105,6 +105,11 @@ impl Reference {
         Self::start(Command::new(program()?).arg("serve"))
     }
 
+    /// The oracle for custom resources.
+    pub fn crds() -> Result<Self> {
+        Self::start(&mut Command::new(build("./crds", "crds")?))
+    }
+
     pub(crate) fn start(command: &mut Command) -> Result<Self> {
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let mut answers =

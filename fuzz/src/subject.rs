@@ -105,7 +105,7 @@ fn input(stored: &[u8]) -> Result<Input<'_>, DecodeError> {
     if stored.starts_with(Envelope::MAGIC) { Ok(open(stored)?.1) } else { Ok(Input::Json(stored)) }
 }
 
-fn error(violation: Violation) -> Error {
+pub(crate) fn error(violation: Violation) -> Error {
     Error {
         body: violation.body(),
         ty: violation.kind.name().into(),

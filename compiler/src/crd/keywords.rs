@@ -50,7 +50,9 @@ pub(super) fn lower(lowering: &mut Lowering, node: &Arc<Node>, mode: Mode) -> Op
         lower(this, child, if is_type_meta { unpaired } else { within })
     }));
     steps.extend(required(lowering, node));
-    let gate = (ratchets && !steps.is_empty()).then(|| {
+    // A server's own metadata is in no schema, so the whole resource never counts as unchanged.
+    let is_whole = mode == Mode::RatchetedRoot && node.is_resource;
+    let gate = (ratchets && !is_whole && !steps.is_empty()).then(|| {
         let node = node.clone();
         step(move |cx, at| Flow::stop_if(is_unchanged(cx.reader, &node, at.new, at.old)))
     });

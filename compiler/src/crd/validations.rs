@@ -119,7 +119,9 @@ fn lower(
 ) -> Option<BlockId> {
     let own =
         (0..node.validations.len()).filter(|&at| !node.validations[at].rule.trim().is_empty());
-    let mut steps: Vec<_> = own.map(|index| rule(lowering, node, index, forgiven)).collect();
+    // As in `keywords`, the whole resource never counts as unchanged.
+    let for_own = if is_root { Forgiven::Never } else { forgiven };
+    let mut steps: Vec<_> = own.map(|index| rule(lowering, node, index, for_own)).collect();
     steps.extend(lowering.members(node, Keys::Bracketed, |this, name, child| {
         let is_type_meta = is_root && matches!(name, "apiVersion" | "kind");
         lower(this, child, if is_type_meta { Forgiven::Never } else { forgiven }, false)

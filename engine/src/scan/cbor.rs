@@ -169,9 +169,13 @@ impl<'a> Scanner<'a> {
         if (AS_BASE64_URL..=AS_BASE16).contains(&tag) {
             self.encoding = Some(tag);
         }
+        let ty = self.decoder.datatype()?;
         let content = self.value(depth)?;
         self.encoding = outer;
         match (tag, content) {
+            (TIME_TEXT | TIME_NUMBER, _) if matches!(ty, Type::Tag | Type::Bytes | Type::BytesIndef) => {
+                Err(Refusal(BadTime))
+            }
             (TIME_TEXT, Value::Str(text)) if Instant::from_rfc3339(text).is_some() => Ok(content),
             (TIME_NUMBER, Value::Int(seconds)) => self.time(Instant::from_unix(seconds, 0)),
             (TIME_NUMBER, Value::Float(x)) => {

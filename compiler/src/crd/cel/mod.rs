@@ -13,12 +13,13 @@ mod values;
 use std::sync::OnceLock;
 
 use cel::common::types::CelOptional;
-use cel::common::value::{CowVal, Val};
+use cel::common::value::CowVal;
 use cel::context::VariableResolver;
 use cel::{Context, ExecutionError};
 use dv_engine::Value;
 
 pub(super) use self::meter::begin_object;
+use self::library::{Boxed, boxed};
 use self::rewrite::Expression;
 use super::schema::Node;
 use super::validations::{Outcome, Validation};
@@ -125,21 +126,18 @@ struct Scope<'a> {
     is_old_optional: bool,
 }
 
-impl Scope<'_> {
+impl<'a> Scope<'a> {
     /// The expression's value or error, or else why it may not be upstream's.
     fn run(
         &self,
         expression: &Expression,
     ) -> Result<Result<cel::Value, ExecutionError>, &'static str> {
         meter::measure(expression.cost, || {
-            let old = self.old.map(|old| values::convert(self.node, old)).transpose()?;
+            let old = self.old.map(|old| values::convert(self.node, old));
+            let optional = |old: Option<Boxed<'a>>| boxed(CelOptional::from(old.transpose()?));
             let variables = Variables {
-                new: values::convert(self.node, self.new)?,
-                old: if self.is_old_optional {
-                    Some(Box::new(CelOptional::from(old)))
-                } else {
-                    old
-                },
+                new: values::convert(self.node, self.new),
+                old: if self.is_old_optional { Some(optional(old)) } else { old },
             };
             let is_spent = || !meter::charge(expression.cost_per_iteration);
             let mut context = Context::with_env(library::environment().clone());
@@ -147,22 +145,35 @@ impl Scope<'_> {
             if expression.cost_per_iteration > 0 {
                 context.set_interrupt(&is_spent);
             }
-            context.resolve(&expression.tree)
+            context.resolve(&expression.tree).map_err(|error| variables.explain(error))
         })
     }
 }
 
+/// A value that does not fit its schema is an error only for a rule that reads it.
 struct Variables<'a> {
-    new: Box<dyn Val + 'a>,
-    old: Option<Box<dyn Val + 'a>>,
+    new: Boxed<'a>,
+    old: Option<Boxed<'a>>,
+}
+
+impl<'a> Variables<'a> {
+    fn get(&self, name: &str) -> Option<&Boxed<'a>> {
+        match name {
+            "self" => Some(&self.new),
+            "oldSelf" => self.old.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// To the crate, such a variable is undeclared.
+    fn explain(&self, error: ExecutionError) -> ExecutionError {
+        let ExecutionError::UndeclaredReference(name) = &error else { return error };
+        self.get(name).and_then(|value| value.as_ref().err().cloned()).unwrap_or(error)
+    }
 }
 
 impl VariableResolver for Variables<'_> {
     fn resolve<'b>(&'b self, name: &str) -> Option<CowVal<'b, 'b>> {
-        match name {
-            "self" => Some(CowVal::Borrowed(&*self.new)),
-            "oldSelf" => Some(CowVal::Borrowed(self.old.as_deref()?)),
-            _ => None,
-        }
+        Some(CowVal::Borrowed(self.get(name)?.as_deref().ok()?))
     }
 }

@@ -1,0 +1,119 @@
+//! dv's side of a case about a custom resource, and what it takes to agree with upstream.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use dv_compiler::crd::{Arrival, Crd, CrdConfig};
+use dv_engine::{Input, Operation, Program, Scratch};
+use serde_json::{Value, json};
+
+use crate::subject::error;
+use crate::{Answer, Case, Error};
+
+/// Keeps the programs of the last CRD.
+#[derive(Default)]
+pub struct CrdSubject {
+    definition: Case,
+    programs: HashMap<(String, bool), Program>,
+    scratch: Scratch,
+}
+
+impl CrdSubject {
+    /// What dv says about a case.
+    pub fn answer(&mut self, case: &Case) -> Answer {
+        if (&case.ty, &case.options) != (&self.definition.ty, &self.definition.options) {
+            (self.definition, self.programs) = (case.clone(), HashMap::new());
+        }
+        let program = self.programs.entry((case.subresource.clone(), case.old.is_some()));
+        let program = program.or_insert_with(|| compile(case).expect("the schema is structural"));
+        let old = case.old.as_ref().map(|old| input(&old.0));
+        match program.validate(&mut self.scratch, input(&case.object.0), old) {
+            Err(error) => Answer::Undecodable(error.to_string()),
+            Ok(verdict) => match verdict.unchecked.into_iter().next() {
+                Some(reason) => Answer::Unchecked(reason),
+                None => Answer::Errors(verdict.violations.into_iter().map(error).collect()),
+            },
+        }
+    }
+}
+
+fn input(bytes: &[u8]) -> Input<'_> {
+    if bytes.starts_with(b"{") { Input::Json(bytes) } else { Input::Cbor(bytes) }
+}
+
+/// The program for a case.
+pub fn compile(case: &Case) -> Result<Program> {
+    let has = |option| case.options.contains_key(option);
+    let scale = json!({
+        "specReplicasPath": ".spec.a", "statusReplicasPath": ".status.a", "labelSelectorPath": ".status.b",
+    });
+    let crd = json!({
+        "metadata": { "name": "ks.a.b" },
+        "spec": {
+            "group": "a.b",
+            "names": { "kind": "K" },
+            "preserveUnknownFields": has("legacy"),
+            "versions": [{
+                "name": "v1",
+                "schema": { "openAPIV3Schema": serde_json::from_str::<Value>(&case.ty)? },
+                "subresources": {
+                    "status": has("status").then(|| json!({})),
+                    "scale": has("scale").then_some(scale),
+                },
+            }],
+        },
+    });
+    let config = CrdConfig {
+        operation: if case.old.is_some() { Operation::Update } else { Operation::Create },
+        arrival: match &*case.subresource {
+            _ if has("stored") => Arrival::Storage,
+            "" => Arrival::Request,
+            _ => Arrival::StatusRequest,
+        },
+        max_violations: usize::MAX,
+        ..CrdConfig::default()
+    };
+    Ok(Crd::from_json(crd.to_string().as_bytes())?.compile("v1", &config)?)
+}
+
+/// Whether dv's answer is upstream's. `None` if dv leaves a CEL rule unchecked, or if no server would
+/// have accepted the CRD.
+///
+/// Errors agree in number, path and type. They agree in their words too, unless those come from a Go
+/// library's own errors or from the status subresource, whose messages leave out `status`.
+pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool> {
+    let says = |words| expected.errors().iter().any(|error| error.body.contains(words));
+    let comparable = |errors: &[Error]| {
+        let is_worded_freely = |Error { field, body, .. }: &Error| {
+            !case.subresource.is_empty()
+                || field.starts_with('.')
+|| field.ends_with("metadata")
+                || ["evaluating rule", "did not match a supported"]
+                    .iter()
+                    .any(|it| body.contains(it))
+        };
+        let essence = |error: &Error| {
+            let body = if is_worded_freely(error) { "" } else { &error.body };
+            [&error.field, &error.ty, body].map(str::to_owned)
+        };
+        let mut errors: Vec<_> = errors.iter().map(essence).collect();
+        errors.sort();
+        errors
+    };
+    Some(match (actual, expected) {
+        _ if says("rule compile error") => return None,
+        (Answer::Unchecked(why), _) if why.contains("CEL rule") => return None,
+        (Answer::Unchecked(_), _) => says("but pattern is invalid"),
+        (Answer::Errors(actual), Answer::Errors(expected)) => {
+            comparable(actual) == comparable(expected)
+        }
+        // The server refuses malformed metadata while it decodes, and dv when it validates.
+        (Answer::Errors(actual), _) => {
+            let is_meta = |error: &Error| {
+                ["metadata", "kind", "apiVersion"].iter().any(|name| error.field.ends_with(name))
+            };
+            actual.iter().any(is_meta)
+        }
+        (Answer::Undecodable(_), expected) => matches!(expected, Answer::Undecodable(_)),
+    })
+}
