@@ -9,10 +9,13 @@ fn main() -> Result<ExitCode> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let (name, cases, seed) = match &arguments[..] {
         [command] if command == "record" => return corpus::record().map(|()| ExitCode::SUCCESS),
+        [command, only] if command == "record" && only == "crds" => {
+            return dv_fuzz::crds::record().map(|()| ExitCode::SUCCESS);
+        }
         [name, cases] => (name, cases.parse()?, 0),
         [name, cases, seed] => (name, cases.parse()?, seed.parse()?),
         _ => bail!(
-            "give `record`, or `TARGET CASES [SEED]` with one of: {}",
+            "give `record [crds]`, or `TARGET CASES [SEED]` with one of: {}",
             targets::NAMES.join(", ")
         ),
     };

@@ -4,7 +4,7 @@
 //! is unknown or empty, and then checks it by hand.
 
 use dv_engine::{
-    At, BadValue, Cx, Fault, Flow, Instant, Lifecycle, Reader, RuleId, Segment, Step, Value,
+    At, BadValue, Cx, Entry, Fault, Flow, Instant, Lifecycle, Reader, RuleId, Segment, Step, Value,
     ViolationKind, step,
 };
 
@@ -79,14 +79,7 @@ impl Form {
 }
 
 /// The replacement of a resource's member `name`, if it needs one. Nil removes the member.
-///
-/// What is malformed in a request stays, to be reported.
-pub(super) fn coerce<'a>(
-    reader: Reader<'a>,
-    name: &[u8],
-    value: Value<'a>,
-    is_stored: bool,
-) -> Option<Value<'a>> {
+pub(super) fn coerce<'a>(reader: Reader<'a>, name: &[u8], value: Value<'a>) -> Option<Value<'a>> {
     match (name, value) {
         (b"metadata", Value::Null) => Some(Value::Map(&[])),
         (b"metadata", _) => {
@@ -94,20 +87,46 @@ pub(super) fn coerce<'a>(
             for (index, entry) in value.entries().iter().enumerate() {
                 let (name, value) = (text(entry.key), entry.value);
                 // This pointer keeps its zero.
-                let is_zero_kept =
-                    name == b"deletionGracePeriodSeconds" && value.as_int().is_some();
-                let is_kept = meta_field(name).is_some_and(|form| match form.fits(value) {
-                    true => is_zero_kept || !value.is_zero(),
-                    false => !is_stored,
-                });
-                if !is_kept {
+                let is_set = !value.is_zero()
+                    || name == b"deletionGracePeriodSeconds" && value.as_int().is_some();
+                if !is_set || !meta_field(name).is_some_and(|form| form.fits(value)) {
                     edit.set(index, Value::Nil);
                 }
             }
             edit.finish()
         }
-        _ => (is_stored && value.as_str().is_none()).then_some(Value::Nil),
+        _ => value.as_str().is_none().then_some(Value::Nil),
     }
+}
+
+/// Reports the member `name` of the resource at `at`, if Go could not decode it.
+pub(super) fn report_misfit<'a>(
+    cx: &mut Cx<'a>,
+    rule: RuleId,
+    at: &At<'_, 'a>,
+    name: &[u8],
+    value: Value<'a>,
+) {
+    let is_misfit = |entry: &&Entry<'_>| {
+        meta_field(text(entry.key)).is_some_and(|form| !form.fits(entry.value))
+    };
+    let detail = match (name, value) {
+        (b"metadata", Value::Null | Value::Nil) => return,
+        (b"metadata", Value::Map(entries)) => match entries.iter().find(is_misfit) {
+            Some(entry) => &format!(
+                "{} holds a value of the wrong type",
+                String::from_utf8_lossy(text(entry.key))
+            ),
+            None => return,
+        },
+        (b"metadata", _) => "must be an object",
+        (_, Value::Str(_)) => return,
+        _ => "must be a string",
+    };
+    let name = String::from_utf8_lossy(name);
+    cx.report(rule, &at.below(Segment::Field(&name)), |_| {
+        Fault::invalid(BadValue::Omitted, detail)
+    });
 }
 
 /// The checks of the root's metadata. An update cannot change its names, so they are left alone.
@@ -115,10 +134,7 @@ pub(super) fn of_root(lowering: &mut Lowering, is_update: bool) -> Step {
     let rule = lowering.rule_of("metadata", Lifecycle::Stable, "valid metadata");
     let common = metadata::check(&mut lowering.graph);
     step(move |cx, at| {
-        let meta = at.child(Segment::Field("metadata"), member(at.new, "metadata"), Value::Nil);
-        if !is_decodable(cx, rule, &meta) {
-            return Flow::Continue;
-        }
+        let Some(meta) = metadata_of(cx, rule, at) else { return Flow::Continue };
         if !is_update {
             if ["name", "generateName"].iter().all(|name| member(meta.new, name).is_nil()) {
                 let fault =
@@ -147,10 +163,7 @@ pub(super) fn embedded(lowering: &mut Lowering, node: &Node) -> Option<Step> {
                 cx.report(rule, &at.below(Segment::Field(name)), |_| fault);
             }
         }
-        let meta = at.child(Segment::Field("metadata"), member(at.new, "metadata"), Value::Nil);
-        if !is_decodable(cx, rule, &meta) {
-            return Flow::Continue;
-        }
+        let Some(meta) = metadata_of(cx, rule, at) else { return Flow::Continue };
         let prefix = |text: &[u8], sink: Sink<'_>| {
             if !matches!(text, b"." | b"..") {
                 path_segment_name(text, sink);
@@ -188,20 +201,14 @@ fn type_fault<'a>(reader: Reader<'a>, name: &str, value: Value<'a>) -> Option<Fa
     }
 }
 
-/// Reports the metadata at `at` unless it fits `ObjectMeta`.
-fn is_decodable<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>) -> bool {
-    if at.new.is_nil() || Form::Struct(meta_field).fits(at.new) {
-        return true;
+/// The resource's metadata, unless it is no object, which coercion leaves to be reported.
+fn metadata_of<'p, 'a>(cx: &mut Cx<'a>, rule: RuleId, at: &'p At<'_, 'a>) -> Option<At<'p, 'a>> {
+    let value = member(at.new, "metadata");
+    if !matches!(value, Value::Map(_) | Value::Nil) {
+        report_misfit(cx, rule, at, b"metadata", value);
+        return None;
     }
-    let mut entries = at.new.entries().iter();
-    let misfit = entries.find(|e| meta_field(text(e.key)).is_some_and(|form| !form.fits(e.value)));
-    cx.report(rule, at, |_| {
-        let detail = misfit.map_or("must be an object".into(), |entry| {
-            format!("{} holds a value of the wrong type", String::from_utf8_lossy(text(entry.key)))
-        });
-        Fault::invalid(BadValue::Omitted, detail)
-    });
-    false
+    Some(at.child(Segment::Field("metadata"), value, Value::Nil))
 }
 
 type Format = fn(&[u8], Sink<'_>);

@@ -11,7 +11,7 @@ use super::keywords::Mode;
 use super::lowering::{Keys, Lowering};
 use super::prepare::{Preparation, with_member};
 use super::schema::{Node, member};
-use super::{Arrival, Crd, CrdConfig, CrdError, CrdVersion};
+use super::{Arrival, Crd, CrdConfig, CrdError, CrdVersion, PRUNED};
 use super::{keywords, list_types, object_meta, validations};
 
 pub(super) fn compile(
@@ -47,8 +47,9 @@ pub(super) fn compile(
             "the rule that a field is in the schema, or is pruned",
         )
     });
-    let is_stored = config.arrival == Arrival::Storage;
-    let preparation = Preparation { prunes: crd.prunes, is_stored, pruned };
+    let malformed = (config.arrival != Arrival::Storage)
+        .then(|| lowering.rule_of("metadata", Lifecycle::Stable, "valid metadata"));
+    let preparation = Preparation { prunes: crd.prunes, malformed, pruned };
     let arrival = if has_status { config.arrival } else { Arrival::Storage };
     let entry = checks.map(|checks| entry(lowering, root, preparation, arrival, checks));
     let passes = lowering.block(entry).into_iter().collect();
@@ -73,7 +74,11 @@ fn entry(
             return cx.report(rule, at, fault);
         }
         let new = preparation.apply(cx, &root, at);
-        let as_stored = Preparation { is_stored: true, pruned: None, ..preparation };
+        // The server refuses a request that it cannot decode, and checks nothing.
+        if cx.violations().iter().any(|violation| violation.origin != PRUNED) {
+            return Flow::Stop;
+        }
+        let as_stored = Preparation { malformed: None, pruned: None, ..preparation };
         let old = as_stored.apply(cx, &root, &at.child(Segment::Same, at.old, Value::Nil));
         let new = match arrival {
             Arrival::Storage => new,

@@ -12,8 +12,8 @@ use super::{PRUNED, object_meta};
 #[derive(Clone, Copy)]
 pub(super) struct Preparation {
     pub(super) prunes: bool,
-    /// Malformed metadata is dropped, where a request would be refused.
-    pub(super) is_stored: bool,
+    /// The rule under which to report malformed metadata. Without one it is dropped, as on reading.
+    pub(super) malformed: Option<RuleId>,
     /// The rule under which to report the fields that are pruned.
     pub(super) pruned: Option<RuleId>,
 }
@@ -131,13 +131,16 @@ impl Preparation {
         if is_null && self.prunes && node.is_some_and(|n| !n.nullable && n.default.is_none()) {
             return Some(Value::Nil);
         }
-        let coerced = is_meta.then(|| object_meta::coerce(cx.reader, name, value, self.is_stored));
-        let coerced = coerced.flatten();
+        if let Some(rule) = self.malformed.filter(|_| is_meta) {
+            object_meta::report_misfit(cx, rule, at, name, value);
+        }
+        let coerced = is_meta.then(|| object_meta::coerce(cx.reader, name, value)).flatten();
         let value = coerced.unwrap_or(value);
         if !may_change(value) || is_meta && node.is_none() {
             return coerced;
         }
-        let name = self.pruned.map(|_| String::from_utf8_lossy(name)).unwrap_or_default();
+        let reports = self.pruned.or(self.malformed);
+        let name = reports.map(|_| String::from_utf8_lossy(name)).unwrap_or_default();
         let at = at.child(Segment::Field(&name), value, Value::Nil);
         let keep = if is_meta { Keep::Throughout } else { below(keep) };
         self.value(cx, node.unwrap_or(&UNDESCRIBED), &at, keep).or(coerced)

@@ -239,7 +239,8 @@ impl Literal {
     /// The value, made anew in the reader's arena.
     pub(super) fn read<'a>(&self, reader: Reader<'a>) -> Value<'a> {
         let json = reader.arena().alloc_slice_copy(self.json().as_bytes());
-        reader.scan(&Shape::Any, Input::Json(json)).unwrap_or(Value::Null)
+        let value = reader.scan(&Shape::Any, Input::Json(json)).ok();
+        value.filter(|value| !value.is_nil()).unwrap_or(Value::Null)
     }
 }
 

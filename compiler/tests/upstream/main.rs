@@ -1,5 +1,6 @@
 //! dv against upstream, without Go: recorded answers, and the laws that upstream obeys.
 
+mod crds;
 mod laws;
 mod replay;
 

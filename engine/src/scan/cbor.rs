@@ -173,7 +173,9 @@ impl<'a> Scanner<'a> {
         let content = self.value(depth)?;
         self.encoding = outer;
         match (tag, content) {
-            (TIME_TEXT | TIME_NUMBER, _) if matches!(ty, Type::Tag | Type::Bytes | Type::BytesIndef) => {
+            (TIME_TEXT | TIME_NUMBER, _)
+                if matches!(ty, Type::Tag | Type::Bytes | Type::BytesIndef) =>
+            {
                 Err(Refusal(BadTime))
             }
             (TIME_TEXT, Value::Str(text)) if Instant::from_rfc3339(text).is_some() => Ok(content),

@@ -6,6 +6,7 @@
 mod cbor;
 mod rules;
 mod schemas;
+mod specimens;
 mod strings;
 mod subject;
 mod values;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+pub use self::specimens::Specimen;
 pub use self::subject::{CrdSubject, compile, is_right};
 use crate::choices::each;
 use crate::corpus;
@@ -35,7 +37,7 @@ pub(crate) fn target() -> Result<Target> {
         for (expected, case) in reference.ask(&cases)?.into_iter().zip(cases) {
             let actual = subject.answer(&case);
             match is_right(&case, &actual, &expected) {
-                None => {eprintln!("SKIP {:?} {:?}", actual.errors().is_empty().then_some(&actual), expected.errors().iter().find(|e| e.body.contains("compile error")).map(|e| &e.body)); tally.count(true)}
+                None => tally.count(true),
                 Some(is_right) => tally.record(case, &expected, actual, is_right),
             }
         }
@@ -77,7 +79,10 @@ fn structured(schema: &Value, choices: &mut Choices<'_>, bytes: &[u8]) -> Vec<Ca
     let odds = [("stored", 2), ("status", 3), ("scale", 8), ("legacy", 16)];
     let chosen = odds.into_iter().filter(|&(_, odds)| choices.one_in(odds));
     let options: BTreeMap<_, _> = chosen.map(|(name, _)| (name.to_owned(), true)).collect();
-    let serves_status = options.contains_key("status") && !options.contains_key("stored");
+    // Upstream garbles the paths into a status that is a list.
+    let serves_status = options.contains_key("status")
+        && !options.contains_key("stored")
+        && schema["properties"]["status"]["type"] != "array";
     let ty = schema.to_string();
     each(bytes, |choices| {
         let object = values::draw(schema, choices);
@@ -89,7 +94,7 @@ fn structured(schema: &Value, choices: &mut Choices<'_>, bytes: &[u8]) -> Vec<Ca
             old: old.map(resource),
             subresource: if is_status { "/status".into() } else { String::new() },
             options: options.clone(),
-            defaults: false,
+            ..Case::default()
         }
     })
 }
@@ -141,5 +146,5 @@ pub fn record() -> Result<()> {
         .into_values()
         .map(|(_, case)| case)
         .filter(|case| seen.insert(format!("{case:?}")));
-    corpus::rewrite(&folder(), drawn, &mut |cases| reference.ask(cases))
+    corpus::rewrite(&folder(), drawn.collect(), &mut reference)
 }

@@ -87,7 +87,7 @@ pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool>
         let is_worded_freely = |Error { field, body, .. }: &Error| {
             !case.subresource.is_empty()
                 || field.starts_with('.')
-|| field.ends_with("metadata")
+                || field.ends_with("metadata")
                 || ["evaluating rule", "did not match a supported"]
                     .iter()
                     .any(|it| body.contains(it))

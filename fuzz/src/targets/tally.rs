@@ -23,16 +23,21 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn count(&mut self, is_refused: bool) {
+    pub(crate) fn count(&mut self, is_refused: bool) {
         self.cases += 1;
         self.refused += u64::from(is_refused);
     }
 
     pub(super) fn compare(&mut self, case: Case, expected: &Answer, actual: Answer) {
+        let is_right = actual.agrees_with(expected);
+        self.record(case, expected, actual, is_right);
+    }
+
+    pub(crate) fn record(&mut self, case: Case, expected: &Answer, actual: Answer, is_right: bool) {
         self.count(matches!(expected, Answer::Undecodable(_)));
         self.updates += u64::from(case.old.is_some());
         self.invalid += u64::from(!expected.errors().is_empty());
-        if !actual.agrees_with(expected) {
+        if !is_right {
             self.mismatches.push(Mismatch { case, expected: expected.clone(), actual });
         }
     }

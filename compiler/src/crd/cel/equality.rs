@@ -31,6 +31,11 @@ pub(super) fn equal(left: &dyn Val, right: &dyn Val) -> bool {
         };
         return is_map(right) && size(left) == size(right) && map.inner().iter().all(is_shared);
     }
+    if let [Kind::Int, Kind::Duration] | [Kind::Duration, Kind::Int] =
+        [left, right].map(|side| side.get_type().kind())
+    {
+        meter::doubt("it compares the sum of no durations");
+    }
     match [left, right].map(|side| side.downcast_ref::<CelOptional>()?.inner()) {
         [Some(left), Some(right)] => equal(left, right),
         _ => left.equals(right),

@@ -18,8 +18,8 @@ use cel::context::VariableResolver;
 use cel::{Context, ExecutionError};
 use dv_engine::Value;
 
-pub(super) use self::meter::begin_object;
 use self::library::{Boxed, boxed};
+pub(super) use self::meter::begin_object;
 use self::rewrite::Expression;
 use super::schema::Node;
 use super::validations::{Outcome, Validation};

@@ -12,6 +12,9 @@ use cel::common::ast::{
 
 use super::library::{self, environment};
 
+/// cel-go's own limit, in code points.
+const MAX_SOURCE_BYTES: usize = 100_000;
+const PARSER_STACK_BYTES: usize = 64 << 20;
 /// cel-go's costs for making a list and a map.
 const LIST_COST: usize = 10;
 const MAP_COST: usize = 30;
@@ -52,6 +55,19 @@ pub(super) struct Expression {
 impl Expression {
     /// Fails with the reason why the expression cannot be evaluated.
     pub(super) fn parse(source: &str) -> Result<Self, String> {
+        if source.len() > MAX_SOURCE_BYTES {
+            return Err(format!("it is longer than {MAX_SOURCE_BYTES} bytes"));
+        }
+        // The parser takes so much stack for each bracket that a worker's would not last. A thread
+        // of its own also keeps a panic of the crate from ending the run.
+        let parsed = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+            thread.spawn_scoped(scope, || Self::parse_here(source)).ok()?.join().ok()
+        });
+        parsed.unwrap_or_else(|| Err("the parser failed".into()))
+    }
+
+    fn parse_here(source: &str) -> Result<Self, String> {
         let parser = environment().parser().enable_ident_escape_syntax(true);
         let mut tree = parser.parse(source).map_err(|_| "it cannot be parsed")?;
         let mut rewriter = Rewriter::default();
@@ -83,13 +99,13 @@ impl Rewriter {
                 1
             }
             Expr::Select(select) => 1 + self.visit(&mut select.operand)?,
-            Expr::List(list) => LIST_COST + self.visit_all(&mut list.elements)?,
+            Expr::List(list) => LIST_COST + self.elements(&mut list.elements)?,
             Expr::Map(map) => {
                 let entries = map.entries.iter_mut().filter_map(|entry| match &mut entry.expr {
                     EntryExpr::MapEntry(entry) => Some([&mut entry.key, &mut entry.value]),
                     EntryExpr::StructField(_) => None,
                 });
-                MAP_COST + self.visit_all(entries.flatten())?
+                MAP_COST + self.elements(entries.flatten())?
             }
             Expr::Comprehension(comprehension) => self.comprehension(comprehension)?,
             Expr::Call(call) => {
@@ -106,6 +122,15 @@ impl Rewriter {
         trees: impl IntoIterator<Item = &'t mut IdedExpr>,
     ) -> Result<usize, String> {
         trees.into_iter().map(|tree| self.visit(tree)).sum()
+    }
+
+    /// The crate copies what it puts in a list or a map, where cel-go shares it.
+    fn elements<'t>(
+        &mut self,
+        trees: impl IntoIterator<Item = &'t mut IdedExpr>,
+    ) -> Result<usize, String> {
+        let visit = |tree: &mut IdedExpr| self.visit(tree).inspect(|_| weigh(tree, library::WEIGH));
+        trees.into_iter().map(visit).sum()
     }
 
     /// The dotted name that `expr` spells, unless it starts with a variable.
@@ -180,7 +205,11 @@ fn redirect(mut call: CallExpr) -> IdedExpr {
 
 fn weigh_operands(call: &mut CallExpr, scale: &str) {
     let operands = call.target.as_deref_mut().into_iter().chain(&mut call.args);
-    for operand in operands.filter(|operand| !is_literal(operand)) {
+    operands.for_each(|operand| weigh(operand, scale));
+}
+
+fn weigh(operand: &mut IdedExpr, scale: &str) {
+    if !is_literal(operand) {
         *operand = function(scale, [take(operand)]);
     }
 }

@@ -22,7 +22,7 @@ use std::sync::{Arc, LazyLock};
 
 use cel::common::functions::Function as Overload;
 use cel::common::types::{
-    CelBool, CelBytes, CelDuration, CelInt, CelList, CelMap, CelString, CelTimestamp,
+    CelBool, CelBytes, CelDuration, CelInt, CelList, CelMap, CelOptional, CelString, CelTimestamp,
     DURATION_TYPE, DYN_TYPE, INT_TYPE, STRING_TYPE, TIMESTAMP_TYPE, Type,
 };
 use cel::common::value::{CowVal, StaticVal, Val};
@@ -158,12 +158,16 @@ fn redirected(library: &mut Library) {
     );
 }
 
+/// Charges for going through `value`, and for all that a copy of it would hold.
 fn weigh(value: &dyn Val, power: u32) -> Result<(), ExecutionError> {
     let bytes = value.downcast_ref::<CelString>().map(|text| text.inner().len());
     let bytes = bytes.or_else(|| value.downcast_ref::<CelBytes>().map(|bytes| bytes.inner().len()));
-    meter::spend(
-        bytes.map_or_else(|| size(value), meter::traversal).saturating_pow(power).saturating_mul(2),
-    )?;
+    let weight = bytes.map_or_else(|| size(value), meter::traversal);
+    meter::spend(weight.saturating_pow(power).saturating_mul(2))?;
+    let list = value.downcast_ref::<CelList>().into_iter().flat_map(CelList::inner);
+    let map = value.downcast_ref::<CelMap>().into_iter().flat_map(|map| map.inner().values());
+    let optional = value.downcast_ref::<CelOptional>().and_then(CelOptional::inner);
+    list.chain(map).map(|part| &**part).chain(optional).try_for_each(|part| weigh(part, 1))?;
     let is_built = |item: &dyn Val| {
         item.downcast_ref::<CelList>().is_some() || item.downcast_ref::<CelMap>().is_some()
     };

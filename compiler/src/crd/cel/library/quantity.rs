@@ -18,6 +18,8 @@ struct Amount {
     nanos: i128,
     /// Whether upstream holds it as a whole number, where that is known.
     is_whole: Option<bool>,
+    /// It comes from `add` or `sub`.
+    is_computed: bool,
 }
 
 impl Class for Amount {
@@ -34,7 +36,7 @@ pub(super) fn add(library: &mut Library) {
         let Quantity { nanos, is_whole } = Quantity::parse(text(&args[0]).as_bytes())
             .ok_or_else(|| failure("quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"))?;
         let nanos = nanos.ok_or_else(|| meter::doubt(TOO_LARGE))?;
-        boxed(Opaque(Amount { nanos, is_whole: Some(is_whole) }))
+        boxed(Opaque(Amount { nanos, is_whole: Some(is_whole), is_computed: false }))
     }));
     library.function(
         "sign",
@@ -79,7 +81,11 @@ fn this(args: Args<'_, '_, '_>) -> Result<Amount, ExecutionError> {
 
 fn combine<'v>(args: Args<'_, '_, 'v>, operation: fn(i128, i128) -> Option<i128>) -> Boxed<'v> {
     let other = match args[1].downcast_ref::<CelInt>() {
-        Some(n) => Amount { nanos: i128::from(*n.inner()) * BILLION, is_whole: Some(true) },
+        Some(n) => Amount {
+            nanos: i128::from(*n.inner()) * BILLION,
+            is_whole: Some(true),
+            is_computed: false,
+        },
         None => *opaque(&args[1])?,
     };
     let this = this(args)?;
@@ -87,7 +93,7 @@ fn combine<'v>(args: Args<'_, '_, 'v>, operation: fn(i128, i128) -> Option<i128>
     let is_small =
         |it: Amount| it.is_whole == Some(true) && i64::try_from(it.nanos / BILLION).is_ok();
     let are_whole = is_small(this) && is_small(other);
-    boxed(Opaque(Amount { nanos, is_whole: are_whole.then_some(true) }))
+    boxed(Opaque(Amount { nanos, is_whole: are_whole.then_some(true), is_computed: true }))
 }
 
 impl Amount {
@@ -117,6 +123,11 @@ impl PartialOrd for Amount {
 
 impl PartialEq for Amount {
     fn eq(&self, other: &Self) -> bool {
+        if other.is_computed {
+            meter::doubt(
+                "it has a sum of quantities on the right of `==`, which upstream mishandles",
+            );
+        }
         self.nanos == other.nanos
     }
 }
