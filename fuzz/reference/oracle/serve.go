@@ -27,6 +27,9 @@ const (
 	taskDecode        // Each object as decoded, and perhaps defaulted, in JSON.
 )
 
+// A batch takes milliseconds.
+const stallLimit = 3 * time.Minute
+
 // Case is a create, or an update if Old is not nil.
 type Case struct {
 	Type         string
@@ -68,6 +71,7 @@ func Serve(judge Judge) error {
 		} else if in.err != nil {
 			return in.err
 		}
+		watchdog := time.AfterFunc(stallLimit, func() { panic("a case has stalled upstream's code") })
 		switch task {
 		case taskJudge:
 			for i := range batch {
@@ -80,6 +84,7 @@ func Serve(judge Judge) error {
 				out.Texts(decodedJSON(judge, &batch[i]))
 			}
 		}
+		watchdog.Stop()
 	}
 }
 

@@ -124,8 +124,18 @@ pub(super) fn damage() -> Result<Target> {
 fn damaged(mut case: Case, choices: &mut Choices<'_>) -> Case {
     // Without its first bytes a value is left to upstream's YAML decoder, which dv does not follow.
     let start = if case.object.0.starts_with(Envelope::MAGIC) { Envelope::MAGIC.len() } else { 1 };
-    generate::damage(&mut case.object.0, start, choices);
+    let mut bytes = case.object.0.clone();
+    generate::damage(&mut bytes, start, choices);
+    if long_exponents(&bytes) <= long_exponents(&case.object.0) {
+        case.object.0 = bytes;
+    }
     case
+}
+
+/// Upstream computes ten to the power of a quantity's exponent, which can take hours.
+fn long_exponents(bytes: &[u8]) -> usize {
+    let is_long = |text: &&[u8]| matches!(text, [b'e' | b'E', b'+' | b'-' | b'0'..=b'9', digits @ ..] if digits.iter().all(u8::is_ascii_digit));
+    bytes.windows(6).filter(is_long).count()
 }
 
 /// Types that mix tags at random, against the code that validation-gen writes for them.
