@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 
-use dv_audit::{Audit, Options, Snapshot, SnapshotOptions, Verdict};
+use dv_audit::{Audit, Check, Options, Snapshot, SnapshotOptions, Verdict};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -144,7 +144,10 @@ fn flip_bits(copies: usize) {
         .put("/registry/leases/shop/a", lease("a"))
         .delete("/registry/leases/shop/b");
     let (folder, rules) = (Folder::new(), dv_compiler::Rules::new(dv_compiler::builtin::newest()));
-    let audit = Audit { rules: &rules, baseline: None, options: Options::default() };
+    // Compiling the tags for every copy would take most of the time.
+    let options =
+        Options { checks: vec![Check::Metadata, Check::StoredVersion], ..Options::default() };
+    let audit = Audit { rules: &rules, baseline: None, options };
     let options = SnapshotOptions { history: true, ..SnapshotOptions::default() };
     let is_clean = |bytes: &[u8]| {
         fs::write(folder.path("db"), bytes).unwrap();

@@ -39,6 +39,7 @@ fn audits_what_it_writes(etcd: &Path, prefix: &str) -> Cluster {
     kubectl("-n shop delete configmap gone", "");
     cluster.etcdctl(&["compact", "--physical", &status()["header"]["revision"].to_string()], b"");
     kubectl("-n shop scale deployment web --replicas=3", "");
+    kubectl("replace -f -", &kubectl("get deployments -A -o json", ""));
 
     let folder = Folder::new();
     let save =
