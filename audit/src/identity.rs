@@ -1,9 +1,18 @@
 //! An object's namespace and name, read without a schema.
 
-use dv_engine::Input;
+use dv_engine::{Input, TypeMeta};
 
 use crate::outline::Outline;
 use crate::wire::{self, Payload};
+
+pub(crate) const GARBLED_TYPE: &str = "its apiVersion or kind is garbled";
+
+/// In a damaged envelope any of the object's bytes, a Secret's too, can end up as its type, which
+/// reports print. Such bytes hold protobuf's tags and lengths, and no real type does.
+pub(crate) fn is_garbled(TypeMeta { api_version, kind }: &TypeMeta<'_>) -> bool {
+    let is_odd = |text: &str| text.bytes().fold(false, |odd, byte| odd | !byte.is_ascii_graphic());
+    is_odd(api_version) || is_odd(kind)
+}
 
 /// What cannot be read is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

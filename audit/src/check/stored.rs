@@ -9,6 +9,7 @@ use crate::audit::Options;
 use crate::encryption::{self, Keyring, Sealed};
 use crate::error::Error;
 use crate::finding::{Finding, Flagged, Place, Subject};
+use crate::identity::{GARBLED_TYPE, is_garbled};
 use crate::snapshot::{Key, Prefixes, Row};
 
 pub(crate) const CBOR_MAGIC: &[u8] = b"\xd9\xd9\xf7";
@@ -155,6 +156,9 @@ fn unwrap(value: &[u8]) -> Result<Opened<'_>, Finding> {
     let refused = |error: DecodeError| Finding::of_decode_error(&error, error.to_string());
     let (type_meta, input, offset) = if value.starts_with(Envelope::MAGIC) {
         let Envelope { type_meta, object, offset } = Envelope::parse(value).map_err(refused)?;
+        if is_garbled(&type_meta) {
+            return Err(Finding::undecodable(GARBLED_TYPE));
+        }
         (type_meta, Input::Protobuf(object), offset)
     } else if value.trim_ascii_start().starts_with(b"{") {
         (TypeMeta::of_json(value).map_err(refused)?, Input::Json(value), 0)

@@ -7,6 +7,7 @@ use dv_engine::{DecodeError, DecodeErrorKind, Envelope, Input, TypeMeta};
 use super::split::{Part, Syntax};
 use super::{json, yaml};
 use crate::finding::{Finding, Place};
+use crate::identity::{GARBLED_TYPE, is_garbled};
 use crate::outline::{self, Outline};
 
 /// An object from a file.
@@ -210,6 +211,9 @@ fn parse_protobuf(source: &Arc<str>, bytes: Vec<u8>) -> Document {
         return Document::new(source, 0, Encoding::Protobuf, bytes);
     }
     match Envelope::parse(&bytes) {
+        Ok(Envelope { type_meta, .. }) if is_garbled(&type_meta) => {
+            Document::faulty(source, Finding::undecodable(GARBLED_TYPE))
+        }
         Ok(Envelope { type_meta, object, .. }) if type_meta.api_version.is_empty() => {
             Document::new(source, 0, Encoding::Protobuf, object.to_vec())
         }

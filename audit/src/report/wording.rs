@@ -119,7 +119,7 @@ pub(super) fn describe(cause: &Cause, summary: &Summary) -> String {
 pub(super) fn next_step(consequence: Consequence, summary: &Summary) -> Option<&'static str> {
     Some(match (consequence, summary.snapshot.is_some()) {
         (Consequence::Reads, true) => {
-            "rewrite or delete these under the current release, or restore the missing key"
+            "supply a missing encryption key, rewrite old versions, and repair or delete damage with etcdctl"
         }
         (Consequence::Updates | Consequence::Edits, true) => {
             "correct each field at its source, before the upgrade or restore"

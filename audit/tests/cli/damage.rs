@@ -58,6 +58,20 @@ fn broken_pages_are_named_and_the_others_are_checked() {
 }
 
 #[test]
+fn a_secret_that_is_mistaken_for_its_own_type_is_not_printed() {
+    let mut value = envelope("v1", "Secret", "shop", CANARY);
+    // The object's field takes the number of the type's.
+    let object_tag = b"k8s\0".len() + 2 + usize::from(value[5]);
+    value[object_tag] = 0x0a;
+    let store = Store::default().put("/registry/secrets/shop/db", &value);
+    let folder = Folder::with("etcd.db", store.snapshot()).and("db.pb", &value);
+    for args in ["--snapshot etcd.db", "db.pb"] {
+        let run = folder.audit(args).exits(1);
+        assert!(run.stdout.contains("garbled") && !run.stdout.contains(CANARY));
+    }
+}
+
+#[test]
 fn either_meta_page_is_enough() {
     for page in [0, 1] {
         let mut bytes = three_controllers().database();
