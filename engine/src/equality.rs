@@ -59,10 +59,21 @@ impl<'a> Reader<'a> {
         a == b || (self.schema.dialect == Dialect::Proto && a.is_nan() && b.is_nan())
     }
 
-    fn equal_structs(self, a: &'a Record<'a>, b: &'a Record<'a>) -> bool {
+    /// Whether two values are structs with the same bytes. If so they are equal; if not, they may be.
+    #[inline]
+    pub fn identical(self, a: &Value<'a>, b: &Value<'a>) -> bool {
+        matches!((a, b), (Value::Struct(a), Value::Struct(b)) if self.identical_structs(a, b))
+    }
+
+    #[inline]
+    fn identical_structs(self, a: &Record<'a>, b: &Record<'a>) -> bool {
         let comparable = (a.is_protobuf() && b.is_protobuf())
             || (a.source == Source::Json && b.source == Source::Json);
-        if comparable && self.schema.bytes_decide_equality && a.raw == b.raw {
+        comparable && self.schema.bytes_decide_equality && a.raw == b.raw
+    }
+
+    fn equal_structs(self, a: &'a Record<'a>, b: &'a Record<'a>) -> bool {
+        if self.identical_structs(a, b) {
             return true;
         }
         if a.source == Source::Recorded && b.source == Source::Recorded {

@@ -104,7 +104,11 @@ impl<'p> Types<'_, 'p> {
             ("", _) => Label::Unnamed(Ty { pointer: false, ..ty }.to_string().into()),
             (name, _) => Label::Name(name.into()),
         };
-        Some(Field { slot, label, when_set, when_unset })
+        let own =
+            ty.named.and_then(|named| self.analysis.types.get(named.name)).map(|rules| &rules.own);
+        let is_transparent =
+            direct.is_some() && ty.is_struct() && own.is_some_and(|own| own.checks.is_empty());
+        Some(Field { slot, label, when_set, when_unset, is_transparent })
     }
 
     /// Runs a struct's rules through a pointer that no tag guards. On nil, upstream runs the type's

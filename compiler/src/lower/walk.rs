@@ -22,6 +22,9 @@ pub(super) struct Field {
     pub(super) label: Label,
     pub(super) when_set: Option<BlockId>,
     pub(super) when_unset: Option<BlockId>,
+    /// It is a struct with rules only on its fields. Each of those ratchets by itself, so there is no
+    /// need to find out whether the whole is equal, which would open all that has no rules.
+    pub(super) is_transparent: bool,
 }
 
 /// Runs each field's block. Most fields have none to run, and cost one look at their slot.
@@ -37,7 +40,11 @@ pub(super) fn each_field(fields: Box<[Field]>) -> Step {
                 Label::Unnamed(name) => Segment::Unnamed(name),
             };
             let (new, old) = (reader.lend(&at.new, field.slot), reader.lend(&at.old, field.slot));
-            ratchet(cx, block, !at.old.is_nil(), &at.child(segment, *new, *old));
+            if !field.is_transparent || new.is_nil() {
+                ratchet(cx, block, !at.old.is_nil(), &at.child(segment, *new, *old));
+            } else if !reader.identical(new, old) {
+                cx.run(block, &at.child(segment, *new, *old));
+            }
         }
         Flow::Continue
     })
