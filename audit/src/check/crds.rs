@@ -229,12 +229,13 @@ impl Definition {
         };
         let compile = || {
             let report_pruned = !is_replay && (self.is_replaced || !is_stored);
+            let metadata = !is_replay && options.runs(Check::Metadata);
             let max_violations = limits::VIOLATIONS_PER_OBJECT;
             // Without a webhook, an object reads the same in every version.
             let version = if own.served { own } else { storage };
             crd.compile(
                 &version.name,
-                &CrdConfig { operation, arrival, report_pruned, max_violations },
+                &CrdConfig { operation, arrival, metadata, report_pruned, max_violations },
             )
         };
         let program =

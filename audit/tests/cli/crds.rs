@@ -189,3 +189,17 @@ fn values_stay_out_of_messages_unless_asked_for() {
         assert!(folder.audit("--snapshot etcd.db --show-values").stdout.contains(CANARY));
     }
 }
+
+#[test]
+fn a_check_that_is_left_out_cannot_keep_rules_from_running() {
+    let crd = crd(&["v1"], bays(json!({ "x-kubernetes-validations": [{ "rule": "self < 4" }] })));
+    let mut depot = depot("v1", json!({ "bays": 9 }));
+    depot["metadata"]["ownerReferences"] =
+        json!([{ "apiVersion": "v1", "kind": "Pod", "name": "a" }]);
+    let found = |args| {
+        let run = stored(&crd, &depot).audit(&format!("--snapshot etcd.db {args}"));
+        run.exits(1).rows("violation", "field")
+    };
+    assert_eq!(found(""), ["metadata.ownerReferences[0].uid"]);
+    assert_eq!(found("--checks crd"), ["spec.bays"]);
+}

@@ -22,6 +22,7 @@ pub(super) struct Lowering {
     pub(super) graph: GraphBuilder,
     /// Where upstream reports the errors that have no path of their own.
     pub(super) root_path: &'static str,
+    pub(super) checks_metadata: bool,
     /// The schema being lowered, such as `depots.example.com#v1.spec.bays[*]`.
     place: String,
     patterns: AHashMap<String, Arc<LazyPattern>>,
@@ -35,8 +36,14 @@ pub(super) enum Keys {
 }
 
 impl Lowering {
-    pub(super) fn new(place: String, root_path: &'static str) -> Self {
-        Self { graph: GraphBuilder::default(), root_path, place, patterns: AHashMap::new() }
+    pub(super) fn new(place: String, root_path: &'static str, checks_metadata: bool) -> Self {
+        Self {
+            graph: GraphBuilder::default(),
+            root_path,
+            checks_metadata,
+            place,
+            patterns: AHashMap::new(),
+        }
     }
 
     /// A rule of the schema being lowered.

@@ -59,6 +59,8 @@ pub struct CrdConfig {
     pub operation: Operation,
     /// How the object reaches the server.
     pub arrival: Arrival,
+    /// Also check metadata. As in the server, some errors there keep CEL rules from running.
+    pub metadata: bool,
     /// Report each field that pruning drops, as an alpha violation of origin [`PRUNED`].
     pub report_pruned: bool,
     /// How many violations of each lifecycle to keep for one object.
@@ -70,6 +72,7 @@ impl Default for CrdConfig {
         Self {
             operation: Operation::Create,
             arrival: Arrival::Request,
+            metadata: true,
             report_pruned: false,
             max_violations: Program::DEFAULT_LIMIT,
         }

@@ -152,7 +152,7 @@ pub(super) fn of_root(lowering: &mut Lowering, is_update: bool) -> Step {
 /// Upstream's `validateEmbeddedResource`, if `node` describes one.
 pub(super) fn embedded(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     let rule = node.is_resource.then(|| lowering.rule("x-kubernetes-embedded-resource"))?;
-    let common = metadata::check(&mut lowering.graph);
+    let common = lowering.checks_metadata.then(|| metadata::check(&mut lowering.graph));
     Some(step(move |cx, at| {
         if !matches!(at.new, Value::Map(_)) {
             return Flow::Continue;
@@ -170,7 +170,7 @@ pub(super) fn embedded(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             }
         };
         names(cx, rule, &meta, [prefix, path_segment_name]);
-        common(cx, at)
+        common.as_ref().map_or(Flow::Continue, |common| common(cx, at))
     }))
 }
 

@@ -11,7 +11,7 @@ use super::keywords::Mode;
 use super::lowering::{Keys, Lowering};
 use super::prepare::{Preparation, with_member};
 use super::schema::{Node, member};
-use super::{Arrival, Crd, CrdConfig, CrdError, CrdVersion, PRUNED};
+use super::{Arrival, Crd, CrdConfig, CrdError, CrdVersion};
 use super::{keywords, list_types, object_meta, validations};
 
 pub(super) fn compile(
@@ -26,9 +26,11 @@ pub(super) fn compile(
         return Err(CrdError("/status takes updates only, and only if it is a subresource".into()));
     }
     let place = format!("{}#{}", crd.name, version.name);
-    let lowering = &mut Lowering::new(place, if is_status { "status" } else { "<nil>" });
+    let lowering =
+        &mut Lowering::new(place, if is_status { "status" } else { "<nil>" }, config.metadata);
 
-    let mut steps = vec![object_meta::of_root(lowering, is_update)];
+    let mut steps =
+        Vec::from_iter(config.metadata.then(|| object_meta::of_root(lowering, is_update)));
     steps.extend(schema_pass(lowering, &root, is_update, is_status));
     steps.extend(version.subresources.scale.iter().flat_map(|s| s.lower(lowering, is_status)));
     if !is_status {
@@ -47,7 +49,7 @@ pub(super) fn compile(
             "the rule that a field is in the schema, or is pruned",
         )
     });
-    let malformed = (config.arrival != Arrival::Storage)
+    let malformed = (config.metadata && config.arrival != Arrival::Storage)
         .then(|| lowering.rule_of("metadata", Lifecycle::Stable, "valid metadata"));
     let preparation = Preparation { prunes: crd.prunes, malformed, pruned };
     let arrival = if has_status { config.arrival } else { Arrival::Storage };
@@ -74,10 +76,6 @@ fn entry(
             return cx.report(rule, at, fault);
         }
         let new = preparation.apply(cx, &root, at);
-        // The server refuses a request that it cannot decode, and checks nothing.
-        if cx.violations().iter().any(|violation| violation.origin != PRUNED) {
-            return Flow::Stop;
-        }
         let as_stored = Preparation { malformed: None, pruned: None, ..preparation };
         let old = as_stored.apply(cx, &root, &at.child(Segment::Same, at.old, Value::Nil));
         let new = match arrival {

@@ -67,7 +67,7 @@ mod cel {
 
     pub(super) fn begin_object() {}
 
-    pub(super) fn obstacle(_: &Validation) -> Option<&str> {
+    pub(super) fn obstacle(_: &Validation, _: &Node) -> Option<&'static str> {
         Some(ABSENT)
     }
 
@@ -79,7 +79,7 @@ mod cel {
 pub(super) fn survey(node: &Node) -> Vec<RuleSupport> {
     let own = node.validations.iter().map(|validation| RuleSupport {
         rule: validation.rule.clone(),
-        obstacle: cel::obstacle(validation).map(str::to_owned),
+        obstacle: cel::obstacle(validation, node).map(str::to_owned),
     });
     own.chain(node.children().flat_map(|child| survey(child))).collect()
 }

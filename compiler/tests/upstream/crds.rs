@@ -79,20 +79,23 @@ fn nested_junctors_take_polynomial_time() {
 
 #[test]
 fn a_rule_that_cannot_be_evaluated_is_known_without_an_object() {
-    let rules =
-        ["self > 0", "self.isPrime()", "self >", "other > 0"].map(|rule| json!({ "rule": rule }));
-    let schema = json!({ "openAPIV3Schema": { "x-kubernetes-validations": rules } });
-    let spec =
-        json!({ "group": "a.b", "names": { "kind": "K" }, "version": "v1", "validation": schema });
-    let crd = json!({ "metadata": { "name": "ks.a.b" }, "spec": spec }).to_string();
-    let rules = Crd::from_json(crd.as_bytes()).unwrap().versions[0].rules().unwrap();
-    assert_eq!(
-        rules.iter().map(|rule| rule.obstacle.as_deref()).collect::<Vec<_>>(),
-        [
-            None,
-            Some("dv has no function isPrime"),
-            Some("it cannot be parsed"),
-            Some("dv knows no other")
-        ]
-    );
+    for (rule, obstacle) in [
+        ("self.bays.all(bay, has(bay.open)) && self.metadata.name != ''", None),
+        ("self.isPrime()", Some("dv has no function isPrime")),
+        ("self >", Some("it cannot be parsed")),
+        ("other > 0", Some("dv knows no other")),
+        ("has(self.docks)", Some("its schema has no field docks")),
+        ("self.bays.all(i, bay, bay.?shut.hasValue())", Some("its schema has no field shut")),
+    ] {
+        let bay = json!({ "type": "object", "properties": { "open": { "type": "boolean" } } });
+        let schema = json!({ "openAPIV3Schema": {
+            "type": "object",
+            "properties": { "bays": { "type": "array", "items": bay } },
+            "x-kubernetes-validations": [{ "rule": rule }],
+        } });
+        let spec = json!({ "group": "a.b", "names": { "kind": "K" }, "version": "v1", "validation": schema });
+        let crd = json!({ "metadata": { "name": "ks.a.b" }, "spec": spec }).to_string();
+        let rules = Crd::from_json(crd.as_bytes()).unwrap().versions[0].rules().unwrap();
+        assert_eq!(rules[0].obstacle.as_deref(), obstacle, "{rule}");
+    }
 }

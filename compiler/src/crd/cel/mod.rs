@@ -34,14 +34,14 @@ pub(super) struct Compiled {
     message: OnceLock<Result<Expression, String>>,
 }
 
-fn rule(validation: &Validation) -> Result<&Expression, &str> {
-    let rule = validation.compiled.rule.get_or_init(|| Expression::parse(&validation.rule));
+fn rule<'v>(validation: &'v Validation, node: &Node) -> Result<&'v Expression, &'v str> {
+    let rule = validation.compiled.rule.get_or_init(|| Expression::parse(&validation.rule, node));
     rule.as_ref().map_err(String::as_str)
 }
 
 /// Why the rule can be evaluated on no object, if so.
-pub(super) fn obstacle(validation: &Validation) -> Option<&str> {
-    rule(validation).err()
+pub(super) fn obstacle<'v>(validation: &'v Validation, node: &Node) -> Option<&'v str> {
+    rule(validation, node).err()
 }
 
 /// Evaluates a rule of `node` on a value that is not null.
@@ -51,7 +51,7 @@ pub(super) fn evaluate<'a>(
     new: Value<'a>,
     old: Value<'a>,
 ) -> Outcome {
-    let rule = match rule(validation) {
+    let rule = match rule(validation, node) {
         Ok(rule) => rule,
         Err(obstacle) => return Outcome::Unknown(obstacle.to_owned()),
     };
@@ -83,7 +83,8 @@ pub(super) fn evaluate<'a>(
 /// What the `messageExpression` gives, if it is fit to be a message.
 fn message(validation: &Validation, scope: &Scope<'_>) -> Option<String> {
     let source = Some(&validation.message_expression).filter(|source| !source.is_empty())?;
-    let expression = validation.compiled.message.get_or_init(|| Expression::parse(source));
+    let expression =
+        validation.compiled.message.get_or_init(|| Expression::parse(source, scope.node));
     let cel::Value::String(text) = scope.run(expression.as_ref().ok()?).ok()?.ok()? else {
         return None;
     };

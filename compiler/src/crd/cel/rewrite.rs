@@ -11,6 +11,8 @@ use cel::common::ast::{
 };
 
 use super::library::{self, environment};
+use super::values::field_schema;
+use crate::crd::schema::{Node, Type};
 
 /// cel-go's own limit, in code points.
 const MAX_SOURCE_BYTES: usize = 100_000;
@@ -54,7 +56,7 @@ pub(super) struct Expression {
 
 impl Expression {
     /// Fails with the reason why the expression cannot be evaluated.
-    pub(super) fn parse(source: &str) -> Result<Self, String> {
+    pub(super) fn parse(source: &str, node: &Node) -> Result<Self, String> {
         if source.len() > MAX_SOURCE_BYTES {
             return Err(format!("it is longer than {MAX_SOURCE_BYTES} bytes"));
         }
@@ -62,35 +64,40 @@ impl Expression {
         // of its own also keeps a panic of the crate from ending the run.
         let parsed = std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-            thread.spawn_scoped(scope, || Self::parse_here(source)).ok()?.join().ok()
+            thread.spawn_scoped(scope, || Self::parse_here(source, node)).ok()?.join().ok()
         });
         parsed.unwrap_or_else(|| Err("the parser failed".into()))
     }
 
-    fn parse_here(source: &str) -> Result<Self, String> {
+    fn parse_here(source: &str, node: &Node) -> Result<Self, String> {
         let parser = environment().parser().enable_ident_escape_syntax(true);
         let mut tree = parser.parse(source).map_err(|_| "it cannot be parsed")?;
-        let mut rewriter = Rewriter::default();
+        let variables = ["self", "oldSelf"].map(|name| (name.to_owned(), Some(node))).into();
+        let mut rewriter = Rewriter { variables, reads_old: false, cost_per_iteration: 0 };
         let cost = rewriter.visit(&mut tree)?;
         let Rewriter { reads_old, cost_per_iteration, .. } = rewriter;
         Ok(Self { tree, reads_old, cost, cost_per_iteration })
     }
 }
 
-#[derive(Default)]
-struct Rewriter {
-    /// The variables of the loops around.
-    bound: Vec<String>,
+struct Rewriter<'n> {
+    /// Those in scope, innermost last, each with its schema if that is known.
+    variables: Vec<(String, Option<&'n Node>)>,
     reads_old: bool,
     cost_per_iteration: usize,
 }
 
-impl Rewriter {
+impl<'n> Rewriter<'n> {
     /// Rewrites a tree, and gives the cost of evaluating it once without its loops.
     fn visit(&mut self, tree: &mut IdedExpr) -> Result<usize, String> {
         if let Some(name) = self.free_name(&tree.expr) {
             let is_type = environment().types().find_type(&name).is_some();
             return if is_type { Ok(1) } else { Err(format!("dv knows no {name}")) };
+        }
+        if let Some((operand, field)) = selection(&tree.expr)
+            && self.schema_of(operand).is_some_and(|node| lacks_field(node, field))
+        {
+            return Err(format!("its schema has no field {field}"));
         }
         Ok(match &mut tree.expr {
             Expr::Literal(_) => 0,
@@ -136,8 +143,9 @@ impl Rewriter {
     /// The dotted name that `expr` spells, unless it starts with a variable.
     fn free_name(&self, expr: &Expr) -> Option<String> {
         match expr {
-            Expr::Ident(name) if name == "self" || name == "oldSelf" => None,
-            Expr::Ident(name) => (!self.bound.contains(name)).then(|| name.clone()),
+            Expr::Ident(name) => {
+                self.variables.iter().all(|(known, _)| known != name).then(|| name.clone())
+            }
             Expr::Select(select) => {
                 Some(format!("{}.{}", self.free_name(&select.operand.expr)?, select.field))
             }
@@ -145,14 +153,26 @@ impl Rewriter {
         }
     }
 
+    /// The schema of what `expr` reads, if it is a plain path from a variable.
+    fn schema_of(&self, expr: &Expr) -> Option<&'n Node> {
+        if let Expr::Ident(name) = expr {
+            return self.variables.iter().rfind(|(known, _)| known == name)?.1;
+        }
+        let (operand, field) = selection(expr)?;
+        field_schema(self.schema_of(operand)?, field)
+    }
+
     fn comprehension(&mut self, it: &mut ComprehensionExpr) -> Result<usize, String> {
         let before = self.visit_all([&mut it.iter_range, &mut it.accu_init])?;
-        let outer = self.bound.len();
-        self.bound.extend([&it.iter_var, &it.accu_var].into_iter().chain(&it.iter_var2).cloned());
+        let outer = self.variables.len();
+        let items = self.schema_of(&it.iter_range.expr).and_then(|list| list.items.as_deref());
+        let item = it.iter_var2.as_ref().unwrap_or(&it.iter_var);
+        let bound = [(&it.iter_var, None), (&it.accu_var, None), (item, items)];
+        self.variables.extend(bound.map(|(name, node)| (name.clone(), node)));
         let turn = self.visit_all([&mut it.loop_cond, &mut it.loop_step])?;
         self.cost_per_iteration = self.cost_per_iteration.max(turn);
         let after = self.visit(&mut it.result)?;
-        self.bound.truncate(outer);
+        self.variables.truncate(outer);
         Ok(before + after)
     }
 
@@ -171,6 +191,23 @@ impl Rewriter {
         }
         Ok(1 + self.visit_all(call.target.as_deref_mut().into_iter().chain(&mut call.args))?)
     }
+}
+
+/// The operand and the field of `a.b` or `a.?b`.
+fn selection(expr: &Expr) -> Option<(&Expr, &str)> {
+    match expr {
+        Expr::Select(select) => Some((&select.operand.expr, &select.field)),
+        Expr::Call(call) if call.func_name == operators::OPT_SELECT => match &call.args[1].expr {
+            Expr::Literal(LiteralValue::String(field)) => Some((&call.args[0].expr, field.inner())),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// As far as dv checks types: upstream refuses a CRD whose rule names a field that cannot exist.
+fn lacks_field(node: &Node, field: &str) -> bool {
+    node.ty == Type::Object && field_schema(node, field).is_none()
 }
 
 /// The call, or what takes its place.

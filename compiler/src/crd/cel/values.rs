@@ -85,6 +85,25 @@ fn formatted<'a>(format: &str, text: &'a [u8]) -> Boxed<'a> {
     }
 }
 
+fn member_schema<'n>(node: &'n Node, name: &[u8]) -> Option<&'n Node> {
+    // Upstream's `WithTypeAndObjectMeta` leaves alone a schema that already has all four fields.
+    let has = |node: &Node, names: [&str; 2]| {
+        names.iter().all(|name| node.properties.get(name.as_bytes()).is_some())
+    };
+    let is_complete = || {
+        let metadata = node.properties.get(b"metadata");
+        has(node, ["apiVersion", "kind"])
+            && metadata.is_some_and(|it| has(it, ["name", "generateName"]))
+    };
+    let standard = node.is_resource.then(|| RESOURCE.properties.get(name)).flatten();
+    standard.filter(|_| !is_complete()).or_else(|| node.member(name))
+}
+
+/// The schema of the member that a rule calls `field`.
+pub(super) fn field_schema<'n>(node: &'n Node, field: &str) -> Option<&'n Node> {
+    member_schema(node, unescape(field).unwrap_or_default().as_bytes())
+}
+
 /// The name of the property that a CEL identifier stands for.
 fn unescape(mut name: &str) -> Option<Cow<'_, str>> {
     if !name.contains("__") {
@@ -209,8 +228,7 @@ impl<'a> Object<'a> {
     }
 
     pub(super) fn schema_of(&self, name: &[u8]) -> Option<&'a Node> {
-        let standard = self.node.is_resource.then(|| RESOURCE.properties.get(name)).flatten();
-        standard.or_else(|| self.node.member(name))
+        member_schema(self.node, name)
     }
 
     /// The member that a rule calls `name`. A property that is null is not there.
