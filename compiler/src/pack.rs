@@ -60,9 +60,14 @@ impl Pack {
     }
 
     /// Adds the rules of `later`. A kind or type that it defines again replaces the earlier one,
-    /// unless `later` has that type only because it imports it.
+    /// unless `later` has that type only because it imports it. If `later` holds a release, that
+    /// takes the place of the earlier one.
     pub fn merge(&mut self, later: Self) {
-        self.release = self.release.take().or(later.release);
+        let is_release = later.release.is_some();
+        if is_release {
+            self.release = later.release;
+            self.kinds.retain(|kind| !kind.ty.starts_with("k8s.io/"));
+        }
         self.options.extend(later.options);
         self.methods.extend(later.methods);
         self.warnings.extend(later.warnings);
@@ -77,8 +82,8 @@ impl Pack {
         for (name, mut def) in later.types {
             match self.types.get(&name) {
                 Some(_) if def.imported => continue,
-                Some(earlier) => inherit(&mut def, earlier),
-                None => {}
+                Some(earlier) if !is_release => inherit(&mut def, earlier),
+                _ => {}
             }
             self.types.insert(name, def);
         }

@@ -63,6 +63,14 @@ fn a_redefined_type_stays_validated_and_defaulted() {
 }
 
 #[test]
+fn a_later_release_takes_the_place_of_an_earlier_one() {
+    let (mut merged, older) = (builtin::newest(), builtin::release("1.36").unwrap());
+    merged.merge(older.clone());
+    assert!((&merged.release, &merged.kinds) == (&older.release, &older.kinds));
+    assert!(older.types.iter().all(|(name, def)| merged.types[name] == *def));
+}
+
+#[test]
 fn every_hand_written_default_names_a_field() {
     let table: serde_json::Value =
         serde_json::from_str(include_str!("../../packs/defaults.json")).unwrap();

@@ -115,6 +115,22 @@ fn a_descriptor_set_needs_its_comments() {
 }
 
 #[test]
+fn a_damaged_descriptor_set_is_read_or_refused() {
+    let mut file = protox_parse::parse("d.proto", DEPOT).unwrap();
+    file.source_code_info.as_mut().unwrap().location.retain(|at| at.leading_comments.is_some());
+    let intact = FileDescriptorSet { file: vec![file] }.encode_to_vec();
+    let tree = Tree::new(&[("set.binpb", "")]);
+    let mut refused = 0;
+    for at in 0..intact.len() {
+        let mut damaged = intact.clone();
+        damaged[at] ^= 1;
+        std::fs::write(tree.path("set.binpb"), damaged).unwrap();
+        refused += usize::from(Pack::from_source(tree.path("set.binpb")).is_err());
+    }
+    assert!(0 < refused && refused < intact.len());
+}
+
+#[test]
 fn bad_source_is_refused_with_its_position() {
     for (source, expected) in [
         ("message A {\n  string a 1;\n}", "a.proto:3:12: expected '='"),

@@ -108,7 +108,7 @@ pub(super) fn may_declare(source: &str) -> bool {
     };
     starts_statement("type")
         || starts_statement("const")
-        || ["+groupName", "schema.GroupVersion{"].iter().any(|text| source.contains(text))
+        || ["+k8s:", "+groupName", "schema.GroupVersion{"].iter().any(|text| source.contains(text))
 }
 
 pub(super) fn parse(name: String, source: &str) -> Result<File, Diagnostic> {

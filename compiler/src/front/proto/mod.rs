@@ -46,6 +46,13 @@ pub(super) fn load_descriptor_set(path: &Path, bytes: &[u8]) -> Result<Pack, Dia
         let error = Diagnostic::in_file(path, "the descriptor set has no comments, and so no tags");
         return Err(error.help("build it with `protoc --include_source_info`").into());
     }
+    // prost-reflect panics on any other syntax.
+    if let Some(file) = descriptors.iter().find(|f| !matches!(f.syntax(), "" | "proto2" | "proto3"))
+    {
+        let message =
+            format!("{} is neither proto2 nor proto3, and editions are not supported", file.name());
+        return Err(Diagnostic::in_file(path, message).into());
+    }
     let inputs: BTreeSet<_> = descriptors.iter().map(|file| file.name().to_owned()).collect();
     let mut missing = Vec::new();
     for file in &mut descriptors {
