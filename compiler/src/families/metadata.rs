@@ -63,7 +63,7 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
 }
 
 /// The check for a free-form root.
-#[allow(dead_code)]
+#[cfg(feature = "crd")]
 pub(crate) fn check(graph: &mut GraphBuilder) -> Step {
     let (parts, owner) = (PARTS.map(Lookup::Name), OWNER_FIELDS.map(Lookup::Name));
     closure(graph, Fields { metadata: Lookup::Name("metadata"), parts, owner })
