@@ -3,7 +3,7 @@
 use std::fmt::{self, LowerExp, Write};
 
 use base64::Engine;
-use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
+use unicode_general_category::{GeneralCategory, get_general_category};
 
 use crate::scalar::{Instant, canonical_quantity, format_duration};
 use crate::schema::{Field, JsonForm, Slot};
@@ -11,11 +11,20 @@ use crate::{BadValue, Reader, Record, Value};
 
 /// Go's `unicode.IsPrint`.
 pub fn is_printable(c: char) -> bool {
-    use GeneralCategoryGroup::{Other, Separator};
-    match c {
-        ' '..='~' => true,
-        _ => !matches!(c.general_category_group(), Other | Separator),
-    }
+    use GeneralCategory::{
+        Control, Format, LineSeparator, ParagraphSeparator, PrivateUse, SpaceSeparator, Unassigned,
+    };
+    matches!(c, ' '..='~')
+        || !matches!(
+            get_general_category(c),
+            Control
+                | Format
+                | PrivateUse
+                | Unassigned
+                | SpaceSeparator
+                | LineSeparator
+                | ParagraphSeparator
+        )
 }
 
 /// Go's `%q`.

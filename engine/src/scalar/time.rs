@@ -55,6 +55,10 @@ impl Instant {
             return None;
         }
         let (digits, zone) = match rest {
+            // Go reads six characters as a number, which may thus have a sign.
+            [b'.' | b',', b'+' | b'-', rest @ ..] if fraction == Fraction::Micros => {
+                return Self::with_signed_micros(text, text.len() - rest.len() - 1);
+            }
             [b'.' | b',', rest @ ..] if rest.first()?.is_ascii_digit() => split_digits(rest),
             _ => (&[][..], rest),
         };
@@ -79,6 +83,13 @@ impl Instant {
         let time =
             number(hour, 23)? * 3600 + number(&clock[1..3], 59)? * 60 + number(&clock[4..], 59)?;
         Some(Self { seconds: day_of(civil) * DAY + time - offset, nanos })
+    }
+
+    #[cold]
+    fn with_signed_micros(text: &[u8], sign: usize) -> Option<Self> {
+        let mut unsigned = smallvec::SmallVec::<[u8; 32]>::from_slice(text);
+        unsigned[sign] = b'0';
+        Self::parse(&unsigned, Fraction::Micros).filter(|at| text[sign] == b'+' || at.nanos == 0)
     }
 }
 

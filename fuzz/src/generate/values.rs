@@ -1,6 +1,7 @@
 //! Draws values of a shape, and edits them as an update would.
 
 use super::shapes::{Field, Form, Hints, ShapeId, Shapes};
+use super::special::Special;
 use super::text::{near_size, text};
 use super::{Manner, Value};
 use crate::Choices;
@@ -95,7 +96,9 @@ impl<'s, 'c, 'b> Generator<'s, 'c, 'b> {
             let misfit = self.choices.pick(MISFITS).as_bytes();
             return Value::Spelled(misfit.into(), misfit.into());
         }
-        if self.is_wild(16) { Value::Null } else { self.value(id) }
+        // After another value, a null makes a quantity zero but still prints as that value.
+        let is_quantity = matches!(self.shapes.table[id].form, Form::Special(Special::Quantity));
+        if self.is_wild(16) && !is_quantity { Value::Null } else { self.value(id) }
     }
 
     fn value(&mut self, id: ShapeId) -> Value<'s> {
