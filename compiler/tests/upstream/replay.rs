@@ -54,7 +54,9 @@ fn dropping_any_rule_from_a_field_is_caught() {
                 for (position, tag) in tags.filter(|(_, tag)| can_fail(&tag.text)) {
                     let mut broken = pack.clone();
                     broken.types.get_mut(name).unwrap().fields[at].tags.remove(position);
-                    if mismatches(&folder, broken).is_empty() {
+                    // Only upstream needs this one, to get past a type that it refuses.
+                    let is_for_upstream = name == "protos.WellKnown" && tag.text.contains("opaque");
+                    if !is_for_upstream && mismatches(&folder, broken).is_empty() {
                         unnoticed.push(format!("{name}.{} {}", field.name, tag.text));
                     }
                 }
