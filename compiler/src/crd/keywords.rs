@@ -10,8 +10,9 @@ use dv_engine::{
 };
 
 use super::lowering::{Keys, Lowering};
+use super::names::member;
 use super::ratchet::is_unchanged;
-use super::schema::{Additional, Node, Type, member, text};
+use super::schema::{Additional, Node, Type, text};
 use super::{formats, junctors, numbers};
 use crate::tags::{characters, miscounted, too_long};
 

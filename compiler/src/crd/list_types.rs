@@ -10,8 +10,9 @@ use dv_engine::{
 
 use super::keywords::shown;
 use super::lowering::Lowering;
+use super::names::member;
 use super::numbers::is_int64;
-use super::schema::{ListKeys, ListType, Node, member, text};
+use super::schema::{ListKeys, ListType, Node, text};
 
 /// Stands for a missing key. No JSON value equals it.
 const UNSPECIFIED: Value<'static> = Value::Bytes(b"unspecified");

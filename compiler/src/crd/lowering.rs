@@ -9,9 +9,10 @@ use dv_engine::{
     step,
 };
 
+use super::names::member;
 use super::pattern::LazyPattern;
 use super::ratchet::counterpart;
-use super::schema::{Node, member, text};
+use super::schema::{Node, text};
 use crate::lower::walk;
 
 /// Up to this many properties with rules, searching for each beats looking up every member.
@@ -113,7 +114,10 @@ impl Lowering {
                     None => (Segment::Key(&entry.key), others),
                 };
                 if let Some(block) = block {
-                    let old = at.old.get(entry.key).unwrap_or(Value::Nil);
+                    let old = (!at.old.is_nil())
+                        .then(|| at.old.get(entry.key))
+                        .flatten()
+                        .unwrap_or(Value::Nil);
                     cx.run(block, &at.child(segment, entry.value, old));
                 }
             }

@@ -34,6 +34,7 @@ mod junctors;
 mod keywords;
 mod list_types;
 mod lowering;
+mod names;
 mod numbers;
 mod object_meta;
 mod passes;

@@ -10,8 +10,9 @@ use dv_engine::{
 
 use super::formats::{dns1035_label, without_trailing_dash};
 use super::lowering::Lowering;
+use super::names::member;
 use super::prepare::Edit;
-use super::schema::{Node, member, text};
+use super::schema::{Node, text};
 use crate::families::metadata;
 use crate::formats::{Flaw, Sink, long_name, path_segment_name, short_name};
 

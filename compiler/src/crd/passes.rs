@@ -9,8 +9,9 @@ use dv_engine::{
 
 use super::keywords::Mode;
 use super::lowering::{Keys, Lowering};
+use super::names::member;
 use super::prepare::{Preparation, with_member};
-use super::schema::{Node, member};
+use super::schema::Node;
 use super::{Arrival, Crd, CrdConfig, CrdError, CrdVersion};
 use super::{keywords, list_types, object_meta, validations};
 
@@ -95,10 +96,18 @@ fn schema_pass(
 ) -> Option<Step> {
     let mode = if is_update { Mode::RatchetedRoot } else { Mode::Plain };
     let block = if is_status {
-        let status = lowering.members(root, Keys::Dotted, |this, name, child| {
-            (name == "status").then(|| keywords::lower(this, child, mode))?
-        });
-        lowering.block(status)?
+        let schema = &root.properties.sorted[root.properties.position(b"status")?].1;
+        let block = lowering.within("status", |this| keywords::lower(this, schema, mode))?;
+        lowering.block([step(move |cx, at| {
+            match [at.new, at.old].map(|it| member(it, "status")) {
+                [Value::Nil, _] => Flow::Continue,
+                // Here upstream takes a missing old value for null.
+                [new, Value::Nil] => {
+                    cx.run(block, &at.child(Segment::Field("status"), new, Value::Null))
+                }
+                [new, old] => cx.run(block, &at.child(Segment::Field("status"), new, old)),
+            }
+        })])?
     } else {
         keywords::lower(lowering, root, mode)?
     };

@@ -6,11 +6,11 @@
 use std::fmt::Write;
 use std::sync::OnceLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
 
 const MAX_REPEAT: u32 = 1000;
 /// Room for a Unicode class repeated a thousand times.
-const MAX_COMPILED_BYTES: usize = 64 << 20;
+pub(super) const MAX_COMPILED_BYTES: usize = 64 << 20;
 
 /// A pattern that is compiled when a value first needs it.
 pub(super) struct LazyPattern {
@@ -29,18 +29,25 @@ impl LazyPattern {
         let refusal = || format!("the pattern '{}' cannot be compiled", self.source);
         let regex = self.compiled.get_or_init(|| compile(&self.source).ok_or_else(refusal));
         let regex = regex.as_ref().map_err(String::as_str)?;
-        Ok(match str::from_utf8(text) {
-            Ok(text) => regex.is_match(text),
-            Err(_) => regex.is_match(&String::from_utf8_lossy(text)),
+        Ok(match text.is_ascii() {
+            true => regex.is_match(text),
+            false => {
+                // A search in bytes can find an empty match, such as that of `\B`, within a character.
+                let text = String::from_utf8_lossy(text);
+                regex.find_iter(text.as_bytes()).any(|found| text.is_char_boundary(found.start()))
+            }
         })
     }
 }
 
-/// The expression, unless Go refuses it or it is too large.
-pub(super) fn compile(source: &str) -> Option<Regex> {
+fn compile(source: &str) -> Option<Regex> {
+    RegexBuilder::new(&respell(source)?).size_limit(MAX_COMPILED_BYTES).build().ok()
+}
+
+/// The expression as the `regex` crate spells it, unless Go refuses it.
+pub(super) fn respell(source: &str) -> Option<String> {
     let mut respelling = Respelling { rest: source, out: String::new() };
-    respelling.all()?;
-    RegexBuilder::new(&respelling.out).size_limit(MAX_COMPILED_BYTES).build().ok()
+    respelling.all().map(|()| respelling.out)
 }
 
 struct Respelling<'s> {

@@ -6,7 +6,8 @@
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::{At, Cx, Entry, Fault, Reader, RuleId, Segment, Value, ViolationKind};
 
-use super::schema::{Node, UNDESCRIBED, member, text};
+use super::names::member;
+use super::schema::{Node, UNDESCRIBED, text};
 use super::{PRUNED, object_meta};
 
 #[derive(Clone, Copy)]
@@ -113,7 +114,7 @@ impl Preparation {
     }
 
     /// The replacement of a member's value, if it needs one. Nil removes the member.
-    #[inline]
+    #[inline(always)]
     fn member<'a>(
         self,
         cx: &mut Cx<'a>,

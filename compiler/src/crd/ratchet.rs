@@ -5,7 +5,8 @@
 
 use dv_engine::{Index, Reader, Value};
 
-use super::schema::{ListKeys, ListType, Node, Type, member, text};
+use super::names::member;
+use super::schema::{ListKeys, ListType, Node, Type, text};
 
 /// The old item with the keys of `item`, which must all be there and be scalars.
 pub(super) fn counterpart<'a>(

@@ -4,7 +4,7 @@ use dv_engine::{BadValue, Fault, Flow, Segment, Step, Value, step};
 use serde::Deserialize;
 
 use super::lowering::Lowering;
-use super::schema::member;
+use super::names::member;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

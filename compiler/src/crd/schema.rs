@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-use ahash::AHashMap;
 use dv_engine::schema::Shape;
 use dv_engine::{Identity, Input, Reader, Value};
 use serde::de::value::MapAccessDeserializer;
@@ -13,6 +12,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::CrdError;
+use super::names::NameTable;
 use super::validations::Validation;
 
 /// The schema of what no schema describes.
@@ -118,7 +118,7 @@ pub(super) struct Properties {
     pub(super) sorted: Vec<(Arc<str>, Arc<Node>)>,
     /// The positions of those with a default.
     pub(super) defaulted: Vec<usize>,
-    positions: AHashMap<Box<[u8]>, usize>,
+    positions: NameTable,
 }
 
 /// The members that identify the items of a map list.
@@ -205,7 +205,7 @@ impl Type {
 impl Properties {
     #[inline]
     pub(super) fn position(&self, key: &[u8]) -> Option<usize> {
-        self.positions.get(key).copied()
+        self.positions.position(key)
     }
 
     #[inline]
@@ -219,7 +219,7 @@ impl From<BTreeMap<Arc<str>, Arc<Node>>> for Properties {
         let sorted: Vec<_> = by_name.into_iter().collect();
         Self {
             defaulted: (0..sorted.len()).filter(|&at| sorted[at].1.default.is_some()).collect(),
-            positions: sorted.iter().map(|(name, _)| name.as_bytes().into()).zip(0..).collect(),
+            positions: NameTable::new(sorted.iter().map(|(name, _)| name.as_bytes())),
             sorted,
         }
     }
@@ -280,10 +280,4 @@ where
 #[inline]
 pub(super) fn text(value: Value<'_>) -> &[u8] {
     value.as_str().unwrap_or_default()
-}
-
-/// A member of an object, or nil.
-#[inline]
-pub(super) fn member<'a>(object: Value<'a>, name: &str) -> Value<'a> {
-    object.get(Value::Str(name.as_bytes())).unwrap_or(Value::Nil)
 }

@@ -102,12 +102,16 @@ fn list(below: Place, choices: &mut Choices<'_>) -> Value {
     let items = if list_type == "map" { object(below, choices) } else { node(below, choices) };
     let mut list = json!({ "type": "array", "x-kubernetes-list-type": list_type });
     if list_type == "map" {
+        // Upstream rounds a float among several keys to six places, and dv does not.
+        let count = 1 + choices.below(2);
         let is_scalar = |node: &Value| {
-            node["type"].as_str().is_some_and(|ty| !matches!(ty, "object" | "array"))
+            node["type"]
+                .as_str()
+                .is_some_and(|ty| !matches!((ty, count), ("object" | "array", _) | ("number", 2)))
         };
         let properties = items["properties"].as_object().into_iter().flatten();
         let keys = properties.filter(|(_, node)| is_scalar(node)).map(|(name, _)| name.clone());
-        match keys.take(1 + choices.below(2)).collect::<Vec<_>>() {
+        match keys.take(count).collect::<Vec<_>>() {
             keys if keys.is_empty() => list["x-kubernetes-list-type"] = "atomic".into(),
             keys => list["x-kubernetes-list-map-keys"] = keys.into(),
         }

@@ -69,11 +69,7 @@ pub(super) fn evaluate<'a>(
         }
         Ok(Ok(_)) => Outcome::Unknown("it gives no boolean".into()),
         Ok(Err(error)) => describe(&error).map_or_else(
-            || {
-                Outcome::Unknown(
-                    "it applies a function to types that dv has no overload for".into(),
-                )
-            },
+            || Outcome::Unknown("it gives a function arguments that dv cannot handle".into()),
             Outcome::Error,
         ),
         Err(doubt) => Outcome::Unknown(doubt.to_owned()),
@@ -104,6 +100,10 @@ fn describe(error: &ExecutionError) -> Option<String> {
         ExecutionError::DivisionByZero(_) => "division by zero".into(),
         ExecutionError::RemainderByZero(_) => "modulus by zero".into(),
         ExecutionError::Overflow(_, Int(_) | cel::Value::UInt(_), _) => "integer overflow".into(),
+        // The crate refuses an offset past the end, which cel-go allows.
+        ExecutionError::FunctionError { function, .. } if function.ends_with("ndexOf") => {
+            return None;
+        }
         ExecutionError::FunctionError { message, .. } => message.clone(),
         ExecutionError::UnsupportedBinaryOperator(_, Int(_), String(_))
         | ExecutionError::UnsupportedBinaryOperator(_, String(_), Int(_) | String(_)) => {

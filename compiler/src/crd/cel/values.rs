@@ -290,6 +290,12 @@ impl Iterable for Object<'_> {
         if self.has_properties() {
             meter::doubt("it goes through the properties of an object");
         }
+        let is_invalid =
+            |node| self.value.entries().iter().any(|entry| convert(node, entry.value).is_err());
+        // The crate ends a loop at such a value, where cel-go hands it to the body.
+        if self.node.values().is_some_and(|node| is_invalid(node)) {
+            meter::doubt("it goes through a map with an invalid value");
+        }
         self.keys.iter(self.value.entries().iter().map(|entry| string(text(entry.key))))
     }
 }

@@ -4,7 +4,7 @@ use super::net::is_ip;
 
 pub(super) fn is_address(text: &[u8]) -> bool {
     let mut parser = Parser(text);
-    str::from_utf8(text).is_ok()
+    (text.is_ascii() || str::from_utf8(text).is_ok())
         && parser.address(true).and_then(|()| parser.skip_comments()).is_some()
         && parser.0.is_empty()
 }
@@ -15,6 +15,10 @@ struct Parser<'t>(&'t [u8]);
 
 fn is_visible(byte: u8) -> bool {
     byte.is_ascii_graphic() || !byte.is_ascii()
+}
+
+fn is_special(byte: u8) -> bool {
+    matches!(byte, b'(' | b')' | b'<' | b'>' | b'['..=b']' | b':' | b';' | b'@' | b',' | b'"')
 }
 
 impl<'t> Parser<'t> {
@@ -76,7 +80,7 @@ impl<'t> Parser<'t> {
     }
 
     fn atom(&mut self) -> &'t [u8] {
-        self.take_while(|byte| is_visible(byte) && !b"()<>[]:;@\\,\"".contains(&byte))
+        self.take_while(|byte| is_visible(byte) && !is_special(byte))
     }
 
     fn dotted_atom(&mut self) -> Option<()> {

@@ -88,6 +88,11 @@ fn combine<'v>(args: Args<'_, '_, 'v>, operation: fn(i128, i128) -> Option<i128>
         },
         None => *opaque(&args[1])?,
     };
+    if other.nanos == i128::from(i64::MIN) * BILLION {
+        return Err(meter::doubt(
+            "it computes with the least integer, which upstream cannot negate",
+        ));
+    }
     let this = this(args)?;
     let nanos = operation(this.nanos, other.nanos).ok_or_else(|| meter::doubt(TOO_LARGE))?;
     let is_small =

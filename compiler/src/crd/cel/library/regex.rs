@@ -4,10 +4,10 @@ use std::cell::RefCell;
 
 use ahash::AHashMap;
 use cel::common::types::{INT_TYPE, STRING_TYPE};
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 
 use super::{Args, Boxed, Library, boolean, int, meter, string, strings, text};
-use crate::crd::pattern;
+use crate::crd::pattern::{MAX_COMPILED_BYTES, respell};
 
 /// Patterns may come from objects, so a thread forgets them all when it has this many.
 const MAX_CACHED: usize = 512;
@@ -50,7 +50,9 @@ fn search<'v>(args: Args<'_, '_, 'v>, apply: impl FnOnce(&Regex, &str) -> Boxed<
             if compiled.len() == MAX_CACHED {
                 compiled.clear();
             }
-            compiled.insert(source.into(), pattern::compile(source));
+            let build =
+                |it: String| RegexBuilder::new(&it).size_limit(MAX_COMPILED_BYTES).build().ok();
+            compiled.insert(source.into(), respell(source).and_then(build));
         }
         let regex = compiled[source].as_ref();
         apply(regex.ok_or_else(|| meter::doubt("its pattern cannot be compiled"))?, text)
