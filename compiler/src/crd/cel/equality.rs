@@ -26,10 +26,11 @@ pub(super) fn equal(left: &dyn Val, right: &dyn Val) -> bool {
         return lists(left, right);
     }
     if let Some(map) = left.downcast_ref::<CelMap>() {
-        let is_shared = |(key, value): (&cel::common::types::CelMapKey<'_>, &Box<dyn Val>)| {
-            member(right, key.inner()).is_some_and(|other| equal(&**value, &*other))
-        };
-        return is_map(right) && size(left) == size(right) && map.inner().iter().all(is_shared);
+        return is_map(right)
+            && size(left) == size(right)
+            && map.inner().iter().all(|(key, value)| {
+                member(right, key.inner()).is_some_and(|other| equal(&**value, &*other))
+            });
     }
     if let [Kind::Int, Kind::Duration] | [Kind::Duration, Kind::Int] =
         [left, right].map(|side| side.get_type().kind())
