@@ -10,6 +10,7 @@
 
 mod batch;
 mod context;
+mod ends;
 mod equality;
 mod graph;
 mod index;
@@ -26,6 +27,7 @@ mod violation;
 
 pub use batch::map_batch;
 pub use context::{Cx, Trial};
+pub use ends::Ends;
 pub use graph::{BlockId, Flow, Graph, GraphBuilder, Rule, RuleId, Step, step};
 pub use index::{Identity, Index};
 pub use path::{At, Segment};

@@ -181,8 +181,11 @@ impl<'a> Value<'a> {
     #[inline(always)]
     pub(crate) fn key_order(self, other: Value<'_>) -> Ordering {
         match (self, other) {
-            // Keys mostly differ at once, and this spares the call to memcmp.
-            (Value::Str(a), Value::Str(b)) => a.first().cmp(&b.first()).then_with(|| a.cmp(b)),
+            // Keys mostly differ early, and this spares the call to memcmp.
+            (Value::Str(a), Value::Str(b)) => match a.iter().zip(b).take(4).find(|(a, b)| a != b) {
+                Some((a, b)) => a.cmp(b),
+                None => a.cmp(b),
+            },
             (Value::Bool(a), Value::Bool(b)) => a.cmp(&b),
             _ => self.as_int().cmp(&other.as_int()),
         }

@@ -5,7 +5,7 @@
 use bumpalo::Bump;
 
 use crate::schema::{JsonForm, MessageId, Schema, Shape};
-use crate::{Record, Value};
+use crate::{Ends, Record, Value};
 
 const VACANT: u16 = u16::MAX;
 
@@ -95,7 +95,7 @@ impl Layout {
         loop {
             let index = self.buckets[bucket & (self.buckets.len() - 1)];
             let member = self.members.get(usize::from(index))?;
-            if member.ends == ends && (name.len() <= 16 || member.name.as_bytes() == name) {
+            if member.ends == ends && Ends::confirm(member.name.as_bytes(), name) {
                 return Some(member);
             }
             bucket += 1;
@@ -129,35 +129,5 @@ impl Layout {
             }
         }
         slots
-    }
-}
-
-/// A name's length and its first and last bytes, which for up to 16 bytes is all of it. Comparing
-/// these spares a call to `memcmp`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Ends {
-    len: usize,
-    head: u64,
-    tail: u64,
-}
-
-impl Ends {
-    #[inline(always)]
-    fn of(name: &[u8]) -> Self {
-        let (head, tail) = if let (Some(head), Some(tail)) = (name.first_chunk(), name.last_chunk())
-        {
-            (u64::from_le_bytes(*head), u64::from_le_bytes(*tail))
-        } else if let (Some(head), Some(tail)) = (name.first_chunk(), name.last_chunk()) {
-            (u32::from_le_bytes(*head).into(), u32::from_le_bytes(*tail).into())
-        } else {
-            (name.iter().fold(0, |head, &byte| head << 8 | u64::from(byte)), 0)
-        };
-        Self { len: name.len(), head, tail }
-    }
-
-    /// The names come from the schema, so a weak hash cannot be turned against us.
-    #[inline(always)]
-    fn hash(self) -> usize {
-        ((self.head ^ self.tail.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize
     }
 }

@@ -4,6 +4,7 @@
 //! Go's `encoding/json` with case-sensitive names, or of protojson, as the schema's dialect says.
 
 mod forms;
+mod free_form;
 mod layout;
 mod lexer;
 mod scalars;
@@ -61,7 +62,7 @@ impl<'a> Scanner<'a> {
             Shape::Message(id) => self.nested(|scanner| scanner.message(*id, previous)),
             Shape::List(item) => self.nested(|scanner| scanner.list(item, previous)),
             Shape::Map(key, value) => self.nested(|scanner| scanner.map(key, value, previous)),
-            Shape::Any => self.any(),
+            Shape::Any => self.free_form(),
             Shape::Bytes if next == b'[' && !self.strict => self.byte_list(),
             scalar => self.scalar(scalar),
         }
@@ -89,7 +90,10 @@ impl<'a> Scanner<'a> {
     }
 
     #[inline(always)]
-    fn nested(&mut self, scan: impl FnOnce(&mut Self) -> Scanned<'a>) -> Scanned<'a> {
+    fn nested<T>(
+        &mut self,
+        scan: impl FnOnce(&mut Self) -> Result<T, DecodeError>,
+    ) -> Result<T, DecodeError> {
         if self.depth >= MAX_DEPTH {
             return Err(self.lexer.error(DecodeErrorKind::TooDeep));
         }
@@ -229,35 +233,5 @@ impl<'a> Scanner<'a> {
         let items = self.list(&Shape::Int(Int::U8), Value::Nil)?.items().iter();
         let bytes = items.map(|item| item.as_int().unwrap_or_default() as u8);
         Ok(Value::Bytes(self.reader.arena.alloc_slice_fill_iter(bytes)))
-    }
-
-    /// Scans free-form JSON as Kubernetes does: whole numbers that fit are integers.
-    fn any(&mut self) -> Scanned<'a> {
-        let arena = self.reader.arena;
-        match self.lexer.peek()? {
-            b'"' => self.text().map(Value::Str),
-            b'{' => self.nested(|scanner| {
-                let mut more = scanner.lexer.open(b'{', b'}')?;
-                let mut entries = BumpVec::with_capacity_in(if more { 4 } else { 0 }, arena);
-                while more {
-                    let key = scanner.map_key(&Shape::String)?;
-                    entries.push(Entry { key, value: scanner.any()? });
-                    more = scanner.lexer.more(b'}')?;
-                }
-                Ok(finish_map(entries.into_bump_slice(), arena))
-            }),
-            b'[' => self.nested(|scanner| {
-                let mut more = scanner.lexer.open(b'[', b']')?;
-                let mut items = BumpVec::with_capacity_in(if more { 4 } else { 0 }, arena);
-                while more {
-                    items.push(scanner.any()?);
-                    more = scanner.lexer.more(b']')?;
-                }
-                Ok(Value::List(items.into_bump_slice()))
-            }),
-            b'n' => self.lexer.literal(b"null").map(|()| Value::Null),
-            b't' | b'f' => self.scalar(&Shape::Bool),
-            _ => self.any_number(),
-        }
     }
 }
