@@ -1,5 +1,6 @@
 //! Tests of the real binary.
 
+mod allocations;
 mod crds;
 mod damage;
 mod files;

@@ -1,0 +1,53 @@
+//! The engine's promise, on real objects: once it is warm, a valid one allocates nothing.
+
+use std::collections::HashMap;
+
+use dv_audit::Snapshot;
+use dv_compiler::{Config, Families, Operation, Rules, builtin};
+use dv_engine::{Envelope, Input, Scratch};
+
+use crate::support::corpus;
+
+#[test]
+fn no_built_in_object_of_a_healthy_cluster_allocates() {
+    let rules = Rules::new(builtin::newest());
+    let snapshot = Snapshot::open(&corpus("cluster.db.gz")).unwrap();
+    let mut kinds = HashMap::<_, Vec<_>>::new();
+    for row in snapshot.store().unwrap().live(|_| {}) {
+        let Ok(Envelope { type_meta, object, .. }) = Envelope::parse(row.value) else { continue };
+        let kind = rules.kind(&type_meta.api_version, &type_meta.kind).unwrap();
+        kinds.entry(&kind.ty).or_default().push(object);
+    }
+    assert!(kinds.len() > 40);
+
+    let families = Families { tags: true, metadata: true, list_keys: true };
+    for (ty, objects) in kinds {
+        let [create, update] = [Operation::Create, Operation::Update].map(|operation| {
+            let config = Config { operation, families, defaults: true, ..Config::default() };
+            rules.compile(ty, &config).unwrap().program
+        });
+        let mut scratch = Scratch::default();
+        for protobuf in objects.into_iter().map(Input::Protobuf) {
+            let json = create.validate(&mut scratch, protobuf, None).unwrap().object.to_json();
+            let json = Input::Json(json.as_bytes());
+            // With no bytes in common, the update has to open and compare structs.
+            let mut run = || {
+                for (program, new, old) in [
+                    (&create, protobuf, None),
+                    (&create, json, None),
+                    (&update, json, Some(protobuf)),
+                ] {
+                    assert_eq!(
+                        program.validate(&mut scratch, new, old).unwrap().violations,
+                        [],
+                        "{ty}"
+                    );
+                }
+            };
+            // The arena may take two rounds to settle on one chunk.
+            run();
+            run();
+            assert_eq!(allocation_counter::measure(run).count_total, 0, "{ty}");
+        }
+    }
+}
