@@ -6,9 +6,9 @@
 use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use memmap2::Mmap;
@@ -50,6 +50,10 @@ pub struct Snapshot {
 struct Mapped {
     bytes: Mmap,
     hashed: AtomicU64,
+    /// Tells the hasher to give up.
+    closed: AtomicBool,
+    /// Held for as long as the hasher reads the map.
+    hashing: Mutex<()>,
     /// Holds the lock.
     _file: File,
 }
@@ -68,7 +72,8 @@ impl Snapshot {
         // etcd from changing it. Reading it instead would double the time and hold it all in memory.
         #[allow(unsafe_code)]
         let bytes = unsafe { Mmap::map(&file) }.map_err(Error::read(path))?;
-        let mapped = Arc::new(Mapped { bytes, hashed: AtomicU64::new(0), _file: file });
+        let (hashed, closed, hashing) = Default::default();
+        let mapped = Arc::new(Mapped { bytes, hashed, closed, hashing, _file: file });
         let verdict = (mapped.bytes.len() % BLOCK_BYTES == TRAILER_BYTES).then(|| {
             let (sender, receiver) = mpsc::channel();
             let mapped = Arc::downgrade(&mapped);
@@ -121,16 +126,27 @@ impl Snapshot {
     }
 }
 
+/// Once the snapshot is gone its file may change, and reading a truncated map is a bus error.
+impl Drop for Snapshot {
+    fn drop(&mut self) {
+        self.mapped.closed.store(true, Ordering::Relaxed);
+        drop(self.mapped.hashing.lock());
+    }
+}
+
 /// Whether the trailer matches, or `None` if the snapshot was dropped first.
 fn verify(mapped: &Weak<Mapped>) -> Option<bool> {
-    let len = mapped.upgrade()?.bytes.len() - TRAILER_BYTES;
+    let mapped = mapped.upgrade()?;
+    let _hashing = mapped.hashing.lock();
+    let is_open = || (!mapped.closed.load(Ordering::Relaxed)).then_some(());
+    let (content, trailer) = mapped.bytes.split_at(mapped.bytes.len() - TRAILER_BYTES);
     let mut hasher = Sha256::new();
-    for start in (0..len).step_by(CHUNK_BYTES) {
-        let (mapped, end) = (mapped.upgrade()?, len.min(start + CHUNK_BYTES));
-        hasher.update(&mapped.bytes[start..end]);
-        mapped.hashed.store(end as u64, Ordering::Relaxed);
+    for chunk in content.chunks(CHUNK_BYTES) {
+        is_open()?;
+        hasher.update(chunk);
+        mapped.hashed.fetch_add(chunk.len() as u64, Ordering::Relaxed);
     }
-    Some(hasher.finalize()[..] == mapped.upgrade()?.bytes[len..])
+    is_open().map(|()| hasher.finalize()[..] == *trailer)
 }
 
 /// The file itself if it can be mapped as it is, or else an unpacked copy.
