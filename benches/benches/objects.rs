@@ -1,8 +1,8 @@
 //! Takes the objects of `cluster.db` from stored bytes to a verdict on one thread, with dv under
-//! criterion and with upstream's decoder and validators straight after.
+//! criterion and with upstream's decoder and validators between its samples.
 //!
-//! Each figure is the mean over all objects of a kind. Criterion's filter picks among names such as
-//! `create/Pod`, `update/Pod` and `json/Pod`.
+//! Each figure is the mean over all objects of a kind, in the pair of samples with the median ratio.
+//! Criterion's filter picks among names such as `create/Pod`, `update/Pod` and `json/Pod`.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use criterion::Criterion;
-use dv_benches::{median, print_table};
+use dv_benches::print_table;
 use dv_compiler::{Config, Operation, Rules, builtin};
 use dv_engine::{Program, Scratch};
 use dv_fuzz::reference::{self, Reference, Specimen};
@@ -18,6 +18,7 @@ use dv_fuzz::{Case, open};
 
 const WORK: [&str; 3] = ["create", "update", "json"];
 const MEASUREMENT: Duration = Duration::from_millis(100);
+const TURN: Duration = Duration::from_millis(15);
 const WARM_UP: Duration = Duration::from_millis(20);
 
 /// The mean time of an object for upstream and for dv.
@@ -123,17 +124,20 @@ impl Race {
                     black_box(validate(&self.rules, &program, &mut scratch, black_box(case)).ok());
                 }
                 let elapsed = start.elapsed();
-                samples.push(elapsed.div_f64(iterations as f64));
+                // Upstream takes its turn after each sample, so that a slow spell falls on both.
+                let upstream = self.reference.time(&cases, TURN);
+                samples.push(
+                    upstream
+                        .map(|upstream| Times { upstream, dv: elapsed.div_f64(iterations as f64) }),
+                );
                 elapsed
             });
         });
-        if samples.is_empty() {
-            return Ok(None);
-        }
         // The samples before the last ten are criterion's warm-up.
-        let dv = median(samples.split_off(samples.len().saturating_sub(10)));
-        self.reference.time(&cases, WARM_UP)?;
-        Ok(Some(Times { upstream: self.reference.time(&cases, MEASUREMENT)?, dv }))
+        let measured = samples.split_off(samples.len().saturating_sub(10));
+        let mut measured = measured.into_iter().collect::<Result<Vec<_>>>()?;
+        measured.sort_by(|a, b| a.ratio().total_cmp(&b.ratio()));
+        Ok(measured.get(measured.len() / 2).copied())
     }
 }
 
