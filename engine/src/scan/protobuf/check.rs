@@ -105,7 +105,7 @@ impl<'a> Scanner<'a> {
                 let element = table.fields[usize::from(op.field)].element;
                 self.packed(element, *wire, drop).map(|rest| *wire = rest)
             }
-            Code::Varint | Code::Bytes | Code::Fixed | Code::Unknown => {
+            Code::Varint | Code::Bytes | Code::Fixed32 | Code::Fixed64 | Code::Unknown => {
                 wire.skip(tag, self.dialect).map(|rest| *wire = rest)
             }
         };

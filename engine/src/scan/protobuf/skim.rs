@@ -5,11 +5,11 @@
 
 use super::check::check_text;
 use super::table::{Code, Op, Table, Tables};
-use super::wire::Wire;
+use super::wire::{FIXED32, FIXED64, Wire};
 use crate::scan::MAX_DEPTH;
 
 /// How far skimming descends. What it gives up on is read again, so this bounds the waste.
-const LEVELS: u32 = 10;
+const LEVELS: u32 = 32;
 
 /// By a field's first byte: the second bytes below which it is a whole short string or varint.
 pub(super) type Shorts = [u8; 256];
@@ -57,6 +57,8 @@ impl Tables {
     ) -> Option<Wire<'a>> {
         let is_sound = match op.code {
             Code::Varint => wire.varint().is_ok(),
+            Code::Fixed32 => wire.number(FIXED32).is_ok(),
+            Code::Fixed64 => wire.number(FIXED64).is_ok(),
             _ => wire.bytes().is_ok_and(|body| self.is_sound(op, body, levels)),
         };
         is_sound.then_some(wire)

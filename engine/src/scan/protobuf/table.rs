@@ -23,8 +23,10 @@ pub(super) enum Code {
     Varint,
     /// A string with nothing inside to check.
     Bytes,
-    /// Four or eight bytes.
-    Fixed,
+    /// Four bytes.
+    Fixed32,
+    /// Eight bytes.
+    Fixed64,
     /// A string that must be UTF-8.
     Utf8,
     /// A string that must be a quantity.
@@ -109,7 +111,8 @@ impl Element {
             Element::Message(_) => Code::Message,
             Element::Str | Element::Bytes => Code::Bytes,
             _ if self.wire_type() == VARINT => Code::Varint,
-            _ => Code::Fixed,
+            _ if self.wire_type() == FIXED32 => Code::Fixed32,
+            _ => Code::Fixed64,
         }
     }
 }
