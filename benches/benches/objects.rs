@@ -1,7 +1,8 @@
 //! Takes the objects of `cluster.db` from stored bytes to a verdict on one thread, with dv under
 //! criterion and with upstream's decoder and validators between its samples.
 //!
-//! Each figure is the mean over all objects of a kind, in the pair of samples with the median ratio.
+//! Each figure is the mean over all objects of a kind, in that side's fastest sample: a busy
+//! neighbour can halve the speed of one core, and only ever adds time.
 //! Criterion's filter picks among names such as `create/Pod`, `update/Pod` and `json/Pod`.
 
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use criterion::Criterion;
+use criterion::{Criterion, SamplingMode};
 use dv_benches::print_table;
 use dv_compiler::{Config, Operation, Rules, builtin};
 use dv_engine::{Program, Scratch};
@@ -17,8 +18,9 @@ use dv_fuzz::reference::{self, Reference, Specimen};
 use dv_fuzz::{Case, open};
 
 const WORK: [&str; 3] = ["create", "update", "json"];
-const MEASUREMENT: Duration = Duration::from_millis(100);
-const TURN: Duration = Duration::from_millis(15);
+const MEASUREMENT: Duration = Duration::from_secs(1);
+const TURN: Duration = Duration::from_millis(10);
+const RUNS_PER_READING: usize = 256;
 const WARM_UP: Duration = Duration::from_millis(20);
 
 /// The mean time of an object for upstream and for dv.
@@ -46,7 +48,7 @@ fn main() -> Result<()> {
         let kind = specimen.ty.rsplit('.').next().unwrap_or_default().to_owned();
         kinds.entry(kind).or_default().push(specimen);
     }
-    let criterion = Criterion::default().sample_size(10).nresamples(2000).warm_up_time(WARM_UP);
+    let criterion = Criterion::default().sample_size(20).nresamples(2000).warm_up_time(WARM_UP);
     let criterion = criterion.measurement_time(MEASUREMENT).configure_from_args();
     let mut race =
         Race { criterion, reference: Reference::builtin()?, rules: Rules::new(builtin::newest()) };
@@ -117,27 +119,31 @@ impl Race {
         }
 
         let mut samples = Vec::new();
-        self.criterion.bench_function(&format!("{work}/{kind}"), |bencher| {
+        let mut group = self.criterion.benchmark_group(work);
+        group.sampling_mode(SamplingMode::Flat).bench_function(kind, |bencher| {
             bencher.iter_custom(|iterations| {
-                let start = Instant::now();
-                for case in cases.iter().cycle().take(iterations as usize) {
-                    black_box(validate(&self.rules, &program, &mut scratch, black_box(case)).ok());
+                // Criterion would count upstream's turn and ask for too few, so a sample fills a turn.
+                let (start, mut runs) = (Instant::now(), 0);
+                while start.elapsed() < TURN {
+                    let round = cases.len() * RUNS_PER_READING.div_ceil(cases.len());
+                    for case in cases.iter().cycle().take(round) {
+                        black_box(
+                            validate(&self.rules, &program, &mut scratch, black_box(case)).ok(),
+                        );
+                    }
+                    runs += round as u32;
                 }
-                let elapsed = start.elapsed();
-                // Upstream takes its turn after each sample, so that a slow spell falls on both.
+                let dv = start.elapsed() / runs;
+                // Upstream takes its turn after each sample, so that one slow spell cannot cover either side.
                 let upstream = self.reference.time(&cases, TURN);
-                samples.push(
-                    upstream
-                        .map(|upstream| Times { upstream, dv: elapsed.div_f64(iterations as f64) }),
-                );
-                elapsed
+                samples.push(upstream.map(|upstream| Times { upstream, dv }));
+                dv.mul_f64(iterations as f64)
             });
         });
-        // The samples before the last ten are criterion's warm-up.
-        let measured = samples.split_off(samples.len().saturating_sub(10));
-        let mut measured = measured.into_iter().collect::<Result<Vec<_>>>()?;
-        measured.sort_by(|a, b| a.ratio().total_cmp(&b.ratio()));
-        Ok(measured.get(measured.len() / 2).copied())
+        let samples = samples.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(samples
+            .into_iter()
+            .reduce(|a, b| Times { upstream: a.upstream.min(b.upstream), dv: a.dv.min(b.dv) }))
     }
 }
 
