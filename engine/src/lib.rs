@@ -33,7 +33,7 @@ pub use index::{Identity, Index};
 pub use path::{At, Segment};
 pub use program::{Operation, Program, Scratch, Verdict};
 pub use reader::Reader;
-pub use render::{is_printable, quote};
+pub use render::{Float, is_printable, quote, shortest_float};
 pub use scalar::{Instant, Quantity, parse_duration};
 pub use scan::{DecodeError, DecodeErrorKind, Envelope, Input, MAX_DEPTH, TypeMeta};
 pub use value::{Entry, Record, Value};

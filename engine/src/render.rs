@@ -1,6 +1,7 @@
 //! Prints values as Go does, since upstream's messages quote them: `%q` and `encoding/json`.
 
 use std::fmt::{self, LowerExp, Write};
+use std::str::FromStr;
 
 use base64::Engine;
 use unicode_general_category::{GeneralCategory, get_general_category};
@@ -25,6 +26,22 @@ pub fn is_printable(c: char) -> bool {
                 | LineSeparator
                 | ParagraphSeparator
         )
+}
+
+/// `f32` or `f64`.
+pub trait Float: Copy + PartialEq + fmt::Display + LowerExp + FromStr {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+/// The fewest digits that read back as `x`. Of two that are equally close, Go takes the even one,
+/// which Rust does only when it is given the precision.
+pub fn shortest_float<F: Float>(x: F, scientific: bool) -> String {
+    let shortest = if scientific { format!("{x:e}") } else { x.to_string() };
+    let Some((_, fraction)) = shortest.split_once('.') else { return shortest };
+    let places = fraction.find('e').unwrap_or(fraction.len());
+    let even = if scientific { format!("{x:.places$e}") } else { format!("{x:.places$}") };
+    if even.parse::<F>().is_ok_and(|read| read == x) { even } else { shortest }
 }
 
 /// Go's `%q`.
@@ -177,11 +194,8 @@ impl<'a> JsonWriter<'a> {
         }
     }
 
-    fn float(&mut self, x: impl fmt::Display + LowerExp, positional: bool) -> fmt::Result {
-        if positional {
-            return write!(self.out, "{x}");
-        }
-        let text = format!("{x:e}");
+    fn float(&mut self, x: impl Float, positional: bool) -> fmt::Result {
+        let text = shortest_float(x, !positional);
         self.out.write_str(&if text.contains("e-") { text } else { text.replace('e', "e+") })
     }
 

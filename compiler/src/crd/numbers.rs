@@ -20,10 +20,10 @@ pub(super) struct Go(pub(super) f64);
 
 impl fmt::Display for Go {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let scientific = format!("{:e}", self.0);
+        let scientific = dv_engine::shortest_float(self.0, true);
         match scientific.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
             Some((digits, Ok(power @ (..-4 | 6..)))) => write!(f, "{digits}e{power:+03}"),
-            _ => write!(f, "{}", self.0),
+            _ => f.write_str(&dv_engine::shortest_float(self.0, false)),
         }
     }
 }
