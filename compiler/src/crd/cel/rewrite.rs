@@ -224,6 +224,10 @@ fn redirect(mut call: CallExpr) -> IdedExpr {
             return function(library::IN, call.args);
         }
         "duration" | "timestamp" => call.func_name.insert(0, '@'),
+        "string" if call.target.is_none() && call.args.len() == 1 => {
+            weigh_operands(&mut call, library::WEIGH);
+            call.args = vec![function(library::SPELL, call.args)];
+        }
         "or" | "orValue" if call.args.len() == 1 && !has_literal => return lazy_or(call),
         "lists.range" => return function(library::WEIGH, [node(Expr::Call(call))]),
         operators::ADD if !is_append && !call.args.iter().any(is_number) => {

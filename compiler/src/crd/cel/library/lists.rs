@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use cel::ExecutionError;
-use cel::common::types::{CelInt, CelList, CelOptional, DYN_TYPE, LIST_TYPE};
+use cel::common::types::{CelInt, CelList, CelNull, CelOptional, DYN_TYPE, LIST_TYPE};
 use cel::common::value::Val;
 
 use super::{Args, Boxed, Library, boolean, boxed, equal, failure, integer, is_list, items, meter};
@@ -13,6 +13,7 @@ pub(super) fn add(library: &mut Library) {
         "isSorted",
         [LIST_TYPE],
         overload!(|args| {
+            check_first(&*args[0])?;
             for (earlier, later) in items(&*args[0]).zip(items(&*args[0]).skip(1)) {
                 if compare(earlier, later)?.is_gt() {
                     return boolean(false);
@@ -53,7 +54,18 @@ fn compare(left: &dyn Val, right: &dyn Val) -> Result<Ordering, ExecutionError> 
     order.ok_or_else(|| meter::doubt("it orders values that have no order"))
 }
 
+/// Upstream picks the overload by the first item, so even a list of one null finds none.
+fn check_first(list: &dyn Val) -> Result<(), ExecutionError> {
+    match items(list).next() {
+        Some(first) if first.downcast_ref::<CelNull>().is_some() => {
+            Err(meter::doubt("it orders or adds a list that starts with null"))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn extreme<'v>(args: Args<'_, '_, 'v>, name: &str, side: Ordering) -> Boxed<'v> {
+    check_first(&*args[0])?;
     let mut items = items(&*args[0]);
     let first = items.next().ok_or_else(|| failure(format_args!("{name} called on empty list")))?;
     let pick =
@@ -64,6 +76,7 @@ fn extreme<'v>(args: Args<'_, '_, 'v>, name: &str, side: Ordering) -> Boxed<'v> 
 /// With no type checker to pick the overload, the sum of no items is the integer 0. It compares with
 /// any number, and anything else makes the rule unchecked.
 fn sum<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
+    check_first(&*args[0])?;
     let mut items = items(&*args[0]);
     let Some(first) = items.next() else { return boxed(CelInt::from(0)) };
     items.try_fold(first.clone_as_boxed(), |sum, item| {

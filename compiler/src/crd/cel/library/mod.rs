@@ -10,6 +10,7 @@ macro_rules! overload {
     };
 }
 
+mod conversions;
 mod formats;
 mod lists;
 mod quantity;
@@ -35,6 +36,8 @@ use super::meter;
 
 pub(super) const EQUAL: &str = "@equal";
 pub(super) const IN: &str = "@among";
+/// Gives a double or a timestamp as text, and any other operand back.
+pub(super) const SPELL: &str = "@spell";
 /// These give their operand back, once they have charged for its size or the square of it.
 pub(super) const WEIGH: &str = "@weigh";
 pub(super) const WEIGH_SQUARED: &str = "@weighSquared";
@@ -56,6 +59,7 @@ pub(super) fn environment() -> &'static Arc<Env> {
         }
         let parts = [
             redirected,
+            conversions::add,
             formats::add,
             lists::add,
             quantity::add,
