@@ -19,6 +19,8 @@ pub struct Format {
     /// What it accepts, in Markdown.
     pub doc: &'static str,
     pub(crate) check: fn(&[u8], Sink<'_>),
+    /// Whether `check` finds no flaw.
+    pub(crate) holds: fn(&[u8]) -> bool,
 }
 
 /// Every format.
@@ -27,58 +29,69 @@ pub static FORMATS: [Format; 11] = [
         name: "k8s-extended-resource-name",
         doc: "A label key with a prefix, without `kubernetes.io/`, and not starting with `requests.`.",
         check: extended_resource_name,
+        holds: |text| is_flawless(extended_resource_name, text),
     },
     Format {
         name: "k8s-label-key",
         doc: "Up to 63 letters, digits, `-`, `_` and `.`, alphanumeric at both ends; optionally after a \
               long name and `/`.",
         check: label_key,
+        holds: |text| is_flawless(label_key, text),
     },
     Format {
         name: "k8s-label-value",
         doc: "Empty, or up to 63 letters, digits, `-`, `_` and `.`, alphanumeric at both ends.",
         check: label_value,
+        holds: |text| is_flawless(label_value, text),
     },
     Format {
         name: "k8s-long-name",
         doc: "Up to 253 bytes of short names, of any length, joined by `.`.",
         check: long_name,
+        holds: |text| is_flawless(long_name, text),
     },
     Format {
         name: "k8s-long-name-caseless",
         doc: "A long name in any case. Deprecated.",
         check: caseless_long_name,
+        holds: |text| is_flawless(caseless_long_name, text),
     },
     Format {
         name: "k8s-path-segment-name",
         doc: "Anything without `/` or `%`, except `.` and `..`.",
         check: path_segment_name,
+        holds: |text| is_flawless(path_segment_name, text),
     },
     Format {
         name: "k8s-prefixed-label-key",
         doc: "A label key with a prefix.",
         check: prefixed_label_key,
+        holds: |text| is_flawless(prefixed_label_key, text),
     },
     Format {
         name: "k8s-resource-fully-qualified-name",
         doc: "A long name of up to 63 bytes, `/`, and a C identifier of up to 32. Upstream passes \
               anything with two or more slashes.",
         check: fully_qualified_name,
+        holds: |text| is_flawless(fully_qualified_name, text),
     },
     Format {
         name: "k8s-resource-pool-name",
         doc: "Up to 253 bytes of long names joined by `/`.",
         check: pool_name,
+        holds: |text| is_flawless(pool_name, text),
     },
     Format {
         name: "k8s-short-name",
         doc: "Up to 63 lowercase letters, digits and `-`, alphanumeric at both ends.",
         check: short_name,
+        holds: |text| is_flawless(short_name, text),
     },
     Format {
         name: "k8s-uuid",
         doc: "Lowercase hexadecimal in groups of 8, 4, 4, 4 and 12.",
         check: uuid,
+        holds: |text| is_flawless(uuid, text),
     },
 ];
 
@@ -104,6 +117,13 @@ impl Flaw<'_> {
 }
 
 pub(crate) type Sink<'s> = &'s mut dyn FnMut(Flaw<'_>);
+
+#[inline(always)]
+pub(crate) fn is_flawless(format: impl Fn(&[u8], Sink<'_>), text: &[u8]) -> bool {
+    let mut flawless = true;
+    format(text, &mut |_| flawless = false);
+    flawless
+}
 
 macro_rules! flaw {
     ($($detail:tt)*) => { Flaw::Whole(format_args!($($detail)*)) };

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ahash::AHashMap;
-use dv_engine::{BlockId, Fault, Operation, Program, RuleSource, ViolationKind, step};
+use dv_engine::{
+    BlockId, Fault, Names, Operation, Program, RuleSource, ViolationKind, is_same_name, step,
+};
 
 use crate::analysis::{Analysis, Layer, Named, Ty, oversized};
 use crate::families::{list_keys, metadata};
@@ -72,18 +73,21 @@ pub struct Compiled {
 #[derive(Debug)]
 pub struct Rules {
     pack: Pack,
-    /// The indices into the pack's kinds, by kind name.
-    kinds: AHashMap<String, Vec<usize>>,
+    /// The names of the pack's kinds.
+    names: Names,
+    /// For the first kind of each name, the indices of all its versions.
+    versions: Box<[Vec<usize>]>,
 }
 
 impl Rules {
     /// The rules of a pack.
     pub fn new(pack: Pack) -> Self {
-        let mut kinds = AHashMap::<_, Vec<_>>::new();
-        for (index, kind) in pack.kinds.iter().enumerate() {
-            kinds.entry(kind.kind.clone()).or_default().push(index);
+        let names: Names = pack.kinds.iter().map(|kind| &kind.kind).collect();
+        let mut versions = vec![Vec::new(); pack.kinds.len()];
+        for (index, kind) in pack.kinds.iter().enumerate().rev() {
+            versions[names.position(kind.kind.as_bytes()).unwrap_or(index)].push(index);
         }
-        Self { pack, kinds }
+        Self { pack, names, versions: versions.into() }
     }
 
     /// The pack.
@@ -92,9 +96,11 @@ impl Rules {
     }
 
     /// The registration of an `apiVersion` and `kind`.
+    #[inline]
     pub fn kind(&self, api_version: &str, kind: &str) -> Option<&Kind> {
-        let mut versions = self.kinds.get(kind)?.iter().rev().map(|&index| &self.pack.kinds[index]);
-        versions.find(|kind| kind.api_version == api_version)
+        let versions = &self.versions[self.names.position(kind.as_bytes())?];
+        let mut versions = versions.iter().map(|&index| &self.pack.kinds[index]);
+        versions.find(|kind| is_same_name(kind.api_version.as_bytes(), api_version.as_bytes()))
     }
 
     /// Every error and warning in the tags of the pack's roots, of what they hold, and of overlays.

@@ -105,6 +105,10 @@ impl<'a> Cx<'a> {
         Flow::stop_if(rule.gate)
     }
 
+    pub(crate) fn is_clean(&self) -> bool {
+        self.violations.is_empty() && self.unchecked.is_empty() && self.panic.is_none()
+    }
+
     /// The violations kept so far.
     pub fn violations(&self) -> &[Violation] {
         &self.violations

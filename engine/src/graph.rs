@@ -6,15 +6,8 @@
 use std::ops::BitOrAssign;
 use std::sync::Arc;
 
-use crate::{At, Cx, Lifecycle, RuleSource};
-
-/// One closure of the graph.
-pub type Step = Box<dyn for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow + Send + Sync>;
-
-/// Boxes a closure as a [`Step`], which also lets its argument types be inferred.
-pub fn step(f: impl for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow + Send + Sync + 'static) -> Step {
-    Box::new(f)
-}
+use crate::step::{Closure, Op};
+use crate::{At, Constraint, Cx, Lifecycle, Preparation, Reader, RuleSource, Step, Value};
 
 /// Whether a short-circuiting rule fired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,7 +35,7 @@ impl BitOrAssign for Flow {
 }
 
 /// The index of a block of steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BlockId(u32);
 
 /// The index of a [`Rule`].
@@ -65,34 +58,79 @@ pub struct Rule {
 }
 
 /// Steps `start..end`, of which those before `gates_end` may stop the rest.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Block {
     start: u32,
     gates_end: u32,
     end: u32,
+    /// All that its steps [require](crate::require), so that one test can stand in for their calls.
+    screen: Option<Box<Constraint>>,
+    /// It has no other steps.
+    is_screen_alone: bool,
 }
 
 /// Compiled rules.
 pub struct Graph {
-    steps: Box<[Step]>,
+    closures: Box<[Closure]>,
+    /// What each closure does.
+    ops: Box<[Op]>,
     blocks: Box<[Block]>,
     rules: Box<[Rule]>,
+    pub(crate) has_side_effects: bool,
 }
 
 impl Graph {
     #[inline]
     pub(crate) fn run<'a>(&self, id: BlockId, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
-        let Block { start, gates_end, end } = self.blocks[id.0 as usize];
-        let mut flow = Flow::Continue;
-        for gate in &self.steps[start as usize..gates_end as usize] {
-            flow |= gate(cx, at);
+        let block = &self.blocks[id.0 as usize];
+        let [start, gates_end, end] = [block.start, block.gates_end, block.end].map(|n| n as usize);
+        if let Some(screen) = &block.screen
+            && screen.holds(&at.new)
+        {
+            return if block.is_screen_alone {
+                Flow::Continue
+            } else {
+                self.run_rest(block, cx, at)
+            };
         }
-        if flow == Flow::Continue {
-            for step in &self.steps[gates_end as usize..end as usize] {
-                step(cx, at);
+        run_steps(&self.closures[start..gates_end], &self.closures[gates_end..end], cx, at)
+    }
+
+    /// Runs the steps that a block's screen does not stand in for.
+    fn run_rest<'a>(&self, block: &Block, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
+        let rest = |start: u32, end: u32| {
+            let range = start as usize..end as usize;
+            let steps = self.closures[range.clone()].iter().zip(&self.ops[range]);
+            steps.filter(|(_, op)| !matches!(op, Op::Require(_))).map(|(closure, _)| closure)
+        };
+        run_steps(rest(block.start, block.gates_end), rest(block.gates_end, block.end), cx, at)
+    }
+
+    /// Whether `blocks` find nothing to say about a new `value`, once it is prepared. The first that
+    /// does keeps the others from running.
+    pub(crate) fn accepts<'a>(
+        &'a self,
+        reader: Reader<'a>,
+        preparation: Option<&dyn Preparation>,
+        blocks: &[BlockId],
+        value: Value<'a>,
+    ) -> bool {
+        let (mut cx, mut at) = (Cx::new(reader, self, 1), At::root(value, Value::Nil));
+        if let Some(preparation) = preparation {
+            at.new = preparation.apply(&mut cx, &at);
+            if at.new.is_nil() || !cx.is_clean() {
+                return false;
             }
         }
-        flow
+        blocks.iter().all(|&block| {
+            cx.run(block, &at);
+            cx.is_clean()
+        })
+    }
+
+    pub(crate) fn ops(&self, id: BlockId) -> &[Op] {
+        let Block { start, end, .. } = self.blocks[id.0 as usize];
+        &self.ops[start as usize..end as usize]
     }
 
     pub(crate) fn rules(&self) -> &[Rule] {
@@ -104,12 +142,32 @@ impl Graph {
     }
 }
 
+#[inline(always)]
+fn run_steps<'a, 'g>(
+    gates: impl IntoIterator<Item = &'g Closure>,
+    rest: impl IntoIterator<Item = &'g Closure>,
+    cx: &mut Cx<'a>,
+    at: &At<'_, 'a>,
+) -> Flow {
+    let mut flow = Flow::Continue;
+    for gate in gates {
+        flow |= gate(cx, at);
+    }
+    if flow == Flow::Continue {
+        for step in rest {
+            step(cx, at);
+        }
+    }
+    flow
+}
+
 /// Collects the parts of a [`Graph`].
 #[derive(Default)]
 pub struct GraphBuilder {
     steps: Vec<Step>,
     blocks: Vec<Block>,
     rules: Vec<Rule>,
+    has_side_effects: bool,
 }
 
 impl GraphBuilder {
@@ -130,7 +188,16 @@ impl GraphBuilder {
         let start = self.steps.len() as u32;
         let gates_end = start + gates.len() as u32;
         self.steps.extend(gates.into_iter().chain(rest));
-        self.blocks[id.0 as usize] = Block { start, gates_end, end: self.steps.len() as u32 };
+        let steps = &self.steps[start as usize..];
+        let required = steps.iter().filter_map(|step| match &step.op {
+            Op::Require(constraint) => Some(&**constraint),
+            _ => None,
+        });
+        let count = required.clone().count();
+        let screen =
+            (count > 0).then(|| required.fold(Constraint::default(), Constraint::and).into());
+        let (end, is_screen_alone) = (self.steps.len() as u32, count == steps.len());
+        self.blocks[id.0 as usize] = Block { start, gates_end, end, screen, is_screen_alone };
     }
 
     /// Adds a block, unless it would be empty.
@@ -142,8 +209,28 @@ impl GraphBuilder {
         })
     }
 
+    /// Adds a block of one step, which is no gate.
+    pub fn single(&mut self, step: Step) -> BlockId {
+        let id = self.reserve();
+        self.define(id, Vec::new(), vec![step]);
+        id
+    }
+
+    /// Says that some closure must run exactly where the rules lead to it, and only once.
+    pub fn expect_side_effects(&mut self) {
+        self.has_side_effects = true;
+    }
+
     /// The finished graph.
     pub fn finish(self) -> Graph {
-        Graph { steps: self.steps.into(), blocks: self.blocks.into(), rules: self.rules.into() }
+        let (ops, closures): (Vec<_>, Vec<_>) =
+            self.steps.into_iter().map(|step| (step.op, step.closure)).unzip();
+        Graph {
+            closures: closures.into(),
+            ops: ops.into(),
+            blocks: self.blocks.into(),
+            rules: self.rules.into(),
+            has_side_effects: self.has_side_effects,
+        }
     }
 }

@@ -6,36 +6,47 @@
 //! is both together, for one type and one operation.
 //!
 //! The engine knows no tag: `dv-compiler` describes types as [`schema`] messages and supplies the
-//! closures. Once a [`Scratch`] is warm, a valid object causes no heap allocation.
+//! [`Step`]s. Once a [`Scratch`] is warm, a valid object causes no heap allocation.
 
 mod batch;
+mod constraint;
 mod context;
-mod ends;
+mod demands;
 mod equality;
 mod graph;
 mod index;
+mod names;
 mod path;
+mod preparation;
+mod prints;
 mod program;
 mod reader;
 mod render;
 mod scalar;
 mod scan;
 pub mod schema;
+mod step;
 mod value;
+mod verdict;
 mod view;
 mod violation;
+pub mod walk;
 
 pub use batch::map_batch;
+pub use constraint::{Constraint, Kinds};
 pub use context::{Cx, Trial};
-pub use ends::Ends;
-pub use graph::{BlockId, Flow, Graph, GraphBuilder, Rule, RuleId, Step, step};
+pub use graph::{BlockId, Flow, Graph, GraphBuilder, Rule, RuleId};
 pub use index::{Identity, Index};
+pub use names::{Names, is_same_name};
 pub use path::{At, Segment};
-pub use program::{Operation, Program, Scratch, Verdict};
+pub use preparation::{Member, Others, Preparation};
+pub use program::{Operation, Program, Scratch};
 pub use reader::Reader;
 pub use render::{Float, is_printable, quote, shortest_float};
 pub use scalar::{Instant, Quantity, parse_duration};
 pub use scan::{DecodeError, DecodeErrorKind, Envelope, Input, MAX_DEPTH, TypeMeta};
+pub use step::{Members, Miscount, Step, Trigger, call, require, step};
 pub use value::{Entry, Record, Value};
+pub use verdict::{Subject, Verdict};
 pub use view::View;
 pub use violation::{BadValue, Fault, Lifecycle, RuleSource, Violation, ViolationKind};

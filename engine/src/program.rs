@@ -1,11 +1,15 @@
 //! A schema and a graph together: the thing that turns bytes into a verdict.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use bumpalo::Bump;
 
+use crate::scan::json::Place;
+use crate::scan::protobuf::Sieve;
 use crate::schema::{Schema, Shape};
-use crate::{At, BlockId, Cx, DecodeError, Graph, Input, Reader, Value, View, Violation};
+use crate::verdict::State;
+use crate::{At, BlockId, Cx, DecodeError, Entry, Graph, Input, Reader, Subject, Value, Verdict};
 
 /// What is being done to an object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,23 +42,6 @@ impl Scratch {
     }
 }
 
-/// What validation found in an object that could be decoded.
-#[derive(Debug)]
-pub struct Verdict<'a> {
-    /// The violations, shadow ones included, in upstream's order.
-    pub violations: Vec<Violation>,
-    /// Why some rules could not be evaluated. The object is not known to be valid unless this is empty.
-    pub unchecked: Vec<String>,
-    /// There were more violations than the program's limit.
-    pub truncated: bool,
-    /// A rule panicked, and the only violation says so.
-    pub panicked: bool,
-    /// The decoded object.
-    pub object: View<'a>,
-    /// The decoded old object; nil on create.
-    pub old_object: View<'a>,
-}
-
 /// The rules of one type, compiled for one operation.
 pub struct Program {
     schema: Schema,
@@ -63,6 +50,9 @@ pub struct Program {
     passes: Box<[BlockId]>,
     operation: Operation,
     limit: usize,
+    // Planned on first use, since most programs only ever see one encoding.
+    protobuf_sieve: OnceLock<Option<Sieve>>,
+    json_sieve: OnceLock<Option<Place>>,
 }
 
 impl Program {
@@ -77,7 +67,18 @@ impl Program {
         passes: Vec<BlockId>,
         operation: Operation,
     ) -> Self {
-        Self { schema, root, graph, passes: passes.into(), operation, limit: Self::DEFAULT_LIMIT }
+        let (limit, protobuf_sieve, json_sieve) =
+            (Self::DEFAULT_LIMIT, OnceLock::new(), OnceLock::new());
+        Self {
+            schema,
+            root,
+            graph,
+            passes: passes.into(),
+            operation,
+            limit,
+            protobuf_sieve,
+            json_sieve,
+        }
     }
 
     /// Keeps at most `limit` violations of each lifecycle, and at least one.
@@ -90,7 +91,7 @@ impl Program {
     /// # Panics
     ///
     /// If `old` is given to a program for creates, or not given to one for updates.
-    #[inline]
+    #[inline(always)]
     pub fn validate<'a>(
         &'a self,
         scratch: &'a mut Scratch,
@@ -101,7 +102,7 @@ impl Program {
     }
 
     /// As [`validate`](Self::validate), for input that lives in the scratch's own arena.
-    #[inline]
+    #[inline(always)]
     pub fn validate_in<'a>(
         &'a self,
         arena: &'a Bump,
@@ -109,7 +110,40 @@ impl Program {
         old: Option<Input<'a>>,
     ) -> Result<Verdict<'a>, DecodeError> {
         assert_eq!(old.is_some(), self.operation == Operation::Update, "only updates take `old`");
-        let reader = self.reader(arena);
+        let reader = Reader::new(&self.schema, arena);
+        let Some(kept) = old.is_none().then(|| self.sift(reader, new)).flatten() else {
+            return self.scan_and_run(reader, new, old);
+        };
+        let object =
+            Subject { reader, state: State::Sifted { root: &self.root, input: new, kept } };
+        let (violations, unchecked) = (Vec::new(), Vec::new());
+        Ok(Verdict { violations, unchecked, truncated: false, panicked: false, object })
+    }
+
+    /// The fields that a sieve has decoded, if it can tell that a new object is valid.
+    fn sift<'a>(&'a self, reader: Reader<'a>, input: Input<'a>) -> Option<&'a [Entry<'a>]> {
+        let Self { schema, graph, passes, .. } = self;
+        match (input, &self.root) {
+            _ if graph.has_side_effects => None,
+            (Input::Protobuf(bytes), &Shape::Message(root)) => {
+                let sieve =
+                    self.protobuf_sieve.get_or_init(|| Sieve::new(schema, graph, root, passes));
+                sieve.as_ref()?.sift(reader, graph, bytes)
+            }
+            (Input::Json(bytes), Shape::Any) => {
+                let sieve = self.json_sieve.get_or_init(|| Place::root(graph, passes));
+                sieve.as_ref()?.sift(reader, graph, bytes)
+            }
+            _ => None,
+        }
+    }
+
+    fn scan_and_run<'a>(
+        &'a self,
+        reader: Reader<'a>,
+        new: Input<'a>,
+        old: Option<Input<'a>>,
+    ) -> Result<Verdict<'a>, DecodeError> {
         let new = reader.scan(&self.root, new)?;
         let old = match old {
             Some(old) => reader.scan(&self.root, old).map_err(DecodeError::in_old_object)?,
@@ -123,15 +157,8 @@ impl Program {
         self.graph.rules()
     }
 
-    /// A reader of this program's values, for callers that prepare them before [`run`](Self::run).
     #[inline]
-    pub fn reader<'a>(&'a self, arena: &'a Bump) -> Reader<'a> {
-        Reader::new(&self.schema, arena)
-    }
-
-    /// Runs the rules over values that `reader` has decoded.
-    #[inline]
-    pub fn run<'a>(&'a self, reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> Verdict<'a> {
+    fn run<'a>(&'a self, reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> Verdict<'a> {
         let mut cx = Cx::new(reader, &self.graph, self.limit);
         let root = At::root(new, old);
         for &pass in &self.passes {
@@ -143,8 +170,7 @@ impl Program {
             unchecked: cx.unchecked,
             truncated: cx.truncated && !panicked,
             panicked,
-            object: reader.view(new),
-            old_object: reader.view(old),
+            object: Subject { reader, state: State::Decoded(new) },
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::is_same_name;
 use crate::scalar::Instant;
 use crate::schema::MessageId;
 
@@ -169,6 +170,20 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn get(self, key: Value<'_>) -> Option<Value<'a>> {
         self.lookup(key).copied()
+    }
+
+    /// A member of a free-form object, or nil.
+    #[inline]
+    pub fn member(self, name: &str) -> Value<'a> {
+        /// Up to this many, comparing lengths one by one beats a binary search.
+        const FEW_MEMBERS: usize = 12;
+        let (entries, name) = (self.entries(), name.as_bytes());
+        if entries.len() > FEW_MEMBERS {
+            return self.get(Value::Str(name)).unwrap_or(Value::Nil);
+        }
+        let is_named =
+            |entry: &&Entry<'a>| entry.key.as_str().is_some_and(|key| is_same_name(key, name));
+        entries.iter().find(is_named).map_or(Value::Nil, |entry| entry.value)
     }
 
     pub(crate) fn lookup(&self, key: Value<'_>) -> Option<&'a Value<'a>> {

@@ -40,7 +40,7 @@ pub(super) struct Judge<'a> {
 }
 
 /// The findings under one set of rules, and the object if they could decode it.
-type Assessment<'a> = (Vec<Finding>, Option<View<'a>>);
+type Assessment<'a> = (Vec<Finding>, Option<dv_engine::Subject<'a>>);
 
 impl<'a> Judge<'a> {
     pub(super) fn new(catalog: &'a Catalog<'a>) -> Self {
@@ -71,7 +71,7 @@ impl<'a> Judge<'a> {
             Origin::File(document) => file_subject(document, Some(target)),
         };
         subject.is_update = object.old.is_some();
-        if let Some(view) = view {
+        if let Some(view) = view.map(dv_engine::Subject::view) {
             describe(view, &mut subject);
             manager::attribute(view, &mut findings);
         }
@@ -139,17 +139,17 @@ fn assess<'a>(
     if is_replay {
         verdict.violations.retain(|it| !server_owned::is_unvalidated_write(it, &target.kind));
     } else if object.old.is_some() && !target.api_version.is_empty() {
-        verdict.violations.retain(|it| !server_owned::is_carried_over(it, verdict.object));
+        verdict.violations.retain(|it| !server_owned::is_carried_over(it, verdict.object.view()));
     }
     findings.extend(std::mem::take(&mut verdict.violations).into_iter().filter_map(weigh));
     if let Some(key) = key.filter(|_| options.runs(Check::Metadata) && !is_replay) {
-        findings.extend(misfiled(key, target, verdict.object));
+        findings.extend(misfiled(key, target, verdict.object.get("metadata")));
     }
     if crds::is_crd(&target.api_version, &target.kind)
         && options.runs(Check::StoredVersion)
         && !(is_replay || side.is_baseline)
     {
-        findings.extend(catalog.crds.dropped_versions(verdict.object));
+        findings.extend(catalog.crds.dropped_versions(verdict.object.view()));
     }
     if typed.is_none() && !options.runs(Check::Crd) {
         verdict.unchecked.clear();
@@ -218,8 +218,7 @@ fn explain(error: DecodeError, origin: Origin<'_>) -> Finding {
 }
 
 /// The server lists an object whatever its key, but looks for it by name to update or delete it.
-fn misfiled(key: Key<'_>, target: &Target<'_>, object: View<'_>) -> Option<Finding> {
-    let metadata = object.get("metadata");
+fn misfiled(key: Key<'_>, target: &Target<'_>, metadata: View<'_>) -> Option<Finding> {
     let [namespace, name] =
         ["namespace", "name"].map(|field| metadata.get(field).as_bytes().unwrap_or_default());
     if key.agrees_with(&target.kind, namespace, name) {

@@ -28,7 +28,8 @@ fn no_built_in_object_of_a_healthy_cluster_allocates() {
         });
         let mut scratch = Scratch::default();
         for protobuf in objects.into_iter().map(Input::Protobuf) {
-            let json = create.validate(&mut scratch, protobuf, None).unwrap().object.to_json();
+            let json =
+                create.validate(&mut scratch, protobuf, None).unwrap().object.view().to_json();
             let json = Input::Json(json.as_bytes());
             // With no bytes in common, the update has to open and compare structs.
             let mut run = || {

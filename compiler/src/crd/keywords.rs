@@ -4,17 +4,16 @@
 
 use std::sync::Arc;
 
-use ahash::AHashSet;
 use dv_engine::{
-    At, BadValue, BlockId, Fault, Flow, Reader, Segment, Step, Value, ViolationKind, quote, step,
+    At, BadValue, BlockId, Constraint, Fault, Flow, Kinds, Members, Reader, Segment, Step, Trigger,
+    Value, ViolationKind, quote, require, step,
 };
 
 use super::lowering::{Keys, Lowering};
-use super::names::member;
 use super::ratchet::is_unchanged;
 use super::schema::{Additional, Node, Type, text};
 use super::{formats, junctors, numbers};
-use crate::tags::{characters, miscounted, too_long};
+use crate::tags::{miscounted, too_long};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
@@ -133,10 +132,8 @@ fn type_check(lowering: &mut Lowering, node: &Node) -> Option<Step> {
         true => lowering.rule("x-kubernetes-int-or-string"),
         false => lowering.rule(format_args!("type: {}", node.ty.name())),
     };
-    Some(step(move |cx, at| {
-        if Type::of(at.new) == typing.ty && typing.ty != Type::Unspecified {
-            return Flow::Continue;
-        }
+    let kinds = typing.ty.kinds() | if node.int_or_string { Kinds::STRING } else { Kinds::NONE };
+    Some(require(Constraint::kinds(kinds), move |cx, at| {
         let Some((wanted, found)) = typing.mismatch(at.new) else { return Flow::Continue };
         cx.report(rule, at, |_| {
             let detail = format!("{} in body must be of type {wanted}: \"{found}\"", name(at));
@@ -153,34 +150,34 @@ fn string(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     let pattern = (!node.pattern.is_empty()).then(|| {
         (lowering.pattern(&node.pattern), lowering.rule(format_args!("pattern: {}", node.pattern)))
     });
-    if max.is_none() && min.is_none() && pattern.is_none() {
-        return None;
-    }
-    Some(step(move |cx, at| {
-        let Value::Str(text) = at.new else { return Flow::Continue };
-        if let Some((max, rule)) = max
-            && text.len() > max
-            && characters(text) > max
-        {
-            return cx.report(rule, at, |_| too_long(max, "byte"));
-        }
-        if let Some((min, rule)) = min
-            && text.len().div_ceil(4) < min
-            && characters(text) < min
-        {
-            let should = format_args!("be at least {min} chars long");
-            return cx.report(rule, at, |_| invalid(at, BadValue::quoted(text), should));
-        }
-        let Some((pattern, rule)) = &pattern else { return Flow::Continue };
-        match pattern.is_match(text) {
-            Ok(true) => {}
-            Ok(false) => {
-                let should = format_args!("match '{}'", pattern.source);
-                cx.report(*rule, at, |_| invalid(at, BadValue::quoted(text), should));
+    let at_most = max.map(|(max, _)| Constraint::characters(0..=max));
+    let at_least = min.map(|(min, _)| Constraint::characters(min..=usize::MAX));
+    let matching = pattern.clone().map(|(it, _)| Constraint::text(move |text| it.is_match(text)));
+    let all =
+        [&at_most, &at_least, &matching].into_iter().flatten().cloned().reduce(|a, b| a.and(&b))?;
+    Some(require(all, move |cx, at| {
+        let text = text(at.new);
+        let breaks = |constraint: &Option<Constraint>| {
+            constraint.as_ref().is_some_and(|it| !it.holds(&at.new))
+        };
+        match (max, min, &pattern) {
+            (Some((max, rule)), ..) if breaks(&at_most) => {
+                cx.report(rule, at, |_| too_long(max, "byte"))
             }
-            Err(reason) => cx.unchecked(reason),
+            (_, Some((min, rule)), _) if breaks(&at_least) => cx.report(rule, at, |_| {
+                invalid(at, BadValue::quoted(text), format_args!("be at least {min} chars long"))
+            }),
+            (.., Some((pattern, rule))) => match pattern.obstacle() {
+                None => cx.report(*rule, at, |_| {
+                    invalid(at, BadValue::quoted(text), format_args!("match '{}'", pattern.source))
+                }),
+                Some(reason) => {
+                    cx.unchecked(reason);
+                    Flow::Continue
+                }
+            },
+            _ => Flow::Continue,
         }
-        Flow::Continue
     }))
 }
 
@@ -188,14 +185,14 @@ fn format(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     let format = formats::effective(node).to_owned();
     let conforms = formats::find(&format)?;
     let rule = lowering.rule(format_args!("format: {format}"));
-    Some(step(move |cx, at| match at.new {
-        Value::Str(text) if !conforms(text) => cx.report(rule, at, |_| {
+    Some(require(Constraint::text(conforms), move |cx, at| {
+        cx.report(rule, at, |_| {
+            let text = text(at.new);
             let lead = format!("{} in body must be of type {format}", name(at));
             Fault::new(ViolationKind::TypeInvalid, format!("{lead}: {}", quote(text)))
                 .value(BadValue::quoted(text))
                 .redacted(lead)
-        }),
-        _ => Flow::Continue,
+        })
     }))
 }
 
@@ -205,8 +202,8 @@ fn sizes(lowering: &mut Lowering, ty: Type, min: Option<usize>, max: Option<usiz
         if ty == Type::Array { ("Items", "items") } else { ("Properties", "properties") };
     let min = min.map(|min| {
         let rule = lowering.rule(format_args!("min{keyword}: {min}"));
-        step(move |cx, at| match at.new.count() {
-            len if len < min && Type::of(at.new) == ty => cx.report(rule, at, |_| {
+        require(Constraint::count(min..=usize::MAX), move |cx, at| match at.new.count() {
+            len if Type::of(at.new) == ty => cx.report(rule, at, |_| {
                 invalid(at, BadValue::number(len), format_args!("have at least {min} {unit}"))
             }),
             _ => Flow::Continue,
@@ -214,8 +211,8 @@ fn sizes(lowering: &mut Lowering, ty: Type, min: Option<usize>, max: Option<usiz
     });
     let max = max.map(|max| {
         let rule = lowering.rule(format_args!("max{keyword}: {max}"));
-        step(move |cx, at| match at.new.count() {
-            len if len > max && Type::of(at.new) == ty => {
+        require(Constraint::count(0..=max), move |cx, at| match at.new.count() {
+            len if Type::of(at.new) == ty => {
                 cx.report(rule, at, |_| miscounted(ViolationKind::TooMany, len, "most", max))
             }
             _ => Flow::Continue,
@@ -232,16 +229,12 @@ fn allowed(lowering: &mut Lowering, node: &Arc<Node>) -> Option<Step> {
     let listed: Vec<_> = node.allowed.iter().map(|literal| literal.json()).collect();
     let rule = lowering.rule(format_args!("enum: [{}]", listed.join(", ")));
     let strings = listed.iter().filter_map(|json| serde_json::from_str::<String>(json).ok());
-    let strings: AHashSet<Box<[u8]>> = strings.map(|text| text.into_bytes().into()).collect();
+    let constraint = Constraint::one_of(strings.collect()).and(&Constraint::kinds(Kinds::STRING));
     let node = node.clone();
-    Some(step(move |cx, at| {
+    Some(require(constraint, move |cx, at| {
         let reader = cx.reader;
         let mut options = node.allowed.iter().map(|literal| literal.read(reader));
-        let is_allowed = match at.new {
-            Value::Str(text) => strings.contains(text),
-            value => options.any(|option| converts_to(reader, value, option)),
-        };
-        if is_allowed {
+        if at.new.as_str().is_none() && options.any(|option| converts_to(reader, at.new, option)) {
             return Flow::Continue;
         }
         cx.report(rule, at, |_| {
@@ -290,15 +283,17 @@ fn closed(lowering: &mut Lowering, node: &Arc<Node>) -> Option<Step> {
 fn required(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     let rule = |name: &String| (name.clone(), lowering.rule(format_args!("required: {name}")));
     let required: Vec<_> = node.required.iter().map(rule).collect();
+    let names = node.required.iter().map(|name| name[..].into()).collect();
     (!required.is_empty()).then(|| {
         step(move |cx, at| {
             let is_missing =
-                |name| Type::of(at.new) == Type::Object && member(at.new, name).is_nil();
+                |name| Type::of(at.new) == Type::Object && at.new.member(name).is_nil();
             for (name, rule) in required.iter().filter(|(name, _)| is_missing(name)) {
                 let fault = |_| Fault::new(ViolationKind::Required, "");
                 cx.report(*rule, &at.below(Segment::Field(name)), fault);
             }
             Flow::Continue
         })
+        .only_on(Trigger::Members(Members { required: names, ..Members::default() }))
     })
 }

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::{
-    At, Cx, Entry, Fault, Flow, Identity, Index, Reader, RuleId, Segment, Step, Value,
+    At, Cx, Entry, Fault, Flow, Identity, Index, Reader, RuleId, Segment, Step, Trigger, Value,
     ViolationKind, step,
 };
 
 use super::keywords::shown;
 use super::lowering::Lowering;
-use super::names::member;
 use super::numbers::is_int64;
 use super::schema::{ListKeys, ListType, Node, text};
 
@@ -20,22 +19,25 @@ const UNSPECIFIED: Value<'static> = Value::Bytes(b"unspecified");
 /// The whole pass. An update is not checked at all if the old object has a repeat anywhere.
 pub(super) fn pass(lowering: &mut Lowering, root: &Arc<Node>, is_update: bool) -> Option<Step> {
     let block = lowering.everywhere(root, uniqueness)?;
-    Some(step(move |cx, at| {
+    let step = step(move |cx, at| {
         if !is_update || !cx.attempt(block, &at.child(Segment::Same, at.old, Value::Nil)).failed {
             cx.run(block, &at.child(Segment::Same, at.new, Value::Nil));
         }
         Flow::Continue
-    }))
+    });
+    Some(step.only_on(Trigger::Block(block)))
 }
 
 fn uniqueness(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     if node.list_type == ListType::Set {
         let rule = lowering.rule("x-kubernetes-list-type: set");
-        return Some(step(move |cx, at| repeats(cx, rule, at, |_, item| item, |_, item| item)));
+        let step = step(move |cx, at| repeats(cx, rule, at, |_, item| item, |_, item| item));
+        return Some(step.only_on(Trigger::Repeat(Identity::Whole)));
     }
     let keys = node.map_keys()?.clone();
     let rule = lowering.rule(format_args!("x-kubernetes-list-map-keys: {}", keys.names.join(", ")));
-    Some(step(move |cx, at| {
+    let trigger = Trigger::Repeat(keys.identity.clone());
+    let step = step(move |cx, at| {
         let is_stray = |item: &Value<'_>| !matches!(item, Value::Map(_) | Value::Null);
         if let Some(index) = at.new.items().iter().position(is_stray) {
             return cx.report(rule, &at.below(Segment::Index(index)), |reader| {
@@ -44,11 +46,14 @@ fn uniqueness(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             });
         }
         let key = |reader, item| match &keys.names[..] {
-            [name] => Some(member(item, name)).filter(|key| !key.is_nil()).unwrap_or(UNSPECIFIED),
+            [name] => {
+                Some(Value::member(item, name)).filter(|key| !key.is_nil()).unwrap_or(UNSPECIFIED)
+            }
             _ => key_members(reader, &keys, item),
         };
         repeats(cx, rule, at, key, |reader, item| key_members(reader, &keys, item))
-    }))
+    });
+    Some(step.only_on(trigger))
 }
 
 /// Reports the second item with each `key`, showing its `label`. Later ones are not reported.

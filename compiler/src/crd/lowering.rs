@@ -5,15 +5,13 @@ use std::sync::Arc;
 
 use ahash::AHashMap;
 use dv_engine::{
-    BlockId, Flow, GraphBuilder, Index, Lifecycle, Rule, RuleId, RuleSource, Segment, Step, Value,
-    step,
+    BlockId, Flow, GraphBuilder, Index, Lifecycle, Members, Rule, RuleId, RuleSource, Segment,
+    Step, Trigger, Value, step, walk,
 };
 
-use super::names::member;
 use super::pattern::LazyPattern;
 use super::ratchet::counterpart;
 use super::schema::{Node, text};
-use crate::lower::walk;
 
 /// Up to this many properties with rules, searching for each beats looking up every member.
 const FEW_PROPERTIES: usize = 2;
@@ -100,8 +98,10 @@ impl Lowering {
                 named.filter_map(|(p, block)| Some((p.0.clone(), block?))).collect(),
             );
         }
-        let node = node.clone();
-        Some(step(move |cx, at| {
+        let named = properties.iter().map(|(name, _)| name.clone()).zip(blocks.iter().copied());
+        let named = named.filter(|(_, block)| block.or(others).is_some()).collect();
+        let (node, trigger) = (node.clone(), Members { named, others, ..Members::default() });
+        let step = step(move |cx, at| {
             for entry in at.new.entries() {
                 let key = text(entry.key);
                 let dotted;
@@ -122,7 +122,8 @@ impl Lowering {
                 }
             }
             Flow::Continue
-        }))
+        });
+        Some(step.only_on(Trigger::Members(trigger)))
     }
 
     /// The step that runs, on each item of a list, the block that `lower` makes of its schema.
@@ -163,16 +164,19 @@ impl Lowering {
     }
 }
 
-fn few_members(blocks: Vec<(Arc<str>, BlockId)>) -> Option<Step> {
+/// The step that runs each block on the member of its name.
+pub(super) fn few_members(blocks: Vec<(Arc<str>, BlockId)>) -> Option<Step> {
+    let named = blocks.iter().map(|(name, block)| (name.clone(), Some(*block))).collect();
     (!blocks.is_empty()).then(|| {
         step(move |cx, at| {
             for (name, block) in &blocks {
-                let new = member(at.new, name);
+                let new = at.new.member(name);
                 if !new.is_nil() {
-                    cx.run(*block, &at.child(Segment::Field(name), new, member(at.old, name)));
+                    cx.run(*block, &at.child(Segment::Field(name), new, at.old.member(name)));
                 }
             }
             Flow::Continue
         })
+        .only_on(Trigger::Members(Members { named, ..Members::default() }))
     })
 }

@@ -29,12 +29,12 @@
 #[cfg(feature = "cel")]
 mod cel;
 mod definition;
+mod described;
 mod formats;
 mod junctors;
 mod keywords;
 mod list_types;
 mod lowering;
-mod names;
 mod numbers;
 mod object_meta;
 mod passes;

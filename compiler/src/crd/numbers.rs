@@ -2,8 +2,11 @@
 
 use std::cmp::Ordering;
 use std::fmt;
+use std::ops::RangeInclusive;
 
-use dv_engine::{At, BadValue, Cx, Fault, Flow, RuleId, Step, Value, step};
+use dv_engine::{
+    At, BadValue, Constraint, Cx, Fault, Flow, Kinds, RuleId, Step, Value, require, step,
+};
 
 use super::formats;
 use super::keywords::{invalid, name, shown};
@@ -160,7 +163,14 @@ pub(super) fn lower(lowering: &mut Lowering, node: &Node) -> Vec<Step> {
         |text: fmt::Arguments<'_>| RangeCheck { range, rule: lowering.rule(text), path };
     if range != Range::Any {
         let check = check(format_args!("type: {}", range.name()));
-        steps.push(step(move |cx, at| Flow::stop_if(!check.admits(cx, at, "Checked", at.new))));
+        let whole = if range == Range::Int32 {
+            i32::MIN.into()..=i32::MAX.into()
+        } else {
+            i128::MIN..=i128::MAX
+        };
+        steps.push(require(integers(whole), move |cx, at| {
+            Flow::stop_if(!check.admits(cx, at, "Checked", at.new))
+        }));
     }
     if let Some(factor) = node.multiple_of {
         steps.push(multiple(check(format_args!("multipleOf: {factor}")), factor));
@@ -176,6 +186,10 @@ pub(super) fn lower(lowering: &mut Lowering, node: &Node) -> Vec<Step> {
     steps
 }
 
+fn integers(range: RangeInclusive<i128>) -> Constraint {
+    Constraint::ints(range).and(&Constraint::kinds(Kinds::INT))
+}
+
 /// A value must lie on this `side` of `limit`.
 fn bound(check: RangeCheck, limit: f64, side: Ordering, is_exclusive: bool) -> Step {
     let (what, comparison) = match side {
@@ -183,7 +197,14 @@ fn bound(check: RangeCheck, limit: f64, side: Ordering, is_exclusive: bool) -> S
         _ => ("Minimum boundary", "greater"),
     };
     let or_equal = if is_exclusive { "" } else { " or equal to" };
-    step(move |cx, at| {
+    // The integers that plainly pass.
+    let (edge, gap) = (i128::from(truncated(limit)), i128::from(is_exclusive));
+    let passing = match side {
+        _ if !check.range.holds(Value::Float(limit)) => Constraint::kinds(Kinds::NONE),
+        Ordering::Less => integers(i128::MIN..=edge - gap),
+        _ => integers(edge + gap..=i128::MAX),
+    };
+    require(passing, move |cx, at| {
         let Some(operands) = check.operands(cx, at, what, limit) else { return Flow::Continue };
         let order = match operands {
             Operands::Ints(n, limit) => n.cmp(&limit),

@@ -3,18 +3,21 @@
 //! No schema describes them. The server passes metadata through Go's `ObjectMeta`, which drops what
 //! is unknown or empty, and then checks it by hand.
 
+use std::sync::Arc;
+
 use dv_engine::{
-    At, BadValue, Cx, Entry, Fault, Flow, Instant, Lifecycle, Reader, RuleId, Segment, Step, Value,
-    ViolationKind, step,
+    At, BadValue, Cx, Entry, Fault, Flow, Instant, Lifecycle, Members, Reader, RuleId, Segment,
+    Step, Trigger, Value, ViolationKind, step,
 };
 
 use super::formats::{dns1035_label, without_trailing_dash};
 use super::lowering::Lowering;
-use super::names::member;
 use super::prepare::Edit;
 use super::schema::{Node, text};
 use crate::families::metadata;
 use crate::formats::{Flaw, Sink, long_name, path_segment_name, short_name};
+
+const NO_OBJECT: &str = "must be an object";
 
 /// The Go type of a field, as far as decoding can fail on it.
 #[derive(Clone, Copy)]
@@ -120,7 +123,7 @@ pub(super) fn report_misfit<'a>(
             ),
             None => return,
         },
-        (b"metadata", _) => "must be an object",
+        (b"metadata", _) => NO_OBJECT,
         (_, Value::Str(_)) => return,
         _ => "must be a string",
     };
@@ -134,20 +137,32 @@ pub(super) fn report_misfit<'a>(
 pub(super) fn of_root(lowering: &mut Lowering, is_update: bool) -> Step {
     let rule = lowering.rule_of("metadata", Lifecycle::Stable, "valid metadata");
     let common = metadata::check(&mut lowering.graph);
-    step(move |cx, at| {
-        let Some(meta) = metadata_of(cx, rule, at) else { return Flow::Continue };
+    let check = step(move |cx, meta| {
+        if !matches!(meta.new, Value::Map(_) | Value::Nil) {
+            return cx.report(rule, meta, |_| Fault::invalid(BadValue::Omitted, NO_OBJECT));
+        }
         if !is_update {
-            if ["name", "generateName"].iter().all(|name| member(meta.new, name).is_nil()) {
+            if ["name", "generateName"].iter().all(|name| meta.new.member(name).is_nil()) {
                 let fault =
                     |_| Fault::new(ViolationKind::Required, "name or generateName is required");
                 cx.report(rule, &meta.below(Segment::Field("name")), fault);
             }
             let prefix =
                 |text: &[u8], sink: Sink<'_>| long_name(&without_trailing_dash(text), sink);
-            names(cx, rule, &meta, [prefix, long_name]);
+            names(cx, rule, meta, [prefix, long_name]);
         }
-        common(cx, at)
+        cx.run(common, meta)
+    });
+    let (block, name) = (lowering.graph.single(check), Arc::<str>::from("metadata"));
+    let trigger = Members {
+        named: [(name.clone(), Some(block))].into(),
+        required: [name].into(),
+        others: None,
+    };
+    step(move |cx, at| {
+        cx.run(block, &at.child(Segment::Field("metadata"), at.new.member("metadata"), Value::Nil))
     })
+    .only_on(Trigger::Members(trigger))
 }
 
 /// Upstream's `validateEmbeddedResource`, if `node` describes one.
@@ -159,7 +174,7 @@ pub(super) fn embedded(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             return Flow::Continue;
         }
         for name in ["apiVersion", "kind"] {
-            let value = member(at.new, name);
+            let value = at.new.member(name);
             if let Some(fault) = type_fault(cx.reader, name, value) {
                 cx.report(rule, &at.below(Segment::Field(name)), |_| fault);
             }
@@ -171,7 +186,7 @@ pub(super) fn embedded(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             }
         };
         names(cx, rule, &meta, [prefix, path_segment_name]);
-        common.as_ref().map_or(Flow::Continue, |common| common(cx, at))
+        common.map_or(Flow::Continue, |common| cx.run(common, &meta))
     }))
 }
 
@@ -204,7 +219,7 @@ fn type_fault<'a>(reader: Reader<'a>, name: &str, value: Value<'a>) -> Option<Fa
 
 /// The resource's metadata, unless it is no object, which coercion leaves to be reported.
 fn metadata_of<'p, 'a>(cx: &mut Cx<'a>, rule: RuleId, at: &'p At<'_, 'a>) -> Option<At<'p, 'a>> {
-    let value = member(at.new, "metadata");
+    let value = at.new.member("metadata");
     if !matches!(value, Value::Map(_) | Value::Nil) {
         report_misfit(cx, rule, at, b"metadata", value);
         return None;
@@ -216,13 +231,13 @@ type Format = fn(&[u8], Sink<'_>);
 
 fn names<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>, [prefix, name]: [Format; 2]) {
     for (field, format) in [("generateName", prefix), ("name", name), ("namespace", short_name)] {
-        if let Value::Str(value) = member(at.new, field) {
+        if let Value::Str(value) = at.new.member(field) {
             format(value, &mut |flaw| {
                 cx.report(rule, &at.below(Segment::Field(field)), |_| flaw.fault(value));
             });
         }
     }
-    if let Value::Int(generation @ ..0) = member(at.new, "generation") {
+    if let Value::Int(generation @ ..0) = at.new.member("generation") {
         cx.report(rule, &at.below(Segment::Field("generation")), |_| {
             Fault::invalid(BadValue::number(generation), "must be greater than or equal to 0")
         });

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use dv_engine::schema::{Dialect, Schema, Shape};
 use dv_engine::{
-    BlockId, Fault, Flow, Lifecycle, Operation, Program, Segment, Step, Value, ViolationKind, step,
+    BlockId, Fault, Flow, Lifecycle, Operation, Program, Segment, Step, Trigger, Value,
+    ViolationKind, step,
 };
 
 use super::keywords::Mode;
 use super::lowering::{Keys, Lowering};
-use super::names::member;
 use super::prepare::{Preparation, with_member};
 use super::schema::Node;
 use super::{Arrival, Crd, CrdConfig, CrdError, CrdVersion};
@@ -71,6 +71,11 @@ fn entry(
     checks: BlockId,
 ) -> Step {
     let rule = lowering.rule("type: object");
+    // To check a status that is ignored does no harm, unless the object is judged by having one.
+    let needs_status =
+        root.min_properties.is_some() || root.required.iter().any(|name| name == "status");
+    let trigger = (arrival == Arrival::Storage || !needs_status)
+        .then(|| Trigger::Prepared(preparation.described(root.clone()), checks));
     step(move |cx, at| {
         if !matches!(at.new, Value::Map(_)) {
             let fault = |_| Fault::new(ViolationKind::TypeInvalid, "must be of type object");
@@ -81,11 +86,12 @@ fn entry(
         let old = as_stored.apply(cx, &root, &at.child(Segment::Same, at.old, Value::Nil));
         let new = match arrival {
             Arrival::Storage => new,
-            Arrival::Request => with_member(cx.reader, new, "status", member(old, "status")),
-            Arrival::StatusRequest => with_member(cx.reader, old, "status", member(new, "status")),
+            Arrival::Request => with_member(cx.reader, new, "status", old.member("status")),
+            Arrival::StatusRequest => with_member(cx.reader, old, "status", new.member("status")),
         };
         cx.run(checks, &at.child(Segment::Same, new, old))
     })
+    .only_on(trigger)
 }
 
 fn schema_pass(
@@ -99,7 +105,7 @@ fn schema_pass(
         let schema = &root.properties.sorted[root.properties.position(b"status")?].1;
         let block = lowering.within("status", |this| keywords::lower(this, schema, mode))?;
         lowering.block([step(move |cx, at| {
-            match [at.new, at.old].map(|it| member(it, "status")) {
+            match [at.new, at.old].map(|it| it.member("status")) {
                 [Value::Nil, _] => Flow::Continue,
                 // Here upstream takes a missing old value for null.
                 [new, Value::Nil] => {
@@ -111,7 +117,7 @@ fn schema_pass(
     } else {
         keywords::lower(lowering, root, mode)?
     };
-    Some(step(move |cx, at| {
+    let step = step(move |cx, at| {
         let before = cx.violations().len();
         cx.run(block, at);
         // A junctor may repeat what the schema around it says.
@@ -119,5 +125,6 @@ fn schema_pass(
             cx.drop_repeats(before);
         }
         Flow::Continue
-    }))
+    });
+    Some(step.only_on(Trigger::Block(block)))
 }

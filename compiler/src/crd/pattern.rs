@@ -23,20 +23,29 @@ impl LazyPattern {
         Self { source: source.to_owned(), compiled: OnceLock::new() }
     }
 
-    /// Whether it matches somewhere in `text`, or why that cannot be told.
+    /// Why it matches nothing, if it cannot be compiled.
+    pub(super) fn obstacle(&self) -> Option<&str> {
+        self.regex().as_ref().err().map(String::as_str)
+    }
+
     #[inline]
-    pub(super) fn is_match(&self, text: &[u8]) -> Result<bool, &str> {
+    fn regex(&self) -> &Result<Regex, String> {
         let refusal = || format!("the pattern '{}' cannot be compiled", self.source);
-        let regex = self.compiled.get_or_init(|| compile(&self.source).ok_or_else(refusal));
-        let regex = regex.as_ref().map_err(String::as_str)?;
-        Ok(match text.is_ascii() {
+        self.compiled.get_or_init(|| compile(&self.source).ok_or_else(refusal))
+    }
+
+    /// Whether it matches somewhere in `text`.
+    #[inline]
+    pub(super) fn is_match(&self, text: &[u8]) -> bool {
+        let Ok(regex) = self.regex() else { return false };
+        match text.is_ascii() {
             true => regex.is_match(text),
             false => {
                 // A search in bytes can find an empty match, such as that of `\B`, within a character.
                 let text = String::from_utf8_lossy(text);
                 regex.find_iter(text.as_bytes()).any(|found| text.is_char_boundary(found.start()))
             }
-        })
+        }
     }
 }
 

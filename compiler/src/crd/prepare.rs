@@ -6,9 +6,11 @@
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::{At, Cx, Entry, Fault, Reader, RuleId, Segment, Value, ViolationKind};
 
-use super::names::member;
 use super::schema::{Node, UNDESCRIBED, text};
 use super::{PRUNED, object_meta};
+
+/// The members of a resource that no schema needs to list.
+pub(super) const META: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Preparation {
@@ -21,30 +23,45 @@ pub(super) struct Preparation {
 
 /// Where the members that no schema lists are kept.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Keep {
+pub(super) enum Keep {
     Nowhere,
     /// In this object, or in the items of this list.
     Here,
     Throughout,
 }
 
+impl Keep {
+    /// What holds for a value with this schema.
+    pub(super) fn at(self, node: &Node) -> Self {
+        if node.preserves_unknown && self < Self::Here { Self::Here } else { self }
+    }
+
+    /// What holds for the members of an object.
+    pub(super) fn below(self) -> Self {
+        if self == Self::Throughout { self } else { Self::Nowhere }
+    }
+}
+
 impl Preparation {
     /// The value at `at`, prepared.
     pub(super) fn apply<'a>(self, cx: &mut Cx<'a>, root: &Node, at: &At<'_, 'a>) -> Value<'a> {
-        let keep = if self.prunes { Keep::Nowhere } else { Keep::Throughout };
-        self.value(cx, root, at, keep).unwrap_or(at.new)
+        self.value(cx, root, at, self.keep_at_root()).unwrap_or(at.new)
+    }
+
+    pub(super) fn keep_at_root(self) -> Keep {
+        if self.prunes { Keep::Nowhere } else { Keep::Throughout }
     }
 
     /// The replacement of a value, if it needs one.
     #[inline]
-    fn value<'a>(
+    pub(super) fn value<'a>(
         self,
         cx: &mut Cx<'a>,
         node: &Node,
         at: &At<'_, 'a>,
         keep: Keep,
     ) -> Option<Value<'a>> {
-        let keep = if node.preserves_unknown && keep < Keep::Here { Keep::Here } else { keep };
+        let keep = keep.at(node);
         match at.new {
             Value::Map(_) => self.object(cx, node, at, keep),
             Value::List(_) => {
@@ -104,8 +121,8 @@ impl Preparation {
         let kept = edit.current();
         for &position in &node.properties.defaulted {
             let (name, child) = &node.properties.sorted[position];
-            if member(kept, name).is_nil()
-                && let Some(default) = self.default(cx, child, at, below(keep))
+            if kept.member(name).is_nil()
+                && let Some(default) = self.default(cx, child, at, keep.below())
             {
                 edit.add(name, default);
             }
@@ -115,7 +132,7 @@ impl Preparation {
 
     /// The replacement of a member's value, if it needs one. Nil removes the member.
     #[inline(always)]
-    fn member<'a>(
+    pub(super) fn member<'a>(
         self,
         cx: &mut Cx<'a>,
         parent: &Node,
@@ -124,7 +141,7 @@ impl Preparation {
         keep: Keep,
     ) -> Option<Value<'a>> {
         let (name, node) = (text(key), parent.member(text(key)));
-        let is_meta = parent.is_resource && matches!(name, b"apiVersion" | b"kind" | b"metadata");
+        let is_meta = parent.is_resource && META.iter().any(|meta| meta.as_bytes() == name);
         if node.is_none() && !is_meta && parent.additional_properties.is_none() {
             return (keep == Keep::Nowhere).then(|| self.prune(cx, at, name));
         }
@@ -143,7 +160,7 @@ impl Preparation {
         let reports = self.pruned.or(self.malformed);
         let name = reports.map(|_| String::from_utf8_lossy(name)).unwrap_or_default();
         let at = at.child(Segment::Field(&name), value, Value::Nil);
-        let keep = if is_meta { Keep::Throughout } else { below(keep) };
+        let keep = if is_meta { Keep::Throughout } else { keep.below() };
         self.value(cx, node.unwrap_or(&UNDESCRIBED), &at, keep).or(coerced)
     }
 
@@ -161,11 +178,6 @@ impl Preparation {
 #[inline]
 fn may_change(value: Value<'_>) -> bool {
     matches!(value, Value::Map(_) | Value::List(_) | Value::Null)
-}
-
-/// What holds for the members of an object.
-fn below(keep: Keep) -> Keep {
-    if keep == Keep::Throughout { keep } else { Keep::Nowhere }
 }
 
 /// `object` with another value for one member. Nil removes it.

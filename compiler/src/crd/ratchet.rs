@@ -5,7 +5,6 @@
 
 use dv_engine::{Index, Reader, Value};
 
-use super::names::member;
 use super::schema::{ListKeys, ListType, Node, Type, text};
 
 /// The old item with the keys of `item`, which must all be there and be scalars.
@@ -15,8 +14,7 @@ pub(super) fn counterpart<'a>(
     item: Value<'a>,
 ) -> Option<Value<'a>> {
     use Type::{Boolean, Integer, Number, String};
-    let is_scalar =
-        |key| matches!(Type::of(member(item, key)), Boolean | Integer | Number | String);
+    let is_scalar = |key| matches!(Type::of(item.member(key)), Boolean | Integer | Number | String);
     olds.find(item).filter(|_| keys.names.iter().all(|key| is_scalar(key)))
 }
 

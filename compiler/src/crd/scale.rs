@@ -1,10 +1,9 @@
 //! The fields behind the `scale` subresource, which the server checks on every write.
 
-use dv_engine::{BadValue, Fault, Flow, Segment, Step, Value, step};
+use dv_engine::{BadValue, Constraint, Fault, Flow, Kinds, MAX_DEPTH, Step, Value, call, require};
 use serde::Deserialize;
 
-use super::lowering::Lowering;
-use super::names::member;
+use super::lowering::{Lowering, few_members};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -14,45 +13,58 @@ pub(super) struct Scale {
     label_selector_path: Option<String>,
 }
 
-type Check = fn(Value<'_>) -> Option<Fault>;
+/// What plainly passes, and what is wrong with anything else.
+type Check = (Constraint, fn(Value<'_>) -> Fault);
 
 impl Scale {
     pub(super) fn lower(&self, lowering: &mut Lowering, is_status: bool) -> Vec<Step> {
+        let count = Constraint::kinds(Kinds::INT).and(&Constraint::ints(0..=i32::MAX.into()));
         let fields: [(_, _, Check); 3] = [
-            ("specReplicasPath", (!is_status).then_some(&self.spec_replicas_path), replicas),
-            ("statusReplicasPath", Some(&self.status_replicas_path), replicas),
-            ("labelSelectorPath", self.label_selector_path.as_ref(), selector),
+            (
+                "specReplicasPath",
+                (!is_status).then_some(&self.spec_replicas_path),
+                (count.clone(), replicas),
+            ),
+            ("statusReplicasPath", Some(&self.status_replicas_path), (count, replicas)),
+            (
+                "labelSelectorPath",
+                self.label_selector_path.as_ref(),
+                (Constraint::kinds(Kinds::STRING), selector),
+            ),
         ];
-        let lowered = fields.into_iter().filter_map(|(keyword, path, check)| {
-            let path = path?.clone();
-            let rule = lowering.rule(format_args!("{keyword}: {path}"));
-            Some(step(move |cx, at| {
-                let found = path.split('.').skip(1).try_fold(at.new, |parent, name| match parent {
-                    Value::Map(_) | Value::Null | Value::Nil => Some(member(parent, name)),
-                    _ => None,
-                });
-                let blocked = || Some(Fault::invalid(BadValue::Omitted, "leads through no object"));
-                match found.map_or_else(blocked, check) {
-                    Some(fault) => cx.report(rule, &at.below(Segment::Field(&path)), |_| fault),
-                    None => Flow::Continue,
-                }
-            }))
+        let lowered = fields.into_iter().filter_map(|(keyword, path, (constraint, fault))| {
+            let (path, rule) = (path?, lowering.rule(format_args!("{keyword}: {}", path?)));
+            let check = |constraint, ignores_null, fault: fn(Value<'_>) -> Fault| {
+                let path = path.clone();
+                require(constraint, move |cx, at| match at.new {
+                    Value::Null if ignores_null => Flow::Continue,
+                    value => cx.report_elsewhere(rule, |_| (path.clone(), fault(value))),
+                })
+            };
+            let mut block = lowering.graph.single(check(constraint, false, fault));
+            let blocked =
+                |_: Value<'_>| Fault::invalid(BadValue::Omitted, "leads through no object");
+            let names: Vec<_> = path.split('.').skip(1).take(MAX_DEPTH as usize + 1).collect();
+            for &name in names.iter().rev() {
+                let object = check(Constraint::kinds(Kinds::MAP), true, blocked);
+                block = lowering
+                    .block([object].into_iter().chain(few_members(vec![(name.into(), block)])))?;
+            }
+            Some(call(block))
         });
         lowered.collect()
     }
 }
 
-fn replicas(value: Value<'_>) -> Option<Fault> {
+fn replicas(value: Value<'_>) -> Fault {
     let detail = match value {
-        Value::Nil | Value::Int(0..=0x7fff_ffff) => return None,
         Value::Int(..0) => "should be a non-negative integer",
         Value::Int(_) => "should be less than or equal to 2147483647",
         _ => "should be an integer",
     };
-    Some(Fault::invalid(value.as_int().map_or(BadValue::Omitted, BadValue::number), detail))
+    Fault::invalid(value.as_int().map_or(BadValue::Omitted, BadValue::number), detail)
 }
 
-fn selector(value: Value<'_>) -> Option<Fault> {
-    let is_text = matches!(value, Value::Nil | Value::Str(_));
-    (!is_text).then(|| Fault::invalid(BadValue::Omitted, "should be a string"))
+fn selector(_: Value<'_>) -> Fault {
+    Fault::invalid(BadValue::Omitted, "should be a string")
 }

@@ -5,19 +5,18 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use dv_engine::schema::Shape;
-use dv_engine::{Identity, Input, Reader, Value};
+use dv_engine::{Identity, Input, Kinds, Names, Reader, Value};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::CrdError;
-use super::names::NameTable;
 use super::validations::Validation;
 
 /// The schema of what no schema describes.
-pub(super) static UNDESCRIBED: LazyLock<Node> =
-    LazyLock::new(|| Node { nullable: true, ..Node::default() });
+pub(super) static UNDESCRIBED: LazyLock<Arc<Node>> =
+    LazyLock::new(|| Arc::new(Node { nullable: true, ..Node::default() }));
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -118,7 +117,7 @@ pub(super) struct Properties {
     pub(super) sorted: Vec<(Arc<str>, Arc<Node>)>,
     /// The positions of those with a default.
     pub(super) defaulted: Vec<usize>,
-    positions: NameTable,
+    positions: Names,
 }
 
 /// The members that identify the items of a map list.
@@ -197,6 +196,19 @@ impl Type {
         }
     }
 
+    /// The values that are plainly of this type.
+    pub(super) fn kinds(self) -> Kinds {
+        match self {
+            Self::Unspecified => Kinds::NONE,
+            Self::Boolean => Kinds::BOOL,
+            Self::Integer => Kinds::INT,
+            Self::Number => Kinds::INT | Kinds::FLOAT,
+            Self::String => Kinds::STRING,
+            Self::Array => Kinds::LIST,
+            Self::Object => Kinds::MAP,
+        }
+    }
+
     pub(super) fn name(self) -> &'static str {
         ["", "boolean", "integer", "number", "string", "array", "object"][self as usize]
     }
@@ -219,7 +231,7 @@ impl From<BTreeMap<Arc<str>, Arc<Node>>> for Properties {
         let sorted: Vec<_> = by_name.into_iter().collect();
         Self {
             defaulted: (0..sorted.len()).filter(|&at| sorted[at].1.default.is_some()).collect(),
-            positions: NameTable::new(sorted.iter().map(|(name, _)| name.as_bytes())),
+            positions: sorted.iter().map(|(name, _)| name.as_bytes()).collect(),
             sorted,
         }
     }

@@ -5,7 +5,8 @@
 use std::sync::Arc;
 
 use dv_engine::{
-    At, BadValue, BlockId, Cx, Fault, Flow, RuleId, Segment, Step, Value, ViolationKind, step,
+    At, BadValue, BlockId, Cx, Fault, Flow, RuleId, Segment, Step, Trigger, Value, ViolationKind,
+    step,
 };
 use serde::Deserialize;
 
@@ -99,16 +100,22 @@ pub(super) fn pass(lowering: &mut Lowering, root: &Arc<Node>, is_update: bool) -
     use ViolationKind::{NotSupported, Required, TooLong, TooMany, TypeInvalid};
     let forgiven = if is_update { Forgiven::IfUnchanged } else { Forgiven::Never };
     let block = lower(lowering, root, forgiven, true)?;
-    Some(step(move |cx, at| {
+    let step = step(move |cx, at| {
         let mut kinds = cx.violations().iter().map(|violation| violation.kind);
         if !kinds
             .any(|kind| matches!(kind, NotSupported | Required | TooLong | TooMany | TypeInvalid))
         {
-            cel::begin_object();
+            begin_object();
             cx.run(block, at);
         }
         Flow::Continue
-    }))
+    });
+    Some(step.only_on(Trigger::Block(block)))
+}
+
+/// Gives the rules of the next object their budget.
+pub(super) fn begin_object() {
+    cel::begin_object();
 }
 
 fn lower(

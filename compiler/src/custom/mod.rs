@@ -23,6 +23,11 @@ impl Customs {
         self.0.insert(name, function);
     }
 
+    /// Whether the function for `name` is a user's own.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     pub(crate) fn find(&self, name: &str) -> Option<Arc<Function>> {
         self.0.get(name).cloned().or_else(|| Some(Arc::new(kubernetes::find(name)?)))
     }

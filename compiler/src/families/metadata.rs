@@ -4,8 +4,8 @@
 //! It serves typed objects and free-form custom resources alike.
 
 use dv_engine::{
-    At, BadValue, Cx, Fault, Flow, GraphBuilder, Rule, RuleId, RuleSource, Segment, Step, Value,
-    ViolationKind, step,
+    At, BadValue, BlockId, Cx, Fault, Flow, GraphBuilder, Rule, RuleId, RuleSource, Segment, Step,
+    Trigger, Value, ViolationKind, step,
 };
 
 use crate::analysis::Ty;
@@ -30,14 +30,13 @@ impl Lookup {
     fn get<'a>(&self, cx: &Cx<'a>, parent: Value<'a>) -> Value<'a> {
         match self {
             Self::Slot(getter) => getter.get(cx.reader, parent),
-            Self::Name(name) => cx.reader.view(parent).get(name).value(),
+            Self::Name(name) => parent.member(name),
         }
     }
 }
 
 /// The fields that the check reads, in the order of [`PARTS`] and [`OWNER_FIELDS`].
 struct Fields {
-    metadata: Lookup,
     parts: [Lookup; 4],
     owner: [Lookup; 5],
 }
@@ -55,31 +54,36 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
     lookup(meta, "name");
     lookup(meta, "namespace");
     let fields = Fields {
-        metadata: lookup(root, "metadata"),
         parts: PARTS.map(|name| lookup(meta, name)),
         owner: OWNER_FIELDS.map(|name| lookup(owner, name)),
     };
-    Some(closure(&mut lowering.graph, fields))
+    let (getter, block) =
+        (lowering.getter(&root.field("metadata")?), block(&mut lowering.graph, fields));
+    let trigger = getter.direct().map(|slot| Trigger::Field(slot, block));
+    let enter = step(move |cx, at| {
+        let meta = getter.get(cx.reader, at.new);
+        cx.run(block, &at.child(Segment::Field("metadata"), meta, Value::Nil))
+    });
+    Some(enter.only_on(trigger))
 }
 
-/// The check for a free-form root.
+/// The check of free-form metadata.
 #[cfg(feature = "crd")]
-pub(crate) fn check(graph: &mut GraphBuilder) -> Step {
+pub(crate) fn check(graph: &mut GraphBuilder) -> BlockId {
     let (parts, owner) = (PARTS.map(Lookup::Name), OWNER_FIELDS.map(Lookup::Name));
-    closure(graph, Fields { metadata: Lookup::Name("metadata"), parts, owner })
+    block(graph, Fields { parts, owner })
 }
 
-fn closure(graph: &mut GraphBuilder, fields: Fields) -> Step {
+fn block(graph: &mut GraphBuilder, fields: Fields) -> BlockId {
     let rules = PARTS.map(|name| {
         let (text, file) =
             (format!("valid {name}"), "k8s.io/apimachinery/pkg/api/validation/objectmeta.go");
         let source = RuleSource { check: "metadata", text, file: file.into(), line: 0 }.into();
         graph.rule(Rule { source, ..Rule::default() })
     });
-    step(move |cx, at| {
-        let (meta, at) = (fields.metadata.get(cx, at.new), at.below(Segment::Field("metadata")));
+    let check = step(move |cx, at| {
         for (index, rule) in rules.into_iter().enumerate() {
-            let value = fields.parts[index].get(cx, meta);
+            let value = fields.parts[index].get(cx, at.new);
             if value.count() > 0 {
                 let at = at.child(Segment::Field(PARTS[index]), value, Value::Nil);
                 match index {
@@ -91,7 +95,8 @@ fn closure(graph: &mut GraphBuilder, fields: Fields) -> Step {
             }
         }
         Flow::Continue
-    })
+    });
+    graph.single(check)
 }
 
 fn text(value: Value<'_>) -> &[u8] {

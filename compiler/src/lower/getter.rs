@@ -12,6 +12,11 @@ pub(crate) struct Getter {
 }
 
 impl Getter {
+    /// The field's slot, if it is the struct's own.
+    pub(crate) fn direct(&self) -> Option<Slot> {
+        self.slots.first().copied().filter(|_| self.slots.len() == 1)
+    }
+
     /// The field, or nil if `parent` is nil.
     #[inline(always)]
     pub(crate) fn get<'a>(&self, reader: Reader<'a>, parent: Value<'a>) -> Value<'a> {

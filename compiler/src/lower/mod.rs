@@ -6,14 +6,13 @@
 mod getter;
 mod shapes;
 mod types;
-pub(crate) mod walk;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use dv_engine::schema::Shape;
 use dv_engine::{
-    BlockId, GraphBuilder, Lifecycle, Operation, Program, Rule, RuleId, RuleSource, Step, step,
+    BlockId, GraphBuilder, Lifecycle, Operation, Program, Rule, RuleId, RuleSource, Step, call,
 };
 
 pub(crate) use getter::Getter;
@@ -22,6 +21,10 @@ use shapes::Shapes;
 use crate::analysis::{Check, Route, Ty, cohorts};
 use crate::ir::Language;
 use crate::{Compiled, Config};
+
+/// What Go says when generated code follows a nil pointer.
+pub(crate) const NIL_DEREFERENCE: &str =
+    "runtime error: invalid memory address or nil pointer dereference";
 
 /// How the failures of the check being lowered are reported. Outer checks decide for inner ones.
 #[derive(Clone, Default)]
@@ -137,9 +140,4 @@ impl<'p> Lowering<'p> {
             gates.iter().filter(|check| !check.silent || check.fragile || !rest.is_empty());
         Steps { gates: needed.filter_map(|check| lower(check)).collect(), rest }
     }
-}
-
-/// A step that runs another block on the same value.
-fn call(block: BlockId) -> Step {
-    step(move |cx, at| cx.run(block, at))
 }

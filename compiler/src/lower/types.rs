@@ -1,10 +1,10 @@
 //! Lowers named types: one block for each, which its users call by index.
 
 use ahash::AHashMap;
-use dv_engine::{BlockId, Flow, Step, step};
+use dv_engine::walk::{self, Field, Label};
+use dv_engine::{BlockId, Flow, Step, call, step};
 
-use super::walk::{self, Field, Label, NIL_DEREFERENCE};
-use super::{Lowering, Reporting, Steps, call};
+use super::{Lowering, NIL_DEREFERENCE, Reporting, Steps};
 use crate::analysis::{Analysis, Check, Descent, Member, Named, Ty, ValueRules, Via};
 
 /// Types nested deeper than this are lowered later, from a queue, so that the stack stays small.

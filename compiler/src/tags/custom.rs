@@ -30,6 +30,9 @@ fn custom_validation<'p>(here: Here<'_, 'p>) -> Checks<'p> {
     let check = Check::new(move |lowering, rule| {
         let function = lowering.config.customs.find(&name);
         lowering.missing_customs.extend(function.is_none().then(|| name.clone()));
+        if lowering.config.customs.has(&name) {
+            lowering.graph.expect_side_effects();
+        }
         let operation = lowering.config.operation;
         Some(match function {
             Some(function) => step(move |cx, at| custom::call(&*function, operation, rule, cx, at)),

@@ -1,6 +1,6 @@
 //! `dependentRequired` and `dependentForbidden`: setting one field decides about another.
 
-use dv_engine::{Fault, Flow, Lifecycle, Segment, ViolationKind, step};
+use dv_engine::{Fault, Flow, Lifecycle, Miscount, Segment, Trigger, ViolationKind, step};
 
 use super::values::named_field;
 use super::{Args, Checks, Problem, Scope, TagDef, require};
@@ -48,7 +48,11 @@ fn dependent<'p>(here: Here<'_, 'p>, wanted: bool) -> Checks<'p> {
         let (trigger, sibling) = (lowering.getter(&trigger), lowering.getter(&sibling));
         let (detail, sibling_name) =
             (format!("{verb} be set when {name} is set"), sibling_name.to_owned());
-        Some(step(move |cx, at| {
+        let miscount = trigger.direct().zip(sibling.direct()).map(|(given, member)| {
+            let allowed = u32::from(wanted)..=u32::from(wanted);
+            Trigger::Miscount(Miscount { given: Some(given), members: [member].into(), allowed })
+        });
+        let step = step(move |cx, at| {
             let reader = cx.reader;
             let is_broken =
                 |parent| trigger.is_set(reader, parent) && sibling.is_set(reader, parent) != wanted;
@@ -58,7 +62,8 @@ fn dependent<'p>(here: Here<'_, 'p>, wanted: bool) -> Checks<'p> {
             }
             let at = at.below(Segment::Field(&sibling_name));
             cx.report(rule, &at, |_| Fault::new(kind, &detail).origin(origin))
-        }))
+        });
+        Some(step.only_on(miscount))
     });
     Ok(vec![Check { parts: vec![here.sibling_part()], ..check.on_parent() }])
 }

@@ -1,9 +1,10 @@
 //! `eachVal` and `eachKey`, which apply a tag throughout a list or map, and `opaqueType`, which
 //! keeps a type's own rules from applying there.
 
+use dv_engine::walk;
+
 use super::{Checks, Problem, Scope, Semantics, TagDef, Takes, require};
 use crate::analysis::{Check, Here, Role, Via};
-use crate::lower::walk;
 
 pub(super) const EACH_VAL: TagDef = TagDef {
     name: "eachVal",

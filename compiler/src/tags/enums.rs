@@ -1,6 +1,6 @@
 //! `+k8s:enum` and `+k8s:enumExclude`: a string type's values are its constants.
 
-use dv_engine::{Fault, Flow, Lifecycle, ViolationKind, quote, step};
+use dv_engine::{Constraint, Fault, Lifecycle, ViolationKind, quote, require};
 
 use super::prefixes::{IF_DISABLED, IF_ENABLED, undefined_option};
 use super::{Checks, Scope, TagDef};
@@ -80,11 +80,13 @@ fn enumeration<'p>(here: Here<'_, 'p>) -> Checks<'p> {
             values.extend((!excluded).then(|| constant.value.as_bytes().into()));
         }
         values.sort();
-        Some(step(move |cx, at| match (at.new.as_str(), &undefined) {
-            (None, _) => Flow::Continue,
-            (Some(_), Some(option)) => cx.report(rule, at, |_| undefined_option(option)),
-            (Some(text), None) if contains(&values, text) => Flow::Continue,
-            (Some(_), None) => cx.report(rule, at, |reader| {
+        let allowed = match undefined {
+            Some(_) => Constraint::text(|_| false),
+            None => Constraint::one_of(values.iter().collect()),
+        };
+        Some(require(allowed, move |cx, at| match &undefined {
+            Some(option) => cx.report(rule, at, |_| undefined_option(option)),
+            None => cx.report(rule, at, |reader| {
                 let quoted: Vec<_> = values.iter().map(|value| quote(value)).collect();
                 let intro = if quoted.is_empty() { "" } else { "supported values: " };
                 let detail = format!("{intro}{}", quoted.join(", "));
@@ -92,13 +94,4 @@ fn enumeration<'p>(here: Here<'_, 'p>) -> Checks<'p> {
             }),
         }))
     })])
-}
-
-/// In a short list, lengths rule out most values without a call to `memcmp`.
-#[inline]
-fn contains(sorted: &[Box<[u8]>], text: &[u8]) -> bool {
-    match sorted.len() {
-        ..=16 => sorted.iter().any(|value| **value == *text),
-        _ => sorted.binary_search_by(|value| (**value).cmp(text)).is_ok(),
-    }
 }

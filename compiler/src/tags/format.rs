@@ -1,6 +1,6 @@
 //! `+k8s:format`: a string must be one of Kubernetes' kinds of name.
 
-use dv_engine::{Fault, Flow, step};
+use dv_engine::{Constraint, Fault, Flow, require};
 
 use super::values::Print;
 use super::{Checks, Problem, TagDef, Takes};
@@ -26,8 +26,8 @@ fn format<'p>(here: Here<'_, 'p>) -> Checks<'p> {
     })?;
     let print = Print::of(here.site.ty);
     let check = Check::new(move |_, rule| {
-        Some(step(move |cx, at| {
-            let Some(text) = at.new.as_str() else { return Flow::Continue };
+        Some(require(Constraint::text(format.holds), move |cx, at| {
+            let text = at.new.as_str().unwrap_or_default();
             (format.check)(text, &mut |flaw| {
                 cx.report(rule, at, |reader| {
                     let fault = match flaw {

@@ -1,11 +1,11 @@
 //! `+k8s:item`: applies a tag to the item of a map-like list that has given keys.
 
+use dv_engine::walk::ratchet;
 use dv_engine::{Flow, Reader, Segment, Value, quote, step};
 
 use super::values::{Constant, named_field};
 use super::{Args, Checks, Problem, Scope, Semantics, TagDef, Takes, require};
 use crate::analysis::{Check, Here, Route, Ty};
-use crate::lower::walk::ratchet;
 use crate::lower::{Getter, Lowering};
 use crate::syntax::Tag;
 

@@ -1,6 +1,8 @@
 //! Bounds on numbers, and on the sizes of strings, lists and maps.
 
-use dv_engine::{BadValue, Fault, Flow, Value, ViolationKind, step};
+use std::ops::RangeInclusive;
+
+use dv_engine::{BadValue, Constraint, Fault, Value, ViolationKind, require};
 
 use super::values::{Constant, decimal};
 use super::{Checks, Problem, Scope, TagDef, Takes};
@@ -14,7 +16,7 @@ pub(super) const MINIMUM: TagDef = TagDef {
     takes: Takes::Literal(LiteralKind::Int),
     example: "+k8s:minimum=0",
     doc: "An integer must be at least this.",
-    apply: |here| number(here, "greater", |n, min| n >= min),
+    apply: |here| number(here, "greater", |min| min..=i128::MAX),
     ..TagDef::BASE
 };
 
@@ -22,7 +24,7 @@ pub(super) const MAXIMUM: TagDef = TagDef {
     name: "maximum",
     example: "+k8s:maximum=65535",
     doc: "An integer must be at most this.",
-    apply: |here| number(here, "less", |n, max| n <= max),
+    apply: |here| number(here, "less", |max| i128::MIN..=max),
     ..MINIMUM
 };
 
@@ -33,9 +35,7 @@ pub(super) const MAX_LENGTH: TagDef = TagDef {
     apply: |here| {
         let max = string_bound(here)?;
         let fault = move |_| too_long(max, "character");
-        Ok(vec![size(here, fault, move |text| {
-            is_str(text, |s| s.len() <= max || characters(s) <= max)
-        })])
+        Ok(vec![size(here, fault, Constraint::characters(0..=max))])
     },
     ..MINIMUM
 };
@@ -55,9 +55,7 @@ pub(super) const MIN_LENGTH: TagDef = TagDef {
                 format!("must be at least {}", count(min, "character")),
             )
         };
-        Ok(vec![size(here, fault, move |text| {
-            is_str(text, |s| s.len() / 4 >= min || characters(s) >= min)
-        })])
+        Ok(vec![size(here, fault, Constraint::characters(min..=usize::MAX))])
     },
     ..MINIMUM
 };
@@ -68,11 +66,7 @@ pub(super) const MAX_BYTES: TagDef = TagDef {
     doc: "A string has at most this many bytes.",
     apply: |here| {
         let max = string_bound(here)?;
-        Ok(vec![size(
-            here,
-            move |_| too_long(max, "byte"),
-            move |text| is_str(text, |s| s.len() <= max),
-        )])
+        Ok(vec![size(here, move |_| too_long(max, "byte"), Constraint::bytes(0..=max))])
     },
     ..MINIMUM
 };
@@ -114,7 +108,7 @@ pub(super) const MIN_PROPERTIES: TagDef = TagDef {
 fn number<'p>(
     here: Here<'_, 'p>,
     side: &'static str,
-    holds: impl Fn(i128, i128) -> bool + Copy + Send + Sync + 'static,
+    range: fn(i128) -> RangeInclusive<i128>,
 ) -> Checks<'p> {
     here.require(matches!(here.site.ty.class, Class::Int(_)), "an integer")?;
     let Payload::Literal(literal) = &here.tag.payload else { return Ok(Vec::new()) };
@@ -123,20 +117,19 @@ fn number<'p>(
         let value = BadValue::number(value.as_int().unwrap_or_default());
         Fault::invalid(value, format!("must be {side} than or equal to {bound}"))
     };
-    Ok(vec![bounded(here, fault, move |value| value.as_int().is_none_or(|n| holds(n, bound)))])
+    Ok(vec![bounded(here, fault, Constraint::ints(range(bound)))])
 }
 
-/// A check that reports `fault`, with the tag's name as its origin, unless the value `holds`.
+/// A check that reports `fault`, with the tag's name as its origin, unless the value satisfies `constraint`.
 fn bounded<'p>(
     here: Here<'_, 'p>,
     fault: impl Fn(Value<'_>) -> Fault + Copy + Send + Sync + 'static,
-    holds: impl Fn(Value<'_>) -> bool + Copy + Send + Sync + 'static,
+    constraint: Constraint,
 ) -> Check<'p> {
     let origin = here.def.name;
     Check::new(move |_, rule| {
-        Some(step(move |cx, at| match holds(at.new) {
-            true => Flow::Continue,
-            false => cx.report(rule, at, |_| fault(at.new).origin(origin)),
+        Some(require(constraint.clone(), move |cx, at| {
+            cx.report(rule, at, |_| fault(at.new).origin(origin))
         }))
     })
 }
@@ -145,19 +138,19 @@ fn bounded<'p>(
 fn size<'p>(
     here: Here<'_, 'p>,
     fault: impl Fn(usize) -> Fault + Copy + Send + Sync + 'static,
-    holds: impl Fn(Value<'_>) -> bool + Copy + Send + Sync + 'static,
+    constraint: Constraint,
 ) -> Check<'p> {
-    bounded(here, move |value| fault(value.count()), holds)
+    bounded(here, move |value| fault(value.count()), constraint)
 }
 
 fn at_most<'p>(here: Here<'_, 'p>, max: usize) -> Check<'p> {
     let fault = move |len| miscounted(ViolationKind::TooMany, len, "most", max);
-    size(here, fault, move |value| value.count() <= max).gate()
+    size(here, fault, Constraint::count(0..=max)).gate()
 }
 
 fn at_least<'p>(here: Here<'_, 'p>, min: usize) -> Check<'p> {
     let fault = move |len| miscounted(ViolationKind::TooFew, len, "least", min);
-    size(here, fault, move |value| value.count() >= min)
+    size(here, fault, Constraint::count(min..=usize::MAX))
 }
 
 pub(crate) fn miscounted(kind: ViolationKind, len: usize, end: &str, bound: usize) -> Fault {
@@ -171,20 +164,6 @@ pub(crate) fn too_long(max: usize, unit: &str) -> Fault {
 
 fn count(n: usize, unit: &str) -> String {
     format!("{n} {unit}{}", if n == 1 { "" } else { "s" })
-}
-
-/// Whether `value` is nil, or a string that `holds`.
-#[inline]
-fn is_str(value: Value<'_>, holds: impl Fn(&[u8]) -> bool) -> bool {
-    value.as_str().is_none_or(holds)
-}
-
-/// Go counts each invalid byte as a code point.
-pub(crate) fn characters(text: &[u8]) -> usize {
-    if text.is_ascii() {
-        return text.len();
-    }
-    text.utf8_chunks().map(|chunk| chunk.valid().chars().count() + chunk.invalid().len()).sum()
 }
 
 fn string_bound(here: Here<'_, '_>) -> Result<usize, Problem> {

@@ -1,13 +1,14 @@
 //! What makes two items of a list the same item: `listType`, `listMapKey`, `unique`, `customUnique`.
 
 use dv_engine::{
-    BlockId, Fault, Flow, Identity, Index, RuleSource, Segment, Step, ViolationKind, step,
+    BlockId, Fault, Flow, Identity, Index, RuleSource, Segment, Step, Trigger, ViolationKind, step,
+    walk,
 };
 
 use super::values::{Print, named_field};
 use super::{Checks, Problem, TagDef, Takes};
 use crate::analysis::{Check, Here, Placement, Role, Route, Site, Ty, Use, ValueRules};
-use crate::lower::{Lowering, walk};
+use crate::lower::Lowering;
 use crate::syntax::LiteralKind;
 
 pub(super) const LIST_TYPE: TagDef = TagDef {
@@ -139,7 +140,8 @@ impl<'p> Semantics<'p> {
         let print = Print::undereferenced(ty.element().filter(|_| !matches!(self, Self::Atomic))?);
         Some(Check::new(move |lowering, rule| {
             let identity = self.identity(lowering)?;
-            Some(step(move |cx, at| {
+            let trigger = Trigger::Repeat(identity.clone());
+            let step = step(move |cx, at| {
                 let items @ [_, _, ..] = cx.reader.items(at.new) else { return Flow::Continue };
                 for index in Index::duplicates(cx.reader, &identity, items) {
                     cx.report(rule, &at.below(Segment::Index(index)), |reader| {
@@ -148,7 +150,8 @@ impl<'p> Semantics<'p> {
                     });
                 }
                 Flow::Continue
-            }))
+            });
+            Some(step.only_on(trigger))
         }))
     }
 }
@@ -226,14 +229,15 @@ pub(crate) fn forbid_nil_items<'p>(field: &mut ValueRules<'p>, ty: Ty<'p>) {
         return;
     }
     let check = Check::new(|_, rule| {
-        Some(step(move |cx, at| {
+        let step = step(move |cx, at| {
             let mut flow = Flow::Continue;
             for (index, _) in at.new.items().iter().enumerate().filter(|(_, item)| item.is_nil()) {
                 let at = at.below(Segment::Index(index));
                 flow |= cx.report(rule, &at, |_| Fault::new(ViolationKind::Required, ""));
             }
             flow
-        }))
+        });
+        Some(step.only_on(Trigger::NilItem))
     });
     let source =
         RuleSource { check: "tag", text: "no item may be null".into(), ..RuleSource::default() };

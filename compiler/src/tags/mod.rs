@@ -25,9 +25,9 @@ use dv_engine::Lifecycle;
 pub use crate::formats::{FORMATS, Format};
 pub(crate) use custom::custom_name;
 pub(crate) use enums::check_constants;
-pub(crate) use limits::too_long;
 #[cfg(feature = "crd")]
-pub(crate) use limits::{characters, miscounted};
+pub(crate) use limits::miscounted;
+pub(crate) use limits::too_long;
 pub(crate) use lists::{Semantics, forbid_nil_items};
 pub(crate) use presence::optional;
 pub(crate) use subfield::borrows;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use dv_engine::walk::ratchet;
 use dv_engine::{BlockId, Flow, Segment, step};
 
 use super::presence::forbidden;
 use super::values::Constant;
 use super::{Args, Checks, Problem, Scope, TagDef, Takes};
 use crate::analysis::{Check, Class, Here, Part, Site};
-use crate::lower::walk::{NIL_DEREFERENCE, ratchet};
+use crate::lower::NIL_DEREFERENCE;
 use crate::lower::{Lowering, Reporting};
 
 pub(super) const MODE_DISCRIMINATOR: TagDef = TagDef {

@@ -1,6 +1,6 @@
 //! `required`, `optional` and `forbidden`: the gates on whether a field is set.
 
-use dv_engine::{Fault, Flow, Lifecycle, Value, ViolationKind, step};
+use dv_engine::{Fault, Flow, Lifecycle, Trigger, Value, ViolationKind, step};
 
 use super::{Checks, Problem, Scope, TagDef};
 use crate::analysis::{Check, Here, Role, Ty};
@@ -66,8 +66,9 @@ pub(super) fn forbidden(ty: Ty<'_>) -> Check<'_> {
 
 pub(crate) fn optional(ty: Ty<'_>) -> Check<'_> {
     let is_set = is_set(ty);
-    let check =
-        Check::composite(move |_, _| Some(step(move |_, at| Flow::stop_if(!is_set(at.new)))));
+    let check = Check::composite(move |_, _| {
+        Some(step(move |_, at| Flow::stop_if(!is_set(at.new))).only_on(Trigger::Never))
+    });
     Check { role: Role::Optional, silent: true, ..check.gate().parameterless() }
 }
 

@@ -1,12 +1,13 @@
 //! `+k8s:subfield`: applies a tag to one field of a struct, from outside that struct.
 
-use dv_engine::{Flow, Segment, step};
+use dv_engine::walk::ratchet;
+use dv_engine::{Flow, Segment, Trigger, step};
 
 use super::values::named_field;
 use super::{Args, Checks, Problem, Scope, TagDef, Takes, require};
 use crate::analysis::{Check, Here, Role, Route, Use};
 use crate::ir::TagLine;
-use crate::lower::walk::{NIL_DEREFERENCE, ratchet};
+use crate::lower::NIL_DEREFERENCE;
 use crate::syntax;
 
 pub(super) const SUBFIELD: TagDef = TagDef {
@@ -72,6 +73,8 @@ fn on_field<'p>(mut check: Check<'p>, route: &Route<'p>, pointer: bool) -> Check
         (block.is_some() || pointer).then(|| {
             let (getter, rule, name) =
                 (lowering.getter(&route), lowering.rule(reporting), name.to_owned());
+            let trigger =
+                getter.direct().zip(block).map(|(slot, block)| Trigger::Field(slot, block));
             step(move |cx, at| match block {
                 _ if at.new.is_nil() => cx.panic(rule, NIL_DEREFERENCE),
                 Some(block) => {
@@ -80,6 +83,7 @@ fn on_field<'p>(mut check: Check<'p>, route: &Route<'p>, pointer: bool) -> Check
                 }
                 None => Flow::Continue,
             })
+            .only_on(trigger)
         })
     });
     Check { cohort: name.to_owned(), fragile: check.fragile || pointer, ..check }

@@ -1,9 +1,11 @@
 //! Unions: groups of fields, or of list items, of which one, or at most one, is set.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use dv_engine::{
-    At, BadValue, Cx, Fault, Flow, Lifecycle, Reader, RuleId, Segment, Value, quote, step,
+    At, BadValue, Cx, Fault, Flow, Lifecycle, Miscount, Reader, RuleId, Segment, Trigger, Value,
+    quote, step,
 };
 
 use super::item::{Finder, ITEM, Selector};
@@ -138,7 +140,10 @@ fn member<'p>(here: Here<'_, 'p>, defs: &'static [&TagDef], kind: Kind) -> Check
                     let (getter, label) = (lowering.getter(route), route.member.json().to_owned());
                     step(move |cx, at| union.check_selected(cx, at, &getter, &label))
                 }
-                None => step(move |cx, at| union.check_count(cx, at)),
+                None => {
+                    let trigger = union.miscount().map(Trigger::Miscount);
+                    step(move |cx, at| union.check_count(cx, at)).only_on(trigger)
+                }
             })
         });
         Check { parts, source: Some(tags[0].line.source("tag")), ..check.on_parent() }
@@ -178,6 +183,23 @@ struct Union {
 }
 
 impl Union {
+    /// How many members may be set.
+    fn allowed(&self) -> RangeInclusive<u32> {
+        u32::from(self.kind == Kind::ExactlyOne)..=1
+    }
+
+    fn miscount(&self) -> Option<Miscount> {
+        let members = self.tests.iter().map(|test| match test {
+            Test::Field(getter) => getter.direct(),
+            Test::Item(_) => None,
+        });
+        Some(Miscount {
+            given: None,
+            members: members.collect::<Option<_>>()?,
+            allowed: self.allowed(),
+        })
+    }
+
     /// Whether there is an old value in which the same members are set.
     fn is_unchanged<'a>(&self, reader: Reader<'a>, at: &At<'_, 'a>) -> bool {
         let same = |test: &Test| test.is_set(reader, &at.new) == test.is_set(reader, &at.old);
@@ -187,10 +209,7 @@ impl Union {
     fn check_count<'a>(&self, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
         let reader = cx.reader;
         let count = self.tests.iter().filter(|test| test.is_set(reader, &at.new)).count();
-        if count == 1
-            || (count == 0 && self.kind == Kind::AtMostOne)
-            || self.is_unchanged(reader, at)
-        {
+        if self.allowed().contains(&(count as u32)) || self.is_unchanged(reader, at) {
             return Flow::Continue;
         }
         cx.report(self.rule, at, |_| {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::json::Lexer;
 use super::protobuf::{LEN, Wire, plain_entry};
 use super::{DecodeError, DecodeErrorKind};
+use crate::names::is_ascii;
 use crate::schema::Dialect;
 
 /// The `apiVersion` and `kind` that an object claims. Either is empty if missing.
@@ -98,11 +99,16 @@ impl<'a> Envelope<'a> {
 
 /// Text that is nearly always ASCII, which is much quicker to test for than UTF-8.
 #[inline(always)]
+#[expect(
+    unsafe_code,
+    reason = "a second test of the same bytes costs a small object a tenth of its time"
+)]
 fn name(bytes: &[u8]) -> Cow<'_, str> {
-    match ascii::AsciiStr::from_ascii(bytes) {
-        Ok(text) => Cow::Borrowed(text.as_str()),
-        Err(_) => String::from_utf8_lossy(bytes),
+    if !is_ascii(bytes) {
+        return String::from_utf8_lossy(bytes);
     }
+    // SAFETY: ASCII is UTF-8.
+    Cow::Borrowed(unsafe { str::from_utf8_unchecked(bytes) })
 }
 
 /// Walks a message whose fields 1 to `last` are all length-delimited.

@@ -11,7 +11,7 @@ use regex::Regex;
 use smallvec::SmallVec;
 
 use super::schema::{Node, Type};
-use crate::formats::{Flaw, Sink, long_name, short_name};
+use crate::formats::{Flaw, Sink, is_flawless, long_name, short_name};
 
 type Conforms = fn(&[u8]) -> bool;
 
@@ -70,12 +70,6 @@ pub(super) fn find(name: &str) -> Option<Conforms> {
         "uuid5" => |text| matches!(uuid(text), Some([b'5', b'8' | b'9' | b'a' | b'b'])),
         _ => return None,
     })
-}
-
-fn is_flawless(format: fn(&[u8], Sink<'_>), text: &[u8]) -> bool {
-    let mut is_flawless = true;
-    format(text, &mut |_| is_flawless = false);
-    is_flawless
 }
 
 /// A short name that starts with a letter.

@@ -17,7 +17,7 @@ struct Pending<'a> {
 impl<'a> Scanner<'a> {
     pub(super) fn free_form(&mut self) -> Scanned<'a> {
         let arena = self.reader.arena;
-        let room = if self.depth == 0 { 32 } else { 0 };
+        let room = if matches!(self.lexer.peek()?, b'{' | b'[') { 16 } else { 0 };
         let (entries, items) =
             (BumpVec::with_capacity_in(room, arena), BumpVec::with_capacity_in(room, arena));
         let mut value = Value::Nil;

@@ -5,14 +5,11 @@
 use bumpalo::Bump;
 
 use crate::schema::{JsonForm, MessageId, Schema, Shape};
-use crate::{Ends, Record, Value};
+use crate::{Names, Record, Value};
 
-const VACANT: u16 = u16::MAX;
-
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Member {
     pub(super) name: Box<str>,
-    ends: Ends,
     pub(super) slot: usize,
     pub(super) shape: Shape,
     /// The slot of the inlined struct that it belongs to.
@@ -33,8 +30,7 @@ pub(crate) struct Layout {
     /// The number of flat slots.
     pub(super) width: usize,
     members: Box<[Member]>,
-    /// Open addressing over `members`.
-    buckets: Box<[u16]>,
+    names: Names,
     /// Outer ones first.
     inlined: Box<[Inlined]>,
 }
@@ -53,53 +49,31 @@ impl Layout {
                 }
                 let alias = field.alias.iter().filter(|&alias| *alias != field.name);
                 for name in alias.chain([&field.name]).filter(|name| !name.is_empty()) {
-                    let member = Member {
-                        name: name[..].into(),
-                        ends: Ends::of(name.as_bytes()),
-                        slot,
-                        shape: field.shape.clone(),
-                        holder,
-                    };
+                    let member =
+                        Member { name: name[..].into(), slot, shape: field.shape.clone(), holder };
                     members.push((depth, member));
                 }
             }
         }
         // As in Go, the shallowest member of a name hides the others, and a tie hides them all.
         members.sort_by(|a, b| (&a.1.name, a.0).cmp(&(&b.1.name, b.0)));
-        let mut buckets = vec![VACANT; (members.len() * 4).next_power_of_two()];
-        let mut index = 0;
-        for namesakes in members.chunk_by(|a, b| a.1.name == b.1.name) {
-            if namesakes.get(1).is_none_or(|rival| rival.0 > namesakes[0].0) {
-                let mut bucket = namesakes[0].1.ends.hash();
-                while buckets[bucket % buckets.len()] != VACANT {
-                    bucket += 1;
-                }
-                let len = buckets.len();
-                buckets[bucket % len] = index as u16;
-            }
-            index += namesakes.len();
-        }
+        let visible = members.chunk_by(|a, b| a.1.name == b.1.name).filter_map(|namesakes| {
+            let (depth, first) = &namesakes[0];
+            namesakes.get(1).is_none_or(|rival| rival.0 > *depth).then(|| first.clone())
+        });
+        let members: Box<_> = visible.collect();
         Self {
             form: schema.message(id).form,
             width,
-            members: members.into_iter().map(|(_, member)| member).collect(),
-            buckets: buckets.into(),
+            names: members.iter().map(|member| &*member.name).collect(),
+            members,
             inlined: inlined.into(),
         }
     }
 
     #[inline(always)]
     pub(super) fn find(&self, name: &[u8]) -> Option<&Member> {
-        let ends = Ends::of(name);
-        let mut bucket = ends.hash();
-        loop {
-            let index = self.buckets[bucket & (self.buckets.len() - 1)];
-            let member = self.members.get(usize::from(index))?;
-            if member.ends == ends && Ends::confirm(member.name.as_bytes(), name) {
-                return Some(member);
-            }
-            bucket += 1;
-        }
+        self.members.get(self.names.position(name)?)
     }
 
     /// Spreads a struct over flat slots, so that a repeated key can add to it.

@@ -8,11 +8,14 @@ mod free_form;
 mod layout;
 mod lexer;
 mod scalars;
+mod sieve;
+mod sift;
 
 use bumpalo::collections::Vec as BumpVec;
 
 pub(crate) use layout::Layout;
 pub(crate) use lexer::Lexer;
+pub(crate) use sieve::Place;
 
 use super::{DecodeError, DecodeErrorKind, MAX_DEPTH, finish_map};
 use crate::schema::{Dialect, Int, JsonForm, MessageId, Shape};
@@ -26,15 +29,7 @@ type Scanned<'a> = Result<Value<'a>, DecodeError>;
 
 /// Checks and decodes a whole document.
 pub(crate) fn scan<'a>(reader: Reader<'a>, shape: &Shape, input: &'a [u8]) -> Scanned<'a> {
-    let mut scanner = Scanner {
-        reader,
-        layouts: reader.schema.json(),
-        strict: reader.schema.dialect == Dialect::Proto,
-        lexer: Lexer::new(input),
-        depth: 0,
-        merge_budget: input.len() + MERGE_ALLOWANCE,
-        shortened: BumpVec::new_in(reader.arena),
-    };
+    let mut scanner = Scanner::new(reader, input);
     let value = scanner.element(shape, Value::Nil)?;
     scanner.lexer.end().map(|()| value)
 }
@@ -52,6 +47,19 @@ struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    #[inline]
+    fn new(reader: Reader<'a>, input: &'a [u8]) -> Self {
+        Self {
+            reader,
+            layouts: reader.schema.json(),
+            strict: reader.schema.dialect == Dialect::Proto,
+            lexer: Lexer::new(input),
+            depth: 0,
+            merge_budget: input.len() + MERGE_ALLOWANCE,
+            shortened: BumpVec::new_in(reader.arena),
+        }
+    }
+
     /// Scans a value. Like Go, it decodes into the `previous` value of a repeated key.
     #[inline]
     fn value(&mut self, shape: &Shape, previous: Value<'a>) -> Scanned<'a> {

@@ -3,6 +3,7 @@
 use super::Scanner;
 use super::table::{Cardinality, Code, Element, Meaning, Op, Table, WireField};
 use super::wire::{LEN, Wire};
+use crate::names::is_ascii;
 use crate::scalar::is_quantity;
 use crate::scan::{DecodeError, DecodeErrorKind, MAX_DEPTH};
 use crate::schema::Dialect;
@@ -29,7 +30,7 @@ impl<'a> Scanner<'a> {
         }
         let mut wire = Wire(body);
         loop {
-            wire = self.tables.skim(table, wire, depth);
+            wire = self.tables.rest(&table.node, wire, depth);
             if wire.is_empty() {
                 return Ok(());
             }
@@ -105,9 +106,12 @@ impl<'a> Scanner<'a> {
                 let element = table.fields[usize::from(op.field)].element;
                 self.packed(element, *wire, drop).map(|rest| *wire = rest)
             }
-            Code::Varint | Code::Bytes | Code::Fixed32 | Code::Fixed64 | Code::Unknown => {
-                wire.skip(tag, self.dialect).map(|rest| *wire = rest)
-            }
+            Code::Varint
+            | Code::Bytes
+            | Code::Fixed32
+            | Code::Fixed64
+            | Code::Unknown
+            | Code::Guarded => wire.skip(tag, self.dialect).map(|rest| *wire = rest),
         };
         result.map_err(|kind| self.error(kind, start))
     }
@@ -227,7 +231,7 @@ impl<'a> Scanner<'a> {
 #[inline(always)]
 pub(super) fn check_text(code: Code, text: &[u8]) -> Result<(), DecodeErrorKind> {
     match code {
-        Code::Utf8 if !text.is_ascii() && str::from_utf8(text).is_err() => {
+        Code::Utf8 if !is_ascii(text) && str::from_utf8(text).is_err() => {
             Err(DecodeErrorKind::InvalidUtf8)
         }
         Code::QuantityText if !is_quantity(text) => Err(DecodeErrorKind::BadQuantity),

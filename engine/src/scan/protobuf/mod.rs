@@ -4,16 +4,21 @@
 //! are plainly well formed; `check` judges the rest. `record` keeps the fields that rules read. It expects what
 //! encoders write: each list in one run, each message once. For anything else, `normalize` first
 //! rewrites the object into that form, which keeps merging out of the hot loops.
+//!
+//! Most new objects are valid, and `sift` proves that without `record`, as `sieve` has planned.
 
 mod check;
 mod normalize;
 mod record;
+mod sieve;
+mod sift;
 mod skim;
 mod table;
 mod wire;
 
 use bumpalo::collections::Vec as BumpVec;
 
+pub(crate) use sieve::Sieve;
 pub(crate) use skim::plain_entry;
 pub(crate) use table::Tables;
 pub(crate) use wire::{LEN, Wire};

@@ -4,9 +4,9 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::Scanner;
 use super::check::{Half, check_text};
-use super::skim::{levels, plain_entry, skip_short};
+use super::skim::plain_entry;
 use super::table::{Cardinality, Code, Element, Keep, Meaning, Op, Table, WireField};
-use super::wire::Wire;
+use super::wire::{LEN, Wire};
 use crate::scan::{DecodeError, DecodeErrorKind, MAX_DEPTH, finish_map};
 use crate::schema::{Dialect, Int, IntEncoding, MessageId};
 use crate::value::Source;
@@ -76,7 +76,7 @@ impl<'a> Scanner<'a> {
         let mut wire = Wire(body);
         loop {
             if !ALL {
-                wire = skip_short(&table.unrecorded_shorts, wire);
+                wire = table.unrecorded.skip_short(wire);
             }
             if wire.is_empty() {
                 return Ok(slots);
@@ -84,8 +84,9 @@ impl<'a> Scanner<'a> {
             let start = wire;
             if let Some(op) = table.op(&mut wire) {
                 if op.keep == Keep::Nothing {
-                    if !ALL && let Some(rest) = self.tables.skim_payload(op, wire, levels(depth)) {
-                        wire = rest;
+                    wire =
+                        if ALL { start } else { self.tables.rest(&table.unrecorded, start, depth) };
+                    if wire.0.len() < start.0.len() {
                         continue;
                     }
                 } else if let Some(slot @ Value::Nil) = slots.get_mut(usize::from(op.field)) {
@@ -181,13 +182,26 @@ impl<'a> Scanner<'a> {
         wire: &mut Wire<'a>,
         depth: u32,
     ) -> Result<Value<'a>, Halt> {
+        match element.wire_type() {
+            LEN => self.payload::<ALL>(element, wire.bytes()?, depth),
+            wire_type => Ok(number(element, wire.number(wire_type)?)),
+        }
+    }
+
+    /// The value of a length-delimited element.
+    #[inline(always)]
+    pub(super) fn payload<const ALL: bool>(
+        &mut self,
+        element: Element,
+        raw: &'a [u8],
+        depth: u32,
+    ) -> Result<Value<'a>, Halt> {
         Ok(match element {
-            Element::Str => Value::Str(wire.bytes()?),
-            Element::Bytes => Value::Bytes(wire.bytes()?),
-            Element::Utf8 => Value::Str(checked(Code::Utf8, wire.bytes()?)?),
-            Element::QuantityText => Value::Quantity(checked(Code::QuantityText, wire.bytes()?)?),
+            Element::Str => Value::Str(raw),
+            Element::Utf8 => Value::Str(checked(Code::Utf8, raw)?),
+            Element::QuantityText => Value::Quantity(checked(Code::QuantityText, raw)?),
             Element::Message(table) => {
-                let (table, raw) = (self.tables.get(table), wire.bytes()?);
+                let table = self.tables.get(table);
                 match table.meaning {
                     Meaning::Struct(message) if ALL => self.unopened(message, raw),
                     Meaning::Struct(_) => {
@@ -196,7 +210,7 @@ impl<'a> Scanner<'a> {
                     _ => self.scalar_message::<ALL>(table, raw, depth + 1)?,
                 }
             }
-            _ => number(element, wire.number(element.wire_type())?),
+            _ => Value::Bytes(raw),
         })
     }
 
@@ -356,7 +370,7 @@ fn checked(code: Code, text: &[u8]) -> Result<&[u8], DecodeErrorKind> {
 
 /// The value of a numeric element, from its bits on the wire.
 #[inline(always)]
-fn number(element: Element, bits: u64) -> Value<'static> {
+pub(super) fn number(element: Element, bits: u64) -> Value<'static> {
     match element {
         Element::Int(Int { bits: width, signed, encoding }) => {
             let spare = 64 - u32::from(width);

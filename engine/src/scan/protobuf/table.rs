@@ -1,11 +1,11 @@
 //! Per-message tables that turn a field's tag into what to do with it, in one lookup.
 
-use super::skim::Shorts;
+use super::skim::{Hop, Node, levels};
 use super::wire::{FIXED32, FIXED64, LEN, VARINT, Wire};
 use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Schema, Shape};
 
 /// Field numbers below this, which is nearly all, are looked up by index.
-const DENSE_NUMBERS: u32 = 128;
+pub(super) const DENSE_NUMBERS: u32 = 128;
 
 // The tables that every schema starts with. Those of its messages follow.
 const TIME: u32 = 0;
@@ -43,6 +43,8 @@ pub(super) enum Code {
     MessageEntry,
     /// Numbers packed into a string.
     Packed,
+    /// Only in a sieve: whatever its guard says.
+    Guarded,
 }
 
 /// What to record of a field. The commonest cases are told apart here, to spare a second dispatch.
@@ -180,9 +182,10 @@ pub(super) enum Meaning {
 pub(super) struct Table {
     /// By tag.
     pub(super) ops: Box<[Op]>,
-    pub(super) shorts: Shorts,
-    /// The same, without the recorded fields.
-    pub(super) unrecorded_shorts: Shorts,
+    /// Skims all of it.
+    pub(super) node: Node,
+    /// Skims as far as the next recorded field.
+    pub(super) unrecorded: Node,
     /// By field index. A field that protobuf skips has number 0.
     pub(super) fields: Box<[WireField]>,
     /// The slots needed to hold the recorded fields.
@@ -203,16 +206,14 @@ impl Table {
                 ops[tag] = field.op(index, wire_type).unwrap_or_default();
             }
         }
-        let (mut shorts, mut unrecorded_shorts) = ([0; 256], [0; 256]);
-        for (tag, op) in ops.iter().enumerate().take(0x80) {
-            if let Code::Varint | Code::Bytes = op.code {
-                shorts[tag] = 0x80;
-                unrecorded_shorts[tag] = if op.keep == Keep::Nothing { 0x80 } else { 0 };
-            }
+        let node = Node::new(&ops);
+        let mut unrecorded = node.clone();
+        for field in fields.iter().filter(|field| field.recorded) {
+            unrecorded.divert(field.number, LEN, Hop::STOP);
         }
         Self {
-            shorts,
-            unrecorded_shorts,
+            node,
+            unrecorded,
             ops: ops.into(),
             recorded_len: fields
                 .iter()
@@ -224,6 +225,10 @@ impl Table {
         }
     }
 
+    pub(super) fn index_of(id: MessageId) -> u32 {
+        FIRST_MESSAGE + id.0
+    }
+
     /// Reads a tag and looks it up, if it is short and in the dense table.
     #[inline(always)]
     pub(super) fn op(&self, wire: &mut Wire<'_>) -> Option<&Op> {
@@ -233,7 +238,11 @@ impl Table {
 
 /// The tables of a schema: for the scalars that are messages, its own messages, and wrapped lists.
 #[derive(Debug)]
-pub(crate) struct Tables(Box<[Table]>);
+pub(crate) struct Tables {
+    tables: Box<[Table]>,
+    /// Their nodes, side by side.
+    pub(super) nodes: Box<[Node]>,
+}
 
 impl Tables {
     pub(crate) fn new(schema: &Schema) -> Self {
@@ -258,17 +267,24 @@ impl Tables {
             tables.push(table);
         }
         tables.extend(builder.extra);
-        Self(tables.into())
+        let nodes = tables.iter().map(|table| table.node.clone()).collect();
+        Self { tables: tables.into(), nodes }
     }
 
     #[inline(always)]
     pub(super) fn get(&self, index: u32) -> &Table {
-        &self.0[index as usize]
+        &self.tables[index as usize]
+    }
+
+    /// What is left of a message `depth` levels down after the fields that `node` skims.
+    #[inline(always)]
+    pub(super) fn rest<'a>(&self, node: &Node, wire: Wire<'a>, depth: u32) -> Wire<'a> {
+        Wire(&wire.0[wire.0.len() - self.skim(node, wire, levels(depth))..])
     }
 
     #[inline]
     pub(super) fn message(&self, id: MessageId) -> &Table {
-        self.get(FIRST_MESSAGE + id.0)
+        self.get(Table::index_of(id))
     }
 }
 
@@ -308,7 +324,7 @@ impl Builder {
             Shape::Time => Element::Message(TIME),
             Shape::MicroTime => Element::Message(MICRO_TIME),
             Shape::Quantity => Element::Message(QUANTITY),
-            Shape::Message(id) => Element::Message(FIRST_MESSAGE + id.0),
+            Shape::Message(id) => Element::Message(Table::index_of(*id)),
             Shape::Pointer(inner) => self.element(inner)?,
             Shape::List(item) => {
                 let items = WireField::one(1, self.element(item)?);

@@ -1,34 +1,40 @@
-//! The closures that move from a value to those within it, pairing each with its old counterpart.
+//! The steps that move from a value to those within it, pairing each with its old counterpart.
 //!
 //! On update they ratchet: a value that equals its counterpart is passed over.
 
-use dv_engine::schema::Slot;
-use dv_engine::{At, BlockId, Cx, Entry, Flow, Identity, Index, Segment, Step, Value, step};
-
-/// What Go says when generated code follows a nil pointer.
-pub(crate) const NIL_DEREFERENCE: &str =
-    "runtime error: invalid memory address or nil pointer dereference";
+use crate::schema::Slot;
+use crate::step::Op;
+use crate::{At, BlockId, Cx, Entry, Flow, Identity, Index, Segment, Step, Value, step};
 
 /// How a field appears in paths.
-pub(super) enum Label {
+#[derive(Debug)]
+pub enum Label {
+    /// By its JSON name.
     Name(Box<str>),
     /// It has no JSON name, and this is the name of its type.
     Unnamed(Box<str>),
 }
 
 /// A field of a struct, and what to run on it.
-pub(super) struct Field {
-    pub(super) slot: Slot,
-    pub(super) label: Label,
-    pub(super) when_set: Option<BlockId>,
-    pub(super) when_unset: Option<BlockId>,
+#[derive(Debug)]
+pub struct Field {
+    /// Where its value is.
+    pub slot: Slot,
+    /// What paths call it.
+    pub label: Label,
+    /// What to run if it is set.
+    pub when_set: Option<BlockId>,
+    /// What to run if it is not.
+    pub when_unset: Option<BlockId>,
     /// It is a struct with rules only on its fields. Each of those ratchets by itself, so there is no
     /// need to find out whether the whole is equal, which would open all that has no rules.
-    pub(super) is_transparent: bool,
+    pub is_transparent: bool,
 }
 
 /// Runs each field's block. Most fields have none to run, and cost one look at their slot.
-pub(super) fn each_field(fields: Box<[Field]>) -> Step {
+pub fn each_field(fields: Box<[Field]>) -> Step {
+    let branches = fields.iter().map(|field| (field.slot, [field.when_unset, field.when_set]));
+    let op = Op::Fields(branches.collect());
     step(move |cx, at| {
         let reader = cx.reader;
         for field in &fields {
@@ -48,21 +54,17 @@ pub(super) fn each_field(fields: Box<[Field]>) -> Step {
         }
         Flow::Continue
     })
+    .doing(op)
 }
 
 /// Runs `block` at `at`, unless the value there is `correlated` with an equal old one.
 #[inline(always)]
-pub(crate) fn ratchet<'a>(
-    cx: &mut Cx<'a>,
-    block: BlockId,
-    correlated: bool,
-    at: &At<'_, 'a>,
-) -> Flow {
+pub fn ratchet<'a>(cx: &mut Cx<'a>, block: BlockId, correlated: bool, at: &At<'_, 'a>) -> Flow {
     if correlated && cx.reader.same(&at.new, &at.old) { Flow::Continue } else { cx.run(block, at) }
 }
 
 /// Runs `block` on each item of a list. Items pair with old ones by `identity`, or not at all.
-pub(crate) fn each_item(identity: Option<Identity>, block: BlockId) -> Step {
+pub fn each_item(identity: Option<Identity>, block: BlockId) -> Step {
     step(move |cx, at| {
         let (reader, mut flow) = (cx.reader, Flow::Continue);
         let olds =
@@ -79,10 +81,11 @@ pub(crate) fn each_item(identity: Option<Identity>, block: BlockId) -> Step {
         }
         flow
     })
+    .doing(Op::Elements(block))
 }
 
 /// Runs `block` on each value of a map. With `pointers`, nil values are passed over.
-pub(crate) fn each_value(pointers: bool, block: BlockId) -> Step {
+pub fn each_value(pointers: bool, block: BlockId) -> Step {
     step(move |cx, at| {
         let (has_olds, mut flow) = (at.old.count() > 0, Flow::Continue);
         for Entry { key, value } in
@@ -97,10 +100,11 @@ pub(crate) fn each_value(pointers: bool, block: BlockId) -> Step {
         }
         flow
     })
+    .doing(Op::Elements(block))
 }
 
 /// Runs `block` on each key of a map that the old one lacks, at the map's own path.
-pub(crate) fn each_key(block: BlockId) -> Step {
+pub fn each_key(block: BlockId) -> Step {
     step(move |cx, at| {
         let mut flow = Flow::Continue;
         for entry in at
@@ -113,4 +117,5 @@ pub(crate) fn each_key(block: BlockId) -> Step {
         }
         flow
     })
+    .doing(Op::Keys(block))
 }

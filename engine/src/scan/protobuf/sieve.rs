@@ -1,0 +1,302 @@
+//! Lays a graph's operations over the messages that they run on, as guards for `sift`.
+//!
+//! A message gets a place for each set of blocks that run on it. Where an operation is
+//! opaque, the smallest struct or scalar around it is decoded and handed to the closures.
+
+use std::ops::RangeInclusive;
+
+use ahash::AHashMap;
+
+use super::skim::{Hop, LEVELS, Node};
+use super::table::{Cardinality, Code, Element, Meaning, Table, WireField};
+use super::wire::{LEN, VARINT};
+use crate::constraint::Span;
+use crate::demands::Demands;
+use crate::schema::{MessageId, Schema, Slot};
+use crate::{BlockId, Constraint, Graph, Identity, Reader, Value};
+
+/// Past this many, messages are decoded, which bounds the work of planning.
+const MAX_PLACES: usize = 2048;
+
+/// The plan for one program.
+pub(crate) struct Sieve {
+    pub(super) root: Message,
+    pub(super) places: Vec<Place>,
+}
+
+/// How to sift a message.
+#[derive(Clone, Copy)]
+pub(super) enum Message {
+    /// No rule runs on it, and it has the table of this index.
+    Plain(u32),
+    /// As the place of this index says.
+    Guarded(u32),
+}
+
+/// A message, and what one set of blocks asks of it.
+pub(super) struct Place {
+    pub(super) node: Node,
+    pub(super) guards: Box<[Guard]>,
+    /// The bits of the fields that must be set.
+    pub(super) required: u64,
+    pub(super) tallies: Box<[Tally]>,
+}
+
+/// What one field must be.
+pub(super) struct Guard {
+    /// Marks it as set, among the fields of its message.
+    pub(super) bit: u64,
+    /// The same, or 0 if it may come again.
+    pub(super) once: u64,
+    /// Its factor in the print of an item, or 0 if it is no key.
+    pub(super) weight: u64,
+    /// Whether a zero passes, if that counts as unset.
+    pub(super) blank: Option<bool>,
+    pub(super) form: Form,
+    pub(super) element: Element,
+    /// Its name in JSON, unless it is a collection.
+    pub(super) name: Box<str>,
+    /// For its value, or for each of its elements.
+    pub(super) probe: Probe,
+}
+
+impl Guard {
+    fn set_weight(&mut self, weight: u64) {
+        self.weight = weight;
+        if weight != 0 && matches!(self.probe, Probe::Any) {
+            self.probe = Probe::Text(Box::default());
+        }
+    }
+
+    pub(super) fn weight_of(field: u32) -> u64 {
+        u64::from(field) * 2 + 1
+    }
+}
+
+pub(super) enum Form {
+    /// Each occurrence can be judged by itself.
+    Each,
+    List {
+        count: Span<usize>,
+        is_distinct: bool,
+    },
+    Map {
+        count: Span<usize>,
+        key: Box<Constraint>,
+        key_code: Code,
+    },
+}
+
+#[repr(u8)]
+pub(super) enum Probe {
+    /// A string of which nothing is asked.
+    Any,
+    Text(Box<Constraint>),
+    /// A varint.
+    Number(Box<Constraint>),
+    Message(Message),
+    /// A value to decode and to run `blocks` on. `keys` are the indices of a struct's key fields.
+    Decode {
+        blocks: Box<[BlockId]>,
+        keys: Box<[u32]>,
+    },
+}
+
+/// If all of `given` are set, the number of `members` that are set must be `allowed`.
+pub(super) struct Tally {
+    pub(super) given: u64,
+    pub(super) members: u64,
+    pub(super) allowed: RangeInclusive<u32>,
+}
+
+impl Sieve {
+    /// The sieve for `passes` over a `root`, unless they need all of it decoded.
+    pub(crate) fn new(
+        schema: &Schema,
+        graph: &Graph,
+        root: MessageId,
+        passes: &[BlockId],
+    ) -> Option<Self> {
+        let (arena, places, known) = Default::default();
+        let mut planner =
+            Planner { places, reader: Reader::new(schema, &arena), graph, known, depth: 0 };
+        let is_numbered = !schema.protobuf().message(root).unnumbered;
+        let root = planner.message(Table::index_of(root), passes, &[]).filter(|_| is_numbered)?;
+        Some(Self { root, places: planner.places })
+    }
+}
+
+struct Planner<'a> {
+    places: Vec<Place>,
+    reader: Reader<'a>,
+    graph: &'a Graph,
+    /// By table, blocks and the indices of key fields.
+    known: AHashMap<(u32, Vec<BlockId>, Vec<u32>), Option<Message>>,
+    depth: u32,
+}
+
+impl Planner<'_> {
+    fn message(&mut self, table: u32, blocks: &[BlockId], keys: &[u32]) -> Option<Message> {
+        if blocks.is_empty() && keys.is_empty() {
+            return Some(Message::Plain(table));
+        }
+        let (name, index) = ((table, blocks.to_vec(), keys.to_vec()), self.places.len());
+        if let Some(&known) = self.known.get(&name) {
+            return known;
+        }
+        if index == MAX_PLACES || self.depth == LEVELS {
+            return None;
+        }
+        // If its type is recursive, guards lead here even if it is then given up, so nothing may pass.
+        let (guards, tallies) = Default::default();
+        self.places.push(Place { node: Node::new(&[]), guards, required: 1, tallies });
+        let message = Message::Guarded(index as u32);
+        self.known.insert(name.clone(), Some(message));
+        self.depth += 1;
+        let place = self.place(table, &Demands::of(self.graph, blocks), keys);
+        self.depth -= 1;
+        let message = place.map(|place| self.places[index] = place).map(|()| message);
+        self.known.insert(name, message);
+        message
+    }
+
+    fn place(&mut self, index: u32, demands: &Demands<'_>, keys: &[u32]) -> Option<Place> {
+        let table = self.reader.schema.protobuf().get(index);
+        let (Meaning::Struct(message), false) = (table.meaning, demands.is_opaque_for_protobuf())
+        else {
+            return None;
+        };
+        let mut guarded: Vec<_> =
+            demands.slots().map(|slot| slot.index).chain(keys.iter().copied()).collect();
+        guarded.sort_unstable();
+        guarded.dedup();
+        let bit_of = |index: u32| 1u64.checked_shl(guarded.binary_search(&index).ok()? as u32);
+        let (mut node, mut guards, mut required) = (table.node.clone(), Vec::new(), 0);
+        for &index in &guarded {
+            let (wire, bit) = (&table.fields[index as usize], bit_of(index)?);
+            let field = &self.reader.schema.message(message).fields[index as usize];
+            let slot = Slot::of(index as usize, field);
+            // What a conditional default is, only the whole struct can tell.
+            let may_be_unset = field.default.as_ref().is_none_or(|default| default.when.is_none())
+                && self.may_be_unset(message, slot, demands);
+            required |= if may_be_unset { 0 } else { bit };
+            let blocks: Vec<_> =
+                demands.blocks_of(slot).filter_map(|[_, when_set]| when_set).collect();
+            let mut guard = self.guard(wire, &blocks, bit)?;
+            if wire.cardinality == Cardinality::One {
+                guard.name = field.name[..].into();
+                if keys.contains(&index) {
+                    guard.set_weight(Guard::weight_of(index));
+                }
+                guard.blank = match wire.element {
+                    _ if slot.pointer => None,
+                    Element::Message(_) => None,
+                    // Empty bytes are unset, but not nil as absent ones are.
+                    element => Some(may_be_unset && element != Element::Bytes),
+                };
+            }
+            let hop = Hop { code: Code::Guarded, target: guards.len() as u32 };
+            guards.push(guard);
+            match wire.element.wire_type() {
+                wire_type @ (VARINT | LEN) => node.divert(wire.number, wire_type, hop),
+                _ => return None,
+            }
+        }
+        let bits = |slots: &[Slot]| {
+            slots.iter().try_fold(0, |bits, slot| {
+                Some(bits | bit_of(slot.index).filter(|bit| !slot.defaulted && bits & bit == 0)?)
+            })
+        };
+        let tallies = demands.tallies.iter().map(|tally| {
+            let (given, members) = (bits(tally.given.as_slice())?, bits(&tally.members)?);
+            Some(Tally { given, members, allowed: tally.allowed.clone() })
+        });
+        let tallies = tallies.collect::<Option<_>>()?;
+        Some(Place { node, guards: guards.into(), required, tallies })
+    }
+
+    /// Whether the rules of a field accept what it reads as when it is absent.
+    fn may_be_unset(&self, message: MessageId, slot: Slot, demands: &Demands<'_>) -> bool {
+        let zero = Value::Struct(&self.reader.schema.zeros[message.0 as usize]);
+        let (value, is_set) = (self.reader.field(zero, slot), self.reader.is_set(&zero, slot));
+        let blocks: Vec<_> =
+            demands.blocks_of(slot).filter_map(|blocks| blocks[usize::from(is_set)]).collect();
+        // A struct that is no pointer is set even then, which its bit would not tell.
+        !(is_set && demands.is_tallied(slot))
+            && self.graph.accepts(self.reader, None, &blocks, value)
+    }
+
+    fn guard(&mut self, wire: &WireField, blocks: &[BlockId], bit: u64) -> Option<Guard> {
+        let (element, demands) = (wire.element, Demands::of(self.graph, blocks));
+        let guard = |form, probe| Guard {
+            bit,
+            once: bit,
+            weight: 0,
+            blank: None,
+            form,
+            element,
+            name: Box::default(),
+            probe,
+        };
+        if wire.cardinality == Cardinality::One {
+            return Some(guard(Form::Each, self.probe(element, blocks, &[])));
+        }
+        if demands.is_opaque_for_protobuf() || element.wire_type() != LEN {
+            return None;
+        }
+        let count = demands.constraint.count;
+        if let Cardinality::Map(key) = wire.cardinality {
+            let keys = Demands::of(self.graph, &demands.keys);
+            // Entries may repeat a key, so their number is only an upper bound.
+            let is_plain = matches!(key, Element::Str | Element::Utf8) && count.min <= 1;
+            return (is_plain && keys.is_constraint_alone()).then(|| {
+                let form =
+                    Form::Map { count, key: Box::new(keys.constraint), key_code: key.code() };
+                guard(form, self.probe(element, &demands.elements, &[]))
+            });
+        }
+        let (keys, weight) = match (&demands.identities[..], element) {
+            ([], _) => (Vec::new(), 0),
+            ([Identity::Whole], Element::Str | Element::Utf8) => (Vec::new(), 1),
+            ([Identity::Keys(keys)], Element::Message(table)) => (self.plain_keys(table, keys)?, 0),
+            _ => return None,
+        };
+        let is_distinct = !demands.identities.is_empty();
+        let probe = self.probe(element, &demands.elements, &keys);
+        if !is_distinct && count.min <= 1 && count.has(usize::MAX) {
+            return Some(Guard { once: 0, ..guard(Form::Each, probe) });
+        }
+        let mut guard = guard(Form::List { count, is_distinct }, probe);
+        guard.set_weight(weight);
+        Some(guard)
+    }
+
+    /// Those of a list's keys that their bytes decide. Items that differ in them are distinct.
+    fn plain_keys(&self, table: u32, keys: &[impl AsRef<[Slot]>]) -> Option<Vec<u32>> {
+        let fields = &self.reader.schema.protobuf().get(table).fields;
+        let direct = keys.iter().filter_map(|key| match *key.as_ref() {
+            [Slot { index, defaulted: false, .. }] => Some(index),
+            _ => None,
+        });
+        let is_plain = |&index: &u32| {
+            matches!(fields[index as usize].element, Element::Str | Element::Utf8 | Element::Int(_))
+        };
+        Some(direct.filter(is_plain).collect::<Vec<_>>()).filter(|keys| !keys.is_empty())
+    }
+
+    fn probe(&mut self, element: Element, blocks: &[BlockId], keys: &[u32]) -> Probe {
+        let constraint = || {
+            let demands =
+                Some(Demands::of(self.graph, blocks)).filter(Demands::is_constraint_alone);
+            demands.map(|demands| Box::new(demands.constraint))
+        };
+        let planned = match element {
+            Element::Str | Element::Bytes if blocks.is_empty() => Some(Probe::Any),
+            Element::Str | Element::Utf8 => constraint().map(Probe::Text),
+            Element::Int(_) | Element::Bool => constraint().map(Probe::Number),
+            Element::Message(table) => self.message(table, blocks, keys).map(Probe::Message),
+            _ => None,
+        };
+        planned.unwrap_or_else(|| Probe::Decode { blocks: blocks.into(), keys: keys.into() })
+    }
+}

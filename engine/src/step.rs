@@ -1,0 +1,116 @@
+//! The steps that every front end lowers to: each is an operation, as data, and its closure.
+//!
+//! The closure decides. The operation only tells when the closure is sure to report nothing, which
+//! lets the graph skip it, and lets a scan prove an object valid without recording it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use crate::schema::Slot;
+use crate::{At, BlockId, Constraint, Cx, Flow, Identity, Preparation};
+
+pub(crate) type Closure = Box<dyn for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow + Send + Sync>;
+
+/// One step of a graph.
+pub struct Step {
+    pub(crate) op: Op,
+    pub(crate) closure: Closure,
+}
+
+/// What a step does when there is no old value.
+pub(crate) enum Op {
+    /// Only its closure knows.
+    Opaque,
+    /// Nothing, if the value satisfies this.
+    Require(Box<Constraint>),
+    /// It runs blocks on the fields of a struct.
+    Fields(Box<[(Slot, Branches)]>),
+    /// It runs this block on each item of a list, or each value of a map.
+    Elements(BlockId),
+    /// It runs this block on each key of a map.
+    Keys(BlockId),
+    /// What the variant says.
+    Only(Trigger),
+}
+
+/// The blocks for a field that is unset, and for one that is set.
+pub(crate) type Branches = [Option<BlockId>; 2];
+
+/// What must be the case for a step to report anything.
+#[derive(Clone)]
+pub enum Trigger {
+    /// Nothing can make it report. At most it stops its block.
+    Never,
+    /// This block reports something on the value.
+    Block(BlockId),
+    /// The value is no free-form object, or this block reports something on it once it is prepared.
+    Prepared(Arc<dyn Preparation>, BlockId),
+    /// A free-form object lacks a member, or a block reports something on one.
+    Members(Members),
+    /// This block reports something on this field of the struct.
+    Field(Slot, BlockId),
+    /// Too few or too many fields of the struct are set.
+    Miscount(Miscount),
+    /// Two items of the list have one identity, or an item that should have members is no object.
+    Repeat(Identity),
+    /// An item of the list is nil.
+    NilItem,
+}
+
+/// What is asked of the members of a free-form object.
+#[derive(Clone, Debug, Default)]
+pub struct Members {
+    /// The block for each of these, if it is there.
+    pub named: BTreeMap<Arc<str>, Option<BlockId>>,
+    /// The block for all others.
+    pub others: Option<BlockId>,
+    /// These must be there.
+    pub required: BTreeSet<Arc<str>>,
+}
+
+/// The number of `members` that are set is not `allowed`.
+#[derive(Clone, Debug)]
+pub struct Miscount {
+    /// It counts only while this field is set.
+    pub given: Option<Slot>,
+    /// The fields to count.
+    pub members: Box<[Slot]>,
+    /// How many of them may be set.
+    pub allowed: RangeInclusive<u32>,
+}
+
+/// A step that runs `closure`, which must answer the same whenever it is asked the same. If it may
+/// not, tell [`GraphBuilder::expect_side_effects`](crate::GraphBuilder::expect_side_effects).
+pub fn step(
+    closure: impl for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow + Send + Sync + 'static,
+) -> Step {
+    Step { op: Op::Opaque, closure: Box::new(closure) }
+}
+
+/// A step that passes the values which satisfy `constraint`, and leaves the others to `otherwise`.
+pub fn require(
+    constraint: Constraint,
+    otherwise: impl for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow + Send + Sync + 'static,
+) -> Step {
+    let op = Op::Require(Box::new(constraint.clone()));
+    step(move |cx, at| if constraint.holds(&at.new) { Flow::Continue } else { otherwise(cx, at) })
+        .doing(op)
+}
+
+/// A step that runs another block on the same value.
+pub fn call(block: BlockId) -> Step {
+    step(move |cx, at| cx.run(block, at)).only_on(Trigger::Block(block))
+}
+
+impl Step {
+    /// Promises that the step reports nothing without `trigger`, if there is one.
+    #[must_use]
+    pub fn only_on(self, trigger: impl Into<Option<Trigger>>) -> Self {
+        self.doing(trigger.into().map_or(Op::Opaque, Op::Only))
+    }
+
+    pub(crate) fn doing(self, op: Op) -> Self {
+        Self { op, ..self }
+    }
+}

@@ -1,0 +1,67 @@
+//! What validation found in an object.
+
+use std::fmt;
+
+use crate::schema::Shape;
+use crate::{Entry, Input, Reader, Value, View, Violation};
+
+/// What validation found in an object that could be decoded.
+#[derive(Debug)]
+pub struct Verdict<'a> {
+    /// The violations, shadow ones included, in upstream's order.
+    pub violations: Vec<Violation>,
+    /// Why some rules could not be evaluated. The object is not known to be valid unless this is empty.
+    pub unchecked: Vec<String>,
+    /// There were more violations than the program's limit.
+    pub truncated: bool,
+    /// A rule panicked, and the only violation says so.
+    pub panicked: bool,
+    /// The object.
+    pub object: Subject<'a>,
+}
+
+/// An object that has been validated. If that did not take decoding it, reading it does.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub(crate) reader: Reader<'a>,
+    pub(crate) state: State<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum State<'a> {
+    Decoded(Value<'a>),
+    /// `kept` has those of its fields that are decoded, by name, and perhaps others as nil.
+    Sifted {
+        root: &'a Shape,
+        input: Input<'a>,
+        kept: &'a [Entry<'a>],
+    },
+}
+
+impl<'a> Subject<'a> {
+    /// All of it.
+    pub fn view(self) -> View<'a> {
+        self.reader.view(match self.state {
+            State::Decoded(value) => value,
+            State::Sifted { root, input, .. } => {
+                self.reader.scan(root, input).unwrap_or(Value::Nil)
+            }
+        })
+    }
+
+    /// One of its fields, which may be quicker.
+    pub fn get(self, name: &str) -> View<'a> {
+        let State::Sifted { kept, .. } = self.state else { return self.view().get(name) };
+        match kept.iter().rfind(|entry| entry.key.as_str() == Some(name.as_bytes())) {
+            Some(entry) if !entry.value.is_nil() => self.reader.view(entry.value),
+            _ => self.view().get(name),
+        }
+    }
+}
+
+/// Shows no content, which may be secret.
+impl fmt::Debug for Subject<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subject").finish_non_exhaustive()
+    }
+}
