@@ -88,9 +88,14 @@ fn structured(schema: &Value, choices: &mut Choices<'_>, bytes: &[u8]) -> Vec<Ca
         let object = values::draw(schema, choices);
         let old = choices.one_in(2).then(|| values::edited(&object, schema, choices));
         let is_status = serves_status && old.is_some() && choices.one_in(2);
+        let object = match choices.below(8) {
+            0 => with_repeats(object, schema, choices),
+            1 if old.is_none() => with_odd_metadata(object, choices),
+            _ => resource(object),
+        };
         Case {
             ty: ty.clone(),
-            object: resource(object),
+            object,
             old: old.map(resource),
             subresource: if is_status { "/status".into() } else { String::new() },
             options: options.clone(),
@@ -101,11 +106,32 @@ fn structured(schema: &Value, choices: &mut Choices<'_>, bytes: &[u8]) -> Vec<Ca
 
 /// The members of `content`, with the type and metadata that every resource needs.
 fn resource(content: Value) -> Encoded {
+    Encoded(complete(content).to_string().into())
+}
+
+fn with_repeats(content: Value, schema: &Value, choices: &mut Choices<'_>) -> Encoded {
+    Encoded(values::spelled_with_repeats(&complete(content), schema, choices).into())
+}
+
+fn with_odd_metadata(content: Value, choices: &mut Choices<'_>) -> Encoded {
+    let odd = [
+        ("name", json!("A")),
+        ("name", json!("")),
+        ("labels", json!({ "a b": "c" })),
+        ("labels", json!({ "a": "b" })),
+        ("finalizers", json!(["-"])),
+    ];
+    let (mut object, (name, value)) = (complete(content), &odd[choices.below(odd.len())]);
+    object["metadata"][name] = value.clone();
+    Encoded(object.to_string().into())
+}
+
+fn complete(content: Value) -> Value {
     let mut object = if content.is_object() { content } else { json!({}) };
     object["apiVersion"] = "a.b/v1".into();
     object["kind"] = "K".into();
     object["metadata"] = json!({ "name": "n", "resourceVersion": "1" });
-    Encoded(object.to_string().into())
+    object
 }
 
 /// The folder of the recorded cases.

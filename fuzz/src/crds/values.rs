@@ -178,3 +178,37 @@ fn edit(value: &mut Value, schema: &Value, choices: &mut Choices<'_>) {
         (value, _) => *value = draw(schema, choices),
     }
 }
+
+/// The JSON of `value`, in which some members first come with another value.
+pub(super) fn spelled_with_repeats(
+    value: &Value,
+    schema: &Value,
+    choices: &mut Choices<'_>,
+) -> String {
+    let mut parts = Vec::new();
+    match value {
+        Value::Array(items) => {
+            parts.extend(
+                items.iter().map(|item| spelled_with_repeats(item, &schema["items"], choices)),
+            );
+            format!("[{}]", parts.join(","))
+        }
+        Value::Object(members) => {
+            for (name, member) in members {
+                let inner =
+                    schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
+                let is_meta = ["apiVersion", "kind", "metadata"].contains(&&**name);
+                if !is_meta && choices.one_in(3) {
+                    parts.push(format!("{}:{}", json!(name), draw(inner, choices)));
+                }
+                parts.push(format!(
+                    "{}:{}",
+                    json!(name),
+                    spelled_with_repeats(member, inner, choices)
+                ));
+            }
+            format!("{{{}}}", parts.join(","))
+        }
+        scalar => scalar.to_string(),
+    }
+}
