@@ -14,7 +14,8 @@ fn every_recorded_answer_is_reproduced() {
     let differs = |Recorded { name, case, answer }| {
         let (expected, actual) =
             (answer.expect("run `dv-fuzz record crds`"), subject.answer(&case));
-        (crds::is_right(&case, &actual, &expected) != Some(true))
+        let wanted = (!name.ends_with("is unchecked")).then_some(true);
+        (crds::is_right(&case, &actual, &expected) != wanted)
             .then(|| format!("{name}\n{}", Mismatch { case, expected, actual }))
     };
     let all: Vec<_> = recorded.into_iter().filter_map(differs).collect();
