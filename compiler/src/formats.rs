@@ -189,7 +189,7 @@ fn is_subdomain(text: &[u8]) -> bool {
         && text.iter().zip(&text[1..]).fold(0, |stray, pair| stray | is_stray(pair)) == 0
 }
 
-#[inline]
+#[inline(always)]
 fn limit(text: &[u8], max: usize, prefix: &str, sink: Sink<'_>) {
     if text.len() > max {
         sink(flaw!("{prefix}must be no more than {max} bytes"));
@@ -205,6 +205,7 @@ fn long_name_part(part: &[u8], prefix: Arguments<'_>, sink: Sink<'_>) {
     });
 }
 
+#[inline(always)]
 pub(crate) fn short_name(text: &[u8], sink: Sink<'_>) {
     limit(text, SHORT_MAX, "", sink);
     if is_made_of(text, LOWER | DIGIT | DASH) {
@@ -220,11 +221,12 @@ pub(crate) fn short_name(text: &[u8], sink: Sink<'_>) {
     }
 }
 
+#[inline(always)]
 pub(crate) fn long_name(text: &[u8], sink: Sink<'_>) {
     prefixed_long_name(text, "", sink);
 }
 
-#[inline]
+#[inline(always)]
 fn prefixed_long_name(text: &[u8], prefix: &str, sink: Sink<'_>) {
     limit(text, LONG_MAX, prefix, sink);
     if !is_subdomain(text) {
@@ -237,6 +239,9 @@ fn prefixed_long_name(text: &[u8], prefix: &str, sink: Sink<'_>) {
 
 fn caseless_long_name(text: &[u8], sink: Sink<'_>) {
     limit(text, LONG_MAX, "", sink);
+    if is_subdomain(text) {
+        return;
+    }
     // Go's case folding also takes the long s and the Kelvin sign for ASCII letters.
     let fold = |c| match c {
         '\u{17f}' | '\u{212a}' => b'a',
@@ -252,6 +257,7 @@ fn caseless_long_name(text: &[u8], sink: Sink<'_>) {
     }
 }
 
+#[inline(always)]
 pub(crate) fn label_key(text: &[u8], sink: Sink<'_>) {
     let not_a_word = |lead: &str, tail: &str, sink: Sink<'_>| {
         sink(flaw!(
@@ -291,6 +297,7 @@ fn prefixed_label_key(text: &[u8], sink: Sink<'_>) {
     }
 }
 
+#[inline(always)]
 pub(crate) fn label_value(text: &[u8], sink: Sink<'_>) {
     limit(text, SHORT_MAX, "", sink);
     if !text.is_empty() && !is_word(text) {
@@ -310,6 +317,7 @@ pub(crate) fn path_segment_name(text: &[u8], sink: Sink<'_>) {
     }
 }
 
+#[inline(always)]
 fn uuid(text: &[u8], sink: Sink<'_>) {
     let fits = |(index, byte): (usize, &u8)| match index {
         8 | 13 | 18 | 23 => *byte == b'-',

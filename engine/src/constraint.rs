@@ -7,6 +7,17 @@ use crate::{Names, Value};
 
 type Predicate = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
+/// Conditions on a string.
+#[derive(Clone, Default)]
+pub(crate) struct Predicates(Vec<Predicate>);
+
+impl Predicates {
+    #[inline(always)]
+    pub(crate) fn hold_for(&self, text: &[u8]) -> bool {
+        self.0.iter().all(|holds| holds(text))
+    }
+}
+
 /// What a value must be. Each part ignores the values that it does not speak of.
 #[derive(Clone)]
 pub struct Constraint {
@@ -15,7 +26,7 @@ pub struct Constraint {
     bytes: Span<usize>,
     characters: Span<usize>,
     pub(crate) count: Span<usize>,
-    predicates: Vec<Predicate>,
+    pub(crate) predicates: Predicates,
 }
 
 /// A set of kinds of [`Value`].
@@ -83,7 +94,14 @@ impl Default for Constraint {
     fn default() -> Self {
         let (bytes, characters, count) = (ANY_SIZE, ANY_SIZE, ANY_SIZE);
         let ints = Span::of(i128::MIN..=i128::MAX);
-        Self { kinds: Kinds::ALL, ints, bytes, characters, count, predicates: Vec::new() }
+        Self {
+            kinds: Kinds::ALL,
+            ints,
+            bytes,
+            characters,
+            count,
+            predicates: Predicates::default(),
+        }
     }
 }
 
@@ -120,13 +138,13 @@ impl Constraint {
 
     /// A string must satisfy `predicate`.
     pub fn text(predicate: impl Fn(&[u8]) -> bool + Send + Sync + 'static) -> Self {
-        Self { predicates: vec![Arc::new(predicate)], ..Self::default() }
+        Self { predicates: Predicates(vec![Arc::new(predicate)]), ..Self::default() }
     }
 
     /// What satisfies both.
     #[must_use]
     pub fn and(mut self, other: &Self) -> Self {
-        self.predicates.extend_from_slice(&other.predicates);
+        self.predicates.0.extend_from_slice(&other.predicates.0);
         Self {
             kinds: Kinds(self.kinds.0 & other.kinds.0),
             ints: self.ints.and(other.ints),
@@ -161,6 +179,20 @@ impl Constraint {
         }
     }
 
+    /// The lengths of the ASCII strings that it admits, and whether other strings may differ.
+    pub(crate) fn ascii_lengths(&self) -> (Span<u64>, bool) {
+        let Span { min, max } = self.bytes.and(self.characters);
+        (Span { min: min as u64, max: max as u64 }, self.characters != ANY_SIZE)
+    }
+
+    /// The integers from 0 up to `end` that it admits.
+    pub(crate) fn naturals_below(&self, end: i128) -> Span<u64> {
+        match self.ints.and(Span::of(0..=end - 1)) {
+            Span { min, max } if min <= max => Span { min: min as u64, max: max as u64 },
+            _ => Span { min: 1, max: 0 },
+        }
+    }
+
     /// Whether it leaves the kind of a value open.
     pub(crate) fn admits_any_kind(&self) -> bool {
         self.kinds == Kinds::ALL
@@ -177,7 +209,7 @@ impl Constraint {
         let (len, Span { min, max }) = (text.len(), self.characters);
         self.bytes.has(len)
             && (len <= max && len.div_ceil(4) >= min || self.characters.has(characters(text)))
-            && self.predicates.iter().all(|holds| holds(text))
+            && self.predicates.hold_for(text)
     }
 }
 

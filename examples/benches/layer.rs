@@ -1,7 +1,7 @@
 //! What the layer costs the depot service, over loopback: `cargo bench -p dv-examples`.
 //!
-//! One server thread serves the same service with and without the layer. A client thread keeps it
-//! busy, and alternates between the two in short rounds so that both meet the same noise.
+//! One runtime serves the same service with and without the layer. A client thread keeps it busy,
+//! and alternates between the two in short rounds so that both meet the same noise.
 
 use std::time::{Duration, Instant};
 
@@ -10,18 +10,26 @@ use dv_examples::Store;
 use dv_examples::api::depots_client::DepotsClient;
 use dv_examples::api::depots_server::DepotsServer;
 use dv_examples::api::{Bay, CreateDepotRequest, Depot};
-use tokio::runtime::Builder;
+use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinSet;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Server};
 
-const ROUNDS: usize = 200;
+const ROUNDS: usize = 600;
 const CALLERS: usize = 32;
 const CALLS_PER_ROUND: usize = 1024;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
-    let server = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    println!(
+        "| Server | Without the layer | With it | Cost, median | Quartiles |\n|---|--:|--:|--:|--:|"
+    );
+    compare("as in the example, a thread for each core", Runtime::new()?).await?;
+    let one_thread = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+    compare("one thread, kept busy from another core", one_thread).await
+}
+
+async fn compare(name: &str, server: Runtime) -> anyhow::Result<()> {
     let validator = dv_examples::validator()?;
     let mut clients = Vec::new();
     for layer in [None, Some(ValidateLayer::new(&validator)?)] {
@@ -52,10 +60,7 @@ async fn main() -> anyhow::Result<()> {
     }
     let [plain, validated] = rates.map(|rates| quartiles(rates)[1]);
     let [low, cost, high] = quartiles(costs);
-    println!("{plain:.0} requests/s without the layer, {validated:.0} with it");
-    println!(
-        "the layer costs {cost:.1}% (median of {ROUNDS} paired rounds; quartiles {low:.1}% and {high:.1}%)"
-    );
+    println!("| {name} | {plain:.0}/s | {validated:.0}/s | {cost:.1}% | {low:.1}% to {high:.1}% |");
     server.shutdown_background();
     Ok(())
 }

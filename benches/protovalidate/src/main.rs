@@ -113,18 +113,20 @@ fn compare<M: ReflectMessage + Validate + Default>(
     );
 }
 
-/// How many times the throughput of one thread two threads reach.
+/// How many times the throughput of one thread two threads reach, each in its best round: a busy
+/// neighbour only ever takes from a core.
 fn two_threads(accepts: Contender<'_>, bytes: &[u8]) -> f64 {
     // Long enough for the scheduler to give each thread a core of its own.
-    let rate = || 1.0 / nanoseconds(accepts, bytes, 8 * ROUND);
-    let ratio = |_| {
-        let both = thread::scope(|scope| {
+    let rate = || 1.0 / nanoseconds(accepts, bytes, 4 * ROUND);
+    let (mut one, mut two) = (0f64, 0f64);
+    for _ in 0..ROUNDS {
+        one = one.max(rate());
+        two = two.max(thread::scope(|scope| {
             let other = scope.spawn(rate);
             rate() + other.join().unwrap()
-        });
-        both / rate()
-    };
-    median((0..7).map(ratio).collect())
+        }));
+    }
+    two / one
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -33,16 +33,24 @@ impl CheckedBody {
             Self::Open { body, frames, validator } => (body, frames, validator),
             Self::Ended(status) => return Poll::Ready(status.take().map(Err)),
         };
+        let validate =
+            |message: &[u8]| validator.create(Object::protobuf(message)).map_err(Status::from);
         loop {
-            if let Some(frame) = frames.pop()? {
-                validator
-                    .create(Object::protobuf(&frames.message(&frame)?))
-                    .map_err(Status::from)?;
+            if !frames.is_empty()
+                && let Some(frame) = frames.pop()?
+            {
+                validate(&frames.message(&frame)?)?;
                 return Poll::Ready(Some(Ok(Frame::data(frame))));
             }
             let next = ready!(http_body::Body::poll_frame(Pin::new(&mut *body), cx)).transpose()?;
             match next.map(Frame::into_data) {
-                Some(Ok(chunk)) => frames.push(chunk),
+                Some(Ok(chunk)) => match frames.plain_message(&chunk) {
+                    Some(message) => {
+                        validate(message)?;
+                        return Poll::Ready(Some(Ok(Frame::data(chunk))));
+                    }
+                    None => frames.push(chunk),
+                },
                 _ if !frames.is_empty() => {
                     Err(Status::internal("the request ends inside a message"))?
                 }

@@ -5,7 +5,7 @@ use std::io::Read;
 
 use bytes::{Bytes, BytesMut};
 use flate2::read::{GzDecoder, ZlibDecoder};
-use http::{HeaderMap, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use tonic::Status;
 
 const HEADER: usize = 5;
@@ -22,12 +22,23 @@ pub(super) struct Frames {
 
 impl Frames {
     pub(super) fn new(headers: &HeaderMap, max_size: usize) -> Self {
-        let encoding = headers.get("grpc-encoding").cloned();
+        // A request has few headers, and looking one up by name would parse and hash the name.
+        let is_encoding = |name: &&HeaderName| name.as_str() == "grpc-encoding";
+        let encoding = headers.keys().find(is_encoding).and_then(|name| headers.get(name)).cloned();
         Self { unfinished: BytesMut::new(), chunk: Bytes::new(), encoding, max_size }
     }
 
+    #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.unfinished.is_empty() && self.chunk.is_empty()
+    }
+
+    /// The message, if `chunk` is one whole frame that is not compressed, and none is under way.
+    #[inline]
+    pub(super) fn plain_message<'c>(&self, chunk: &'c [u8]) -> Option<&'c [u8]> {
+        let (&[0, size @ ..], message) = chunk.split_first_chunk::<HEADER>()? else { return None };
+        let size = u32::from_be_bytes(size) as usize;
+        (size == message.len() && size <= self.max_size && self.is_empty()).then_some(message)
     }
 
     /// Adds a chunk, once [`pop`](Self::pop) has run dry.

@@ -20,7 +20,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use ahash::AHashMap;
+use dv_engine::Names;
 use tonic::Status;
 use tonic::body::Body;
 use tower_layer::Layer;
@@ -43,7 +43,9 @@ pub struct ValidateLayer(Arc<Routes>);
 
 #[derive(Clone, Debug)]
 struct Routes {
-    methods: AHashMap<String, TypeValidator>,
+    paths: Names,
+    /// In the order of `paths`.
+    validators: Vec<TypeValidator>,
     exempt: Vec<String>,
     max_message_size: usize,
 }
@@ -51,17 +53,19 @@ struct Routes {
 impl ValidateLayer {
     /// Compiles the request type of every method. gRPC's health and reflection services are exempt.
     pub fn new(validator: &Validator) -> Result<Self, Diagnostics> {
-        let (mut methods, mut types) = (AHashMap::new(), HashMap::new());
-        for (path, ty) in &validator.pack().methods {
+        let (methods, mut types, mut validators) =
+            (&validator.pack().methods, HashMap::new(), Vec::new());
+        for ty in methods.values() {
             let compiled = types.entry(ty).or_insert_with(|| validator.for_type(ty));
-            methods.insert(path.clone(), compiled.clone()?);
+            validators.push(compiled.clone()?);
         }
         if methods.is_empty() {
             let error = Diagnostic::general("the rules define no gRPC service");
             return Err(error.help("include the .proto file that declares it").into());
         }
         let exempt = ["/grpc.health.", "/grpc.reflection."].map(str::to_owned).into();
-        Ok(Self(Arc::new(Routes { methods, exempt, max_message_size: DEFAULT_MAX_MESSAGE_SIZE })))
+        let (paths, max_message_size) = (methods.keys().collect(), DEFAULT_MAX_MESSAGE_SIZE);
+        Ok(Self(Arc::new(Routes { paths, validators, exempt, max_message_size })))
     }
 
     /// Lets through the paths that start with `prefix`, such as `/pkg.v1.Service/`, if they have
@@ -104,7 +108,8 @@ impl<S: Service<http::Request<Body>>> Service<http::Request<Body>> for Validate<
 
     fn call(&mut self, request: http::Request<Body>) -> S::Future {
         let (routes, path) = (&*self.routes, request.uri().path());
-        let request = match routes.methods.get(path) {
+        let request = match routes.paths.position(path.as_bytes()).map(|at| &routes.validators[at])
+        {
             Some(validator) => {
                 let frames = Frames::new(request.headers(), routes.max_message_size);
                 request.map(|body| Body::new(CheckedBody::new(body, frames, validator.clone())))

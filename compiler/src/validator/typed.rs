@@ -1,6 +1,6 @@
 //! Validates requests of one type.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::sync::Arc;
 
 use dv_engine::{Fault, Lifecycle, Program, Scratch, Verdict, Violation, ViolationKind, map_batch};
@@ -9,7 +9,7 @@ use super::{Error, Object, Violations};
 
 thread_local! {
     /// Validation never waits, so one scratch serves all the tasks of a thread.
-    static SCRATCH: RefCell<Scratch> = RefCell::default();
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
 }
 
 /// The compiled rules of one type. A valid object causes no heap allocation.
@@ -64,15 +64,16 @@ impl TypeValidator {
         Violations::reject(violations, truncated)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, new: Object<'_>, old: Option<Object<'_>>) -> Result<Findings, Error> {
-        SCRATCH.with(|scratch| match scratch.try_borrow_mut() {
-            Ok(mut scratch) => self.find_in(&mut scratch, new, old),
-            // A custom rule is validating something else.
-            Err(_) => self.find_in(&mut Scratch::default(), new, old),
-        })
+        // A custom rule that validates something else meanwhile finds none, and makes its own.
+        let mut scratch = SCRATCH.take().unwrap_or_default();
+        let findings = self.find_in(&mut scratch, new, old);
+        SCRATCH.set(Some(scratch));
+        findings
     }
 
+    #[inline(always)]
     fn find_in(
         &self,
         scratch: &mut Scratch,
@@ -84,9 +85,13 @@ impl TypeValidator {
         let (new, old) = (new.input(arena)?, old.map(|old| old.input(arena)).transpose()?);
         let Verdict { mut violations, unchecked, truncated, panicked, .. } =
             program.validate_in(arena, new, old)?;
-        violations.extend(
-            unchecked.into_iter().map(|why| Fault::new(ViolationKind::Internal, why).at("<nil>")),
-        );
+        if !unchecked.is_empty() {
+            violations.extend(
+                unchecked
+                    .into_iter()
+                    .map(|why| Fault::new(ViolationKind::Internal, why).at("<nil>")),
+            );
+        }
         Ok(Findings { violations, truncated, panicked })
     }
 }

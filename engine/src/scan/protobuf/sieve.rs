@@ -10,9 +10,9 @@ use ahash::AHashMap;
 use super::skim::{Hop, LEVELS, Node};
 use super::table::{Cardinality, Code, Element, Meaning, Table, WireField};
 use super::wire::{LEN, VARINT};
-use crate::constraint::Span;
+use crate::constraint::{Predicates, Span};
 use crate::demands::Demands;
-use crate::schema::{MessageId, Schema, Slot};
+use crate::schema::{Int, IntEncoding, MessageId, Schema, Slot};
 use crate::{BlockId, Constraint, Graph, Identity, Reader, Value};
 
 /// Past this many, messages are decoded, which bounds the work of planning.
@@ -42,7 +42,8 @@ pub(super) struct Place {
     pub(super) tallies: Box<[Tally]>,
 }
 
-/// What one field must be.
+/// What one field must be. What every value needs comes first, to share a cache line.
+#[repr(C)]
 pub(super) struct Guard {
     /// Marks it as set, among the fields of its message.
     pub(super) bit: u64,
@@ -53,21 +54,20 @@ pub(super) struct Guard {
     /// Whether a zero passes, if that counts as unset.
     pub(super) blank: Option<bool>,
     pub(super) form: Form,
-    pub(super) element: Element,
-    /// Its name in JSON, unless it is a collection.
-    pub(super) name: Box<str>,
-    /// For its value, or for each of its elements.
+    // The rest is about its value, or each of its elements.
     pub(super) probe: Probe,
+    pub(super) window: Span<u64>,
+    pub(super) predicates: Predicates,
+    pub(super) element: Element,
+    /// What to run on a value that the probe cannot pass.
+    pub(super) blocks: Box<[BlockId]>,
+    /// The indices of a struct's key fields.
+    pub(super) keys: Box<[u32]>,
+    /// The field's name in JSON, unless it is a collection.
+    pub(super) name: Box<str>,
 }
 
 impl Guard {
-    fn set_weight(&mut self, weight: u64) {
-        self.weight = weight;
-        if weight != 0 && matches!(self.probe, Probe::Any) {
-            self.probe = Probe::Text(Box::default());
-        }
-    }
-
     pub(super) fn weight_of(field: u32) -> u64 {
         u64::from(field) * 2 + 1
     }
@@ -87,19 +87,18 @@ pub(super) enum Form {
     },
 }
 
-#[repr(u8)]
+/// How to judge a value without decoding it.
+#[derive(Clone, Copy)]
 pub(super) enum Probe {
-    /// A string of which nothing is asked.
-    Any,
-    Text(Box<Constraint>),
-    /// A varint.
-    Number(Box<Constraint>),
-    Message(Message),
-    /// A value to decode and to run `blocks` on. `keys` are the indices of a struct's key fields.
-    Decode {
-        blocks: Box<[BlockId]>,
-        keys: Box<[u32]>,
+    /// A string passes if its length is in the window and the predicates hold.
+    Text {
+        is_ascii_only: bool,
     },
+    /// A varint passes if it is in the window.
+    Number,
+    Message(Message),
+    /// There is no way.
+    None,
 }
 
 /// If all of `given` are set, the number of `members` that are set must be `allowed`.
@@ -185,9 +184,7 @@ impl Planner<'_> {
             let mut guard = self.guard(wire, &blocks, bit)?;
             if wire.cardinality == Cardinality::One {
                 guard.name = field.name[..].into();
-                if keys.contains(&index) {
-                    guard.set_weight(Guard::weight_of(index));
-                }
+                guard.weight = if keys.contains(&index) { Guard::weight_of(index) } else { 0 };
                 guard.blank = match wire.element {
                     _ if slot.pointer => None,
                     Element::Message(_) => None,
@@ -228,18 +225,8 @@ impl Planner<'_> {
 
     fn guard(&mut self, wire: &WireField, blocks: &[BlockId], bit: u64) -> Option<Guard> {
         let (element, demands) = (wire.element, Demands::of(self.graph, blocks));
-        let guard = |form, probe| Guard {
-            bit,
-            once: bit,
-            weight: 0,
-            blank: None,
-            form,
-            element,
-            name: Box::default(),
-            probe,
-        };
         if wire.cardinality == Cardinality::One {
-            return Some(guard(Form::Each, self.probe(element, blocks, &[])));
+            return Some(self.of_value(bit, element, blocks, &[]));
         }
         if demands.is_opaque_for_protobuf() || element.wire_type() != LEN {
             return None;
@@ -252,7 +239,7 @@ impl Planner<'_> {
             return (is_plain && keys.is_constraint_alone()).then(|| {
                 let form =
                     Form::Map { count, key: Box::new(keys.constraint), key_code: key.code() };
-                guard(form, self.probe(element, &demands.elements, &[]))
+                Guard { form, ..self.of_value(bit, element, &demands.elements, &[]) }
             });
         }
         let (keys, weight) = match (&demands.identities[..], element) {
@@ -261,14 +248,12 @@ impl Planner<'_> {
             ([Identity::Keys(keys)], Element::Message(table)) => (self.plain_keys(table, keys)?, 0),
             _ => return None,
         };
-        let is_distinct = !demands.identities.is_empty();
-        let probe = self.probe(element, &demands.elements, &keys);
-        if !is_distinct && count.min <= 1 && count.has(usize::MAX) {
-            return Some(Guard { once: 0, ..guard(Form::Each, probe) });
-        }
-        let mut guard = guard(Form::List { count, is_distinct }, probe);
-        guard.set_weight(weight);
-        Some(guard)
+        let (is_distinct, item) =
+            (!demands.identities.is_empty(), self.of_value(bit, element, &demands.elements, &keys));
+        Some(match !is_distinct && count.min <= 1 && count.has(usize::MAX) {
+            true => Guard { once: 0, ..item },
+            false => Guard { form: Form::List { count, is_distinct }, weight, ..item },
+        })
     }
 
     /// Those of a list's keys that their bytes decide. Items that differ in them are distinct.
@@ -284,19 +269,40 @@ impl Planner<'_> {
         Some(direct.filter(is_plain).collect::<Vec<_>>()).filter(|keys| !keys.is_empty())
     }
 
-    fn probe(&mut self, element: Element, blocks: &[BlockId], keys: &[u32]) -> Probe {
-        let constraint = || {
-            let demands =
-                Some(Demands::of(self.graph, blocks)).filter(Demands::is_constraint_alone);
-            demands.map(|demands| Box::new(demands.constraint))
+    /// The guard of a field that is one value.
+    fn of_value(&mut self, bit: u64, element: Element, blocks: &[BlockId], keys: &[u32]) -> Guard {
+        let demands = Demands::of(self.graph, blocks);
+        let (is_plain, constraint) = (demands.is_constraint_alone(), demands.constraint);
+        let (lengths, counts_characters) = constraint.ascii_lengths();
+        let (probe, window) = match element {
+            Element::Message(table) => {
+                (self.message(table, blocks, keys).map_or(Probe::None, Probe::Message), lengths)
+            }
+            Element::Bytes if blocks.is_empty() => (Probe::Text { is_ascii_only: false }, lengths),
+            Element::Str | Element::Utf8 if is_plain => (
+                Probe::Text { is_ascii_only: counts_characters || element == Element::Utf8 },
+                lengths,
+            ),
+            // Up to the sign bit, a varint is its own value.
+            Element::Int(Int { bits, encoding: IntEncoding::Varint, .. }) if is_plain => {
+                (Probe::Number, constraint.naturals_below(1 << (bits - 1)))
+            }
+            Element::Bool if is_plain => (Probe::Number, Constraint::default().naturals_below(2)),
+            _ => (Probe::None, lengths),
         };
-        let planned = match element {
-            Element::Str | Element::Bytes if blocks.is_empty() => Some(Probe::Any),
-            Element::Str | Element::Utf8 => constraint().map(Probe::Text),
-            Element::Int(_) | Element::Bool => constraint().map(Probe::Number),
-            Element::Message(table) => self.message(table, blocks, keys).map(Probe::Message),
-            _ => None,
-        };
-        planned.unwrap_or_else(|| Probe::Decode { blocks: blocks.into(), keys: keys.into() })
+        Guard {
+            bit,
+            once: bit,
+            weight: 0,
+            blank: None,
+            form: Form::Each,
+            probe,
+            window,
+            predicates: constraint.predicates,
+            element,
+            blocks: blocks.into(),
+            keys: keys.into(),
+            name: Box::default(),
+        }
     }
 }

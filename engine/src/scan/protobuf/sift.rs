@@ -10,10 +10,11 @@ use super::check::check_text;
 use super::record::number;
 use super::sieve::{Form, Guard, Message, Place, Probe, Sieve, Tally};
 use super::skim::{Guards, Header, LEVELS, plain_entry};
-use super::table::{Code, Element, Tables};
+use super::table::{Element, Tables};
 use super::wire::Wire;
+use crate::names::is_ascii;
 use crate::prints::{Prints, print_of};
-use crate::{BlockId, Entry, Graph, Reader, Value};
+use crate::{Entry, Graph, Reader, Value};
 
 struct Sifter<'a> {
     sieve: &'a Sieve,
@@ -99,29 +100,27 @@ impl<'a> Sifter<'a> {
     /// What follows one value, if it passes.
     #[inline(always)]
     fn element(&mut self, guard: &'a Guard, header: Header<'a>, levels: u32) -> Option<Wire<'a>> {
-        match &guard.probe {
-            Probe::Any => Some(header.split()?.1),
+        match guard.probe {
             Probe::Message(message) => {
                 let (body, rest) = header.split()?;
-                self.passes(*message, body, levels).then_some(rest)
+                return self.passes(message, body, levels).then_some(rest);
             }
-            Probe::Text(constraint) => {
+            Probe::Text { is_ascii_only } if guard.window.has(header.varint) => {
                 let (text, rest) = header.split()?;
-                if guard.weight != 0 {
-                    self.note(guard.weight, Value::Str(text));
+                if !is_ascii_only || is_ascii(text) {
+                    if guard.weight != 0 {
+                        self.note(guard.weight, Value::Str(text));
+                    }
+                    return guard.predicates.hold_for(text).then_some(rest);
                 }
-                let is_text = guard.element == Element::Str || check_text(Code::Utf8, text).is_ok();
-                (is_text && constraint.holds_for_text(text)).then_some(rest)
             }
-            Probe::Number(constraint) => {
-                let value = number(guard.element, header.varint);
-                self.note(guard.weight, value);
-                // Bits that its type drops can hide a zero.
-                let is_hidden_zero = guard.blank.is_some() && value.is_zero();
-                (!is_hidden_zero && constraint.holds(&value)).then_some(header.after)
+            Probe::Number if guard.window.has(header.varint) => {
+                self.note(guard.weight, Value::Int(header.varint as i64));
+                return Some(header.after);
             }
-            Probe::Decode { blocks, keys } => self.decode(guard, blocks, keys, header, levels),
+            _ => {}
         }
+        self.decode(guard, header.varint, header.after, levels)
     }
 
     /// Adds a key to the print. The order of keys makes no difference, and nor does a zero.
@@ -130,15 +129,16 @@ impl<'a> Sifter<'a> {
         self.print ^= print_of(key).unwrap_or(0).wrapping_mul(weight);
     }
 
+    /// Decodes a value and runs its closures.
     #[inline(never)]
     fn decode(
         &mut self,
         guard: &'a Guard,
-        blocks: &[BlockId],
-        keys: &[u32],
-        header: Header<'a>,
+        varint: u64,
+        after: Wire<'a>,
         levels: u32,
     ) -> Option<Wire<'a>> {
+        let (Guard { blocks, keys, .. }, header) = (guard, Header { varint, after });
         let (value, rest) = match guard.element {
             Element::Int(_) | Element::Bool => (number(guard.element, header.varint), header.after),
             element => {
@@ -154,6 +154,7 @@ impl<'a> Sifter<'a> {
             keys.iter()
                 .for_each(|&key| self.note(Guard::weight_of(key), record.slot(key as usize)));
         }
+        // Bits that its type drops can hide a zero.
         let passes = !(guard.blank.is_some() && value.is_zero())
             && self.graph.accepts(self.reader, None, blocks, value);
         if levels == LEVELS && !guard.name.is_empty() {
