@@ -11,6 +11,10 @@ use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 
+/// Workers free what other threads have allocated, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const COULD_NOT_RUN: u8 = 2;
 
 fn main() -> ExitCode {

@@ -146,7 +146,8 @@ fn modal_field<'p>(tags: &[Here<'_, 'p>]) -> Option<Check<'p>> {
             let (reader, mode) = (cx.reader, discriminator.get(cx.reader, at.new));
             let named = blocks.iter().find(|(wanted, _)| wanted.equals(mode));
             if let Some(block) = named.map_or(otherwise, |(_, block)| *block) {
-                let same_mode = !at.old.is_nil() && reader.equal(mode, discriminator.get(reader, at.old));
+                let same_mode =
+                    !at.old.is_nil() && reader.equal(mode, discriminator.get(reader, at.old));
                 let (new, old) = (field.get(reader, at.new), field.get(reader, at.old));
                 ratchet(cx, block, same_mode, &at.child(Segment::Field(&name), new, old));
             }

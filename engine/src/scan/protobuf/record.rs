@@ -147,7 +147,7 @@ impl<'a> Scanner<'a> {
 
     /// Scans any field, or a run of list items or map entries, and returns what follows.
     #[inline(never)]
-    fn field<const ALL: bool>(
+    pub(super) fn field<const ALL: bool>(
         &mut self,
         table: &'a Table,
         start: Wire<'a>,

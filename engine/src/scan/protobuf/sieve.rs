@@ -1,7 +1,7 @@
 //! Lays a graph's operations over the messages that they run on, as guards for `sift`.
 //!
 //! A message gets a place for each set of blocks that run on it. Where an operation is
-//! opaque, the smallest struct or scalar around it is decoded and handed to the closures.
+//! opaque, the smallest value around it is decoded and handed to the closures.
 
 use std::ops::RangeInclusive;
 
@@ -85,6 +85,11 @@ pub(super) enum Form {
         key: Box<Constraint>,
         key_code: Code,
     },
+    /// It is decoded, as this field of this table.
+    Whole {
+        table: u32,
+        field: u32,
+    },
 }
 
 /// How to judge a value without decoding it.
@@ -159,8 +164,8 @@ impl Planner<'_> {
         message
     }
 
-    fn place(&mut self, index: u32, demands: &Demands<'_>, keys: &[u32]) -> Option<Place> {
-        let table = self.reader.schema.protobuf().get(index);
+    fn place(&mut self, table_index: u32, demands: &Demands<'_>, keys: &[u32]) -> Option<Place> {
+        let table = self.reader.schema.protobuf().get(table_index);
         let (Meaning::Struct(message), false) = (table.meaning, demands.is_opaque_for_protobuf())
         else {
             return None;
@@ -181,8 +186,11 @@ impl Planner<'_> {
             required |= if may_be_unset { 0 } else { bit };
             let blocks: Vec<_> =
                 demands.blocks_of(slot).filter_map(|[_, when_set]| when_set).collect();
-            let mut guard = self.guard(wire, &blocks, bit)?;
-            if wire.cardinality == Cardinality::One {
+            let mut guard = self.guard(wire, &blocks, bit).unwrap_or_else(|| {
+                let form = Form::Whole { table: table_index, field: index };
+                Guard { form, blocks: blocks.into(), ..self.of_value(bit, Element::Bool, &[], &[]) }
+            });
+            if wire.cardinality == Cardinality::One && matches!(guard.form, Form::Each) {
                 guard.name = field.name[..].into();
                 guard.weight = if keys.contains(&index) { Guard::weight_of(index) } else { 0 };
                 guard.blank = match wire.element {
@@ -194,10 +202,7 @@ impl Planner<'_> {
             }
             let hop = Hop { code: Code::Guarded, target: guards.len() as u32 };
             guards.push(guard);
-            match wire.element.wire_type() {
-                wire_type @ (VARINT | LEN) => node.divert(wire.number, wire_type, hop),
-                _ => return None,
-            }
+            node.divert(wire.number, hop);
         }
         let bits = |slots: &[Slot]| {
             slots.iter().try_fold(0, |bits, slot| {
@@ -223,10 +228,12 @@ impl Planner<'_> {
             && self.graph.accepts(self.reader, None, &blocks, value)
     }
 
+    /// The guard of a field, unless all of it has to be decoded.
     fn guard(&mut self, wire: &WireField, blocks: &[BlockId], bit: u64) -> Option<Guard> {
         let (element, demands) = (wire.element, Demands::of(self.graph, blocks));
         if wire.cardinality == Cardinality::One {
-            return Some(self.of_value(bit, element, blocks, &[]));
+            let has_varint = matches!(element.wire_type(), VARINT | LEN);
+            return has_varint.then(|| self.of_value(bit, element, blocks, &[]));
         }
         if demands.is_opaque_for_protobuf() || element.wire_type() != LEN {
             return None;

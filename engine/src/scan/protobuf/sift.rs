@@ -163,12 +163,32 @@ impl<'a> Sifter<'a> {
         passes.then_some(rest)
     }
 
+    /// Decodes the field at `start`, with all of its items, and runs its closures.
+    #[inline(never)]
+    fn whole(
+        &mut self,
+        guard: &Guard,
+        table: u32,
+        field: u32,
+        start: Wire<'a>,
+        levels: u32,
+    ) -> Option<Wire<'a>> {
+        let slots = self.reader.arena.alloc_slice_fill_copy(field as usize + 1, Value::Nil);
+        let mut scanner = Scanner::new(self.reader, start.0);
+        let rest =
+            scanner.field::<false>(self.tables.get(table), start, slots, LEVELS - levels).ok()?;
+        let value = slots[field as usize];
+        let is_plain = scanner.overruns == 0 && !value.is_zero();
+        (is_plain && self.graph.accepts(self.reader, None, &guard.blocks, value)).then_some(rest)
+    }
+
     /// What follows the run of items or entries at `start`, if it passes.
     #[inline(never)]
     fn run(&mut self, guard: &'a Guard, mut wire: Wire<'a>, levels: u32) -> Option<Wire<'a>> {
         let (count, is_distinct) = match guard.form {
             Form::List { count, is_distinct } => (count, is_distinct),
             Form::Map { count, .. } => (count, false),
+            Form::Whole { table, field } => return self.whole(guard, table, field, wire, levels),
             Form::Each => return None,
         };
         let (tag, outer, mut len) = ({ wire }.short_varint(), self.print, 0);

@@ -65,11 +65,11 @@ impl Node {
         Self { shorts, near: std::array::from_fn(|tag| hops[tag]), far: hops[NEAR..].into() }
     }
 
-    /// Takes `hop` for the field with this number if it has `wire_type`, and stops at it otherwise.
-    pub(super) fn divert(&mut self, number: u32, wire_type: u8, hop: Hop) {
+    /// Takes `hop` for the field with this number, with any wire type that it may have.
+    pub(super) fn divert(&mut self, number: u32, hop: Hop) {
         let hops = self.near.iter_mut().chain(&mut self.far).enumerate();
         for (tag, slot) in hops.skip(number as usize * 8).take(8).filter(|_| number != 0) {
-            *slot = if tag as u8 & 7 == wire_type { hop } else { Hop::STOP };
+            *slot = if slot.code == Code::Unknown { Hop::STOP } else { hop };
             self.shorts[tag.min(0xff)] = 0;
         }
     }

@@ -209,7 +209,7 @@ impl Table {
         let node = Node::new(&ops);
         let mut unrecorded = node.clone();
         for field in fields.iter().filter(|field| field.recorded) {
-            unrecorded.divert(field.number, LEN, Hop::STOP);
+            unrecorded.divert(field.number, Hop::STOP);
         }
         Self {
             node,
