@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use dv_benches::{median, print_table, race};
@@ -31,7 +31,7 @@ fn main() -> Result<()> {
     generator.current_dir(&module).args([READ_ONLY, "./packages/..."]);
     let (mut ours, mut theirs, mut roots) = (Vec::new(), Vec::new(), 0);
     for _ in 0..ROUNDS {
-        theirs.extend(race(std::slice::from_mut(&mut generator), 1)?);
+        theirs.extend(race(std::array::from_mut(&mut generator), 1)?.map(Duration::from_secs_f64));
         let start = Instant::now();
         roots = compile(&packages)?;
         ours.push(start.elapsed());

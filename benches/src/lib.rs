@@ -5,7 +5,6 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use dv_fuzz::reference::output_of;
 
 /// Builds `dv-audit` with the profile of the running benchmark, and returns its path.
 pub fn dv_audit() -> Result<PathBuf> {
@@ -13,7 +12,7 @@ pub fn dv_audit() -> Result<PathBuf> {
     let folder = benchmark.ancestors().nth(2).context("the benchmark is not in a target folder")?;
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["build", "--package", "dv-audit", "--profile"]).args(folder.file_name());
-    output_of(cargo.current_dir(dv_fuzz::repository()))?;
+    ensure!(cargo.arg("--quiet").status()?.success(), "dv-audit does not build");
     Ok(folder.join("dv-audit"))
 }
 
@@ -28,18 +27,18 @@ pub fn median<T: Copy + PartialOrd>(mut times: Vec<T>) -> T {
     times[times.len() / 2]
 }
 
-/// The median time of each command. They take turns, so that a slow spell falls on all alike.
-pub fn race(commands: &mut [Command], rounds: usize) -> Result<Vec<Duration>> {
-    let mut times = vec![Vec::new(); commands.len()];
+/// The median seconds of each command. They take turns, so that a slow spell falls on all alike.
+pub fn race<const N: usize>(commands: &mut [Command; N], rounds: usize) -> Result<[f64; N]> {
+    let mut times = [const { Vec::new() }; N];
     for _ in 0..rounds {
         for (command, times) in commands.iter_mut().zip(&mut times) {
             let start = Instant::now();
             let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status()?;
-            times.push(start.elapsed());
+            times.push(start.elapsed().as_secs_f64());
             ensure!(status.success(), "{command:?} ended with {status}");
         }
     }
-    Ok(times.into_iter().map(median).collect())
+    Ok(times.map(median))
 }
 
 /// The most anonymous memory that a command holds, in bytes, on Linux. Peak RSS would also count

@@ -49,7 +49,7 @@ impl Diagnostic {
     }
 
     /// An error about a file or folder as a whole.
-    pub fn in_file(path: &Path, message: impl fmt::Display) -> Self {
+    pub(crate) fn in_file(path: &Path, message: impl fmt::Display) -> Self {
         Self::error(&path.display().to_string(), Position::default(), message.to_string())
     }
 
@@ -59,7 +59,7 @@ impl Diagnostic {
     }
 
     /// Sets how many bytes the carets underline.
-    pub fn spanning(self, len: usize) -> Self {
+    pub(crate) fn spanning(self, len: usize) -> Self {
         Self { len, ..self }
     }
 

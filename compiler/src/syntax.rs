@@ -99,7 +99,7 @@ pub struct SyntaxError {
 }
 
 /// The name of a line's outermost tag, which decides whether the rest is worth parsing.
-pub fn outermost_name(line: &str) -> &str {
+pub(crate) fn outermost_name(line: &str) -> &str {
     let mut parser = Parser { line, at: 0 };
     parser.eat('+');
     parser.word(is_name_char)

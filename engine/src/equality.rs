@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
 
     /// Whether two values are structs with the same bytes. If so they are equal; if not, they may be.
     #[inline]
-    pub fn identical(self, a: &Value<'a>, b: &Value<'a>) -> bool {
+    pub(crate) fn identical(self, a: &Value<'a>, b: &Value<'a>) -> bool {
         matches!((a, b), (Value::Struct(a), Value::Struct(b)) if self.identical_structs(a, b))
     }
 

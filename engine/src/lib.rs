@@ -5,6 +5,9 @@
 //! A [`Graph`] of closures then runs over those values and never sees the encoding. A [`Program`]
 //! is both together, for one type and one operation.
 //!
+//! Most new objects are valid. For those a sieve, planned from what the steps say they do, reaches
+//! that verdict within the scan. It never reports: whatever it cannot pass takes both phases.
+//!
 //! The engine knows no tag: `dv-compiler` describes types as [`schema`] messages and supplies the
 //! [`Step`]s. Once a [`Scratch`] is warm, a valid object causes no heap allocation.
 
@@ -42,11 +45,11 @@ pub use path::{At, Segment};
 pub use preparation::{Member, Others, Preparation};
 pub use program::{Operation, Program, Scratch};
 pub use reader::Reader;
-pub use render::{Float, is_printable, quote, shortest_float};
+pub use render::{Float, quote, shortest_float};
 pub use scalar::{Instant, Quantity, parse_duration};
 pub use scan::{DecodeError, DecodeErrorKind, Envelope, Input, MAX_DEPTH, TypeMeta};
 pub use step::{Members, Miscount, Step, Trigger, call, require, step};
 pub use value::{Entry, Record, Value};
-pub use verdict::{Subject, Verdict};
+pub use verdict::{Validated, Verdict};
 pub use view::View;
 pub use violation::{BadValue, Fault, Lifecycle, RuleSource, Violation, ViolationKind};

@@ -9,7 +9,7 @@ use crate::scan::json::Place;
 use crate::scan::protobuf::Sieve;
 use crate::schema::{Schema, Shape};
 use crate::verdict::State;
-use crate::{At, BlockId, Cx, DecodeError, Entry, Graph, Input, Reader, Subject, Value, Verdict};
+use crate::{At, BlockId, Cx, DecodeError, Entry, Graph, Input, Reader, Validated, Value, Verdict};
 
 /// What is being done to an object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -115,7 +115,7 @@ impl Program {
             return self.scan_and_run(reader, new, old);
         };
         let object =
-            Subject { reader, state: State::Sifted { root: &self.root, input: new, kept } };
+            Validated { reader, state: State::Sifted { root: &self.root, input: new, kept } };
         let (violations, unchecked) = (Vec::new(), Vec::new());
         Ok(Verdict { violations, unchecked, truncated: false, panicked: false, object })
     }
@@ -170,7 +170,7 @@ impl Program {
             unchecked: cx.unchecked,
             truncated: cx.truncated && !panicked,
             panicked,
-            object: Subject { reader, state: State::Decoded(new) },
+            object: Validated { reader, state: State::Decoded(new) },
         }
     }
 }

@@ -47,7 +47,7 @@ impl<'a> Reader<'a> {
 
     /// The same by reference, which spares hot loops a copy.
     #[inline(always)]
-    pub fn lend(self, parent: &Value<'a>, slot: Slot) -> &'a Value<'a> {
+    pub(crate) fn lend(self, parent: &Value<'a>, slot: Slot) -> &'a Value<'a> {
         let Value::Struct(record) = *parent else { return &Value::Nil };
         let value = record.slots.get(slot.index as usize).unwrap_or(&Value::Nil);
         if !slot.defaulted && (slot.nilable || !value.is_nil()) {

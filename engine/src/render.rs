@@ -11,7 +11,7 @@ use crate::schema::{Field, JsonForm, Slot};
 use crate::{BadValue, Reader, Record, Value};
 
 /// Go's `unicode.IsPrint`.
-pub fn is_printable(c: char) -> bool {
+fn is_printable(c: char) -> bool {
     use GeneralCategory::{
         Control, Format, LineSeparator, ParagraphSeparator, PrivateUse, SpaceSeparator, Unassigned,
     };

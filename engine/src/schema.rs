@@ -88,9 +88,9 @@ pub struct Int {
 
 impl Int {
     /// A plain `int32`.
-    pub const I32: Int = Int { bits: 32, signed: true, encoding: IntEncoding::Varint };
+    pub(crate) const I32: Int = Int { bits: 32, signed: true, encoding: IntEncoding::Varint };
     /// A plain `int64`.
-    pub const I64: Int = Int { bits: 64, ..Int::I32 };
+    pub(crate) const I64: Int = Int { bits: 64, ..Int::I32 };
     /// A byte.
     pub const U8: Int = Int { bits: 8, signed: false, ..Int::I32 };
 

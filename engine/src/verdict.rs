@@ -17,12 +17,12 @@ pub struct Verdict<'a> {
     /// A rule panicked, and the only violation says so.
     pub panicked: bool,
     /// The object.
-    pub object: Subject<'a>,
+    pub object: Validated<'a>,
 }
 
 /// An object that has been validated. If that did not take decoding it, reading it does.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct Validated<'a> {
     pub(crate) reader: Reader<'a>,
     pub(crate) state: State<'a>,
 }
@@ -38,7 +38,7 @@ pub(crate) enum State<'a> {
     },
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Validated<'a> {
     /// All of it.
     pub fn view(self) -> View<'a> {
         self.reader.view(match self.state {
@@ -60,8 +60,8 @@ impl<'a> Subject<'a> {
 }
 
 /// Shows no content, which may be secret.
-impl fmt::Debug for Subject<'_> {
+impl fmt::Debug for Validated<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Subject").finish_non_exhaustive()
+        f.debug_struct("Validated").finish_non_exhaustive()
     }
 }

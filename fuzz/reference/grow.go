@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/json"
@@ -27,7 +29,7 @@ type template struct {
 
 // grow writes a snapshot with etcd's own storage library: the live objects of the one at path, and
 // copies of them whose names end in a number. Each key gets the same number of revisions.
-func grow(path, copyCount, revisionCount, target string) error {
+func grow(style, path, copyCount, revisionCount, target string) error {
 	copies, badCopies := strconv.Atoi(copyCount)
 	revisions, badRevisions := strconv.Atoi(revisionCount)
 	if err := errors.Join(badCopies, badRevisions); err != nil {
@@ -41,7 +43,7 @@ func grow(path, copyCount, revisionCount, target string) error {
 	err = withRows(path, func(rows []row) error {
 		templates, err := readTemplates(liveRows(rows))
 		for pass := 0; pass < copies*revisions && err == nil; pass++ {
-			err = db.Update(func(tx *bolt.Tx) error { return appendPass(tx, templates, pass, copies) })
+			err = db.Update(func(tx *bolt.Tx) error { return appendPass(tx, style, templates, pass, copies) })
 		}
 		return errors.Join(err, db.View(func(tx *bolt.Tx) error { size = tx.Size(); return nil }))
 	})
@@ -87,7 +89,7 @@ func (t template) copyOf(number int) (key, value []byte, err error) {
 }
 
 // appendPass writes one revision of each key of one copy.
-func appendPass(tx *bolt.Tx, templates []template, pass, copies int) error {
+func appendPass(tx *bolt.Tx, style string, templates []template, pass, copies int) error {
 	bucket, err := tx.CreateBucketIfNotExists([]byte(keyBucket))
 	if err != nil {
 		return err
@@ -95,7 +97,13 @@ func appendPass(tx *bolt.Tx, templates []template, pass, copies int) error {
 	bucket.FillPercent = 0.9 // As etcd sets it for this bucket.
 	number, version := pass%copies, pass/copies+1
 	for i, t := range templates {
+		if style == "custom" && number > 0 && t.value[0] != '{' {
+			continue
+		}
 		key, value, err := t.copyOf(number)
+		if style == "encrypted" && err == nil {
+			value, err = encrypt(key, value)
+		}
 		if err != nil {
 			return err
 		} else if key == nil {
@@ -113,6 +121,19 @@ func appendPass(tx *bolt.Tx, templates []template, pass, copies int) error {
 		}
 	}
 	return nil
+}
+
+// encrypt does as the API server's aesgcm provider, with a key of zeros.
+func encrypt(key, value []byte) ([]byte, error) {
+	block, err := aes.NewCipher(make([]byte, 32))
+	if err != nil {
+		return nil, err
+	}
+	gcm, err := cipher.NewGCMWithRandomNonce(block)
+	if err != nil {
+		return nil, err
+	}
+	return gcm.Seal([]byte("k8s:enc:aesgcm:v1:zero:"), nil, value, key), nil
 }
 
 func appendBytes(message []byte, number protowire.Number, value []byte) []byte {

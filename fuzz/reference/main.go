@@ -16,7 +16,11 @@ const usage = `usage: reference COMMAND
   audit SNAPSHOT        validate every live object and print the findings as JSON Lines
   yaml CASES            record in a file of YAML cases the JSON that each becomes
   objects SNAPSHOT      write the live objects of built-in kinds, in each encoding
-  grow SNAPSHOT N R OUT write N copies of every live key, each with R revisions`
+  manifest FILE         validate one object in YAML or JSON
+  encode FILE           write one object as it would be stored
+  grow STYLE SNAPSHOT N R OUT
+                        write N copies of every live key, each with R revisions. STYLE is plain,
+                        encrypted, or custom, which copies only custom resources.`
 
 func main() {
 	// The collector's default setting would handicap the peer.
@@ -42,8 +46,12 @@ func run(args []string) error {
 		return recordYAML(args[1])
 	case is("objects", 1):
 		return writeObjects(args[1])
-	case is("grow", 4):
-		return grow(args[1], args[2], args[3], args[4])
+	case is("manifest", 1):
+		return validateManifest(args[1])
+	case is("encode", 1):
+		return writeEncoded(args[1])
+	case is("grow", 5):
+		return grow(args[1], args[2], args[3], args[4], args[5])
 	}
 	return fmt.Errorf("%s", usage)
 }

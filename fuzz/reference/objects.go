@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"reflect"
 
@@ -41,6 +42,28 @@ func writeObjects(path string) error {
 		}
 		return out.Flush()
 	})
+}
+
+// validateManifest does for one object what `dv-audit --checks tag FILE` does.
+func validateManifest(path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	errs, err := oracle.Run(builtin{}, &oracle.Case{Object: text, Options: gateDefaults(), Defaults: true})
+	return errors.Join(err, errs.ToAggregate())
+}
+
+func writeEncoded(path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	object, _, err := decoder.Decode(text, nil, nil)
+	if err == nil {
+		_, err = os.Stdout.WriteString(encode(object))
+	}
+	return err
 }
 
 func encode(object runtime.Object) string {

@@ -90,7 +90,7 @@ impl Subject {
 }
 
 /// The kind and the contents of a stored value.
-#[inline]
+#[inline(always)]
 pub fn open(stored: &[u8]) -> Result<(TypeMeta<'_>, Input<'_>), DecodeError> {
     if stored.starts_with(Envelope::MAGIC) {
         Envelope::parse(stored)

@@ -2,7 +2,9 @@
 
 use ahash::AHashMap;
 use dv_compiler::crd::{Arrival, PRUNED};
-use dv_engine::{DecodeError, Input, Lifecycle, Operation, Scratch, Verdict, View, Violation};
+use dv_engine::{
+    DecodeError, Input, Lifecycle, Operation, Scratch, Validated, Verdict, View, Violation,
+};
 
 use super::catalog::{Catalog, Side, Target};
 use super::document::file_subject;
@@ -40,7 +42,7 @@ pub(super) struct Judge<'a> {
 }
 
 /// The findings under one set of rules, and the object if they could decode it.
-type Assessment<'a> = (Vec<Finding>, Option<dv_engine::Subject<'a>>);
+type Assessment<'a> = (Vec<Finding>, Option<Validated<'a>>);
 
 impl<'a> Judge<'a> {
     pub(super) fn new(catalog: &'a Catalog<'a>) -> Self {
@@ -71,7 +73,7 @@ impl<'a> Judge<'a> {
             Origin::File(document) => file_subject(document, Some(target)),
         };
         subject.is_update = object.old.is_some();
-        if let Some(view) = view.map(dv_engine::Subject::view) {
+        if let Some(view) = view.map(Validated::view) {
             describe(view, &mut subject);
             manager::attribute(view, &mut findings);
         }

@@ -130,7 +130,7 @@ impl<R: BufRead> Splitter<'_, '_, R> {
             self.line += memchr::memchr_iter(b'\n', &buffer[..len]).count();
             scan.bytes.extend_from_slice(&buffer[..len]);
             self.text.consume(len);
-            check_size(&scan.bytes, limits::OBJECT_BYTES, "object", first_line)?;
+            check_size(scan.bytes.len(), limits::OBJECT_BYTES, "object", first_line)?;
             if let Some(stop) = stop {
                 return Ok(stop);
             }

@@ -131,7 +131,7 @@ fn content(
     if is_protobuf(path, start, untyped) {
         let mut bytes = Vec::new();
         reader.take(limits::OBJECT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        check_size(&bytes, limits::OBJECT_BYTES, "object", 1)?;
+        check_size(bytes.len(), limits::OBJECT_BYTES, "object", 1)?;
         return emit(Part { source, line: 0, syntax: Syntax::Protobuf, bytes });
     }
     let mut text = BufReader::with_capacity(BUFFER_BYTES, decode_text(reader));
@@ -166,11 +166,13 @@ fn yaml(
     let mut after_directive = false;
     loop {
         let start = document.len();
-        let room = (limits::YAML_DOCUMENT_BYTES + 1 - start) as u64;
+        // One byte past the limit would double the buffer.
+        let room = (limits::YAML_DOCUMENT_BYTES - start) as u64;
         if text.take(room).read_until(b'\n', &mut document)? == 0 {
+            let len = start + text.fill_buf()?.len();
+            check_size(len, limits::YAML_DOCUMENT_BYTES, "YAML document", first_line)?;
             return if start == 0 { Ok(()) } else { emit(part(first_line, document)) };
         }
-        check_size(&document, limits::YAML_DOCUMENT_BYTES, "YAML document", first_line)?;
         match &document[start..] {
             [b'%', ..] => after_directive = true,
             [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..]
@@ -186,8 +188,8 @@ fn yaml(
     }
 }
 
-pub(super) fn check_size(bytes: &[u8], limit: usize, what: &str, line: usize) -> io::Result<()> {
-    if bytes.len() <= limit {
+pub(super) fn check_size(len: usize, limit: usize, what: &str, line: usize) -> io::Result<()> {
+    if len <= limit {
         return Ok(());
     }
     let limit = limit >> 20;

@@ -71,7 +71,7 @@ impl Report for Html<'_> {
         notes.push(wording::SCOPE.to_owned());
         let rest = json!({
             "word": word,
-        "source": summary.snapshot,
+            "source": summary.snapshot,
             "headline": headline,
             "accounting": wording::accounting(summary),
             "sections": sections.collect::<Vec<_>>(),

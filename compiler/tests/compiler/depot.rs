@@ -4,7 +4,7 @@ use dv_compiler::{Error, Pack, Validator, ValidatorBuilder};
 
 use crate::sources::Tree;
 
-const PROTO: &str = r#"
+pub(crate) const PROTO: &str = r#"
 syntax = "proto3";
 package depot.v1;
 
@@ -68,13 +68,20 @@ pub(crate) fn pack() -> Pack {
 
 /// A builder with all that the API needs. Its custom rule panics on the code `boom`.
 pub(crate) fn builder() -> ValidatorBuilder {
-    Validator::builder(pack()).option("Small", false).custom_field("Dock", "gate_code", |call| {
-        assert!(call.new.as_bytes() != Some(b"boom"), "the rule blew up");
-        if call.new.as_bytes() == Some(b"shut") {
-            let was = call.old.as_str().unwrap_or("nothing".into());
-            call.invalid(format!("{:?} of {} from {was}", call.operation, call.path()));
-        }
-    })
+    builder_of(PROTO)
+}
+
+/// The same for a variant of the API.
+pub(crate) fn builder_of(proto: &str) -> ValidatorBuilder {
+    Validator::builder(Tree::new(&[("depot.proto", proto)]).pack())
+        .option("Small", false)
+        .custom_field("Dock", "gate_code", |call| {
+            assert!(call.new.as_bytes() != Some(b"boom"), "the rule blew up");
+            if call.new.as_bytes() == Some(b"shut") {
+                let was = call.old.as_str().unwrap_or("nothing".into());
+                call.invalid(format!("{:?} of {} from {was}", call.operation, call.path()));
+            }
+        })
 }
 
 /// The messages of a result's violations.

@@ -5,7 +5,7 @@ use dv_compiler::{BadValue, Fault, Object, ValidatorBuilder, Violation, Violatio
 use prometheus_client::encoding::text::encode;
 use prometheus_client::registry::Registry;
 
-use crate::depot::{Depot, Dock, builder, messages, valid};
+use crate::depot::{Depot, Dock, PROTO, builder, builder_of, messages, valid};
 
 const BETA_ERROR: &str = "owner: Too long: may not be more than 8 characters";
 
@@ -123,5 +123,21 @@ fn a_panic_is_counted_and_answered_beside_the_handwritten_errors() {
             "apiserver_validation_declarative_validation_panic_total 1",
             "apiserver_validation_declarative_validation_panics_total{validation_identifier=\"depot_status_create\"} 1",
         ],
+    );
+}
+
+#[test]
+fn a_short_circuit_can_stand_for_the_errors_beneath_it() {
+    let tag = "// +k8s:alpha(since: \"0.0\")=+k8s:maxItems=1\n  repeated Dock";
+    let limited = || builder_of(&PROTO.replace("repeated Dock", tag));
+    let depot =
+        Depot { docks: [1, 2].map(|id| Dock { id, gate_code: String::new() }).into(), ..valid() };
+    let too_many = Fault::new(ViolationKind::TooMany, "by hand").origin("maxItems").at("docks");
+    let errors =
+        || [too_many.clone(), too_long("docks[1].gate_code")].map(Handwritten::covered).into();
+    assert_eq!(run(limited(), |m| m, &depot, errors()).1, mismatches(1));
+    assert_eq!(
+        run(limited(), Migration::match_beneath_short_circuits, &depot, errors()).1,
+        mismatches(0)
     );
 }

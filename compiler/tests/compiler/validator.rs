@@ -187,3 +187,18 @@ fn k8s_openapi_objects_are_validated_with_the_built_in_rules() {
     assert_eq!(check(plain, None), ["spec.replicas: Required value"]);
     assert_eq!(check(defaulting, None), NONE);
 }
+
+#[test]
+fn a_custom_rule_is_called_once_for_each_value_whatever_the_verdict() {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let count = |_: &mut dv_compiler::Call<'_, '_>| _ = CALLS.fetch_add(1, Ordering::Relaxed);
+    let builder =
+        Validator::builder(pack()).option("Small", false).custom_field("Dock", "gate_code", count);
+    let depots = builder.build().unwrap().for_type("Depot").unwrap();
+    for (owner, is_valid) in [("ops", true), ("a-long-owner", false)] {
+        let depot = Depot { owner: owner.into(), ..valid() };
+        assert_eq!(depots.create(Object::message(&depot)).is_ok(), is_valid);
+        assert_eq!(CALLS.swap(0, Ordering::Relaxed), depot.docks.len());
+    }
+}
