@@ -9,6 +9,8 @@ const DAY: i64 = 86_400;
 const ERA: i64 = 146_097;
 /// The days from 0000-03-01 to 1970-01-01. Years that start in March end with the leap day.
 const EPOCH_DAY: i64 = 719_468;
+/// The last second of the year 9999.
+const LAST_SECOND: i64 = 253_402_300_799;
 
 /// A moment in time. It displays as RFC 3339 in UTC; with `{:#}`, to the microsecond.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,6 +33,11 @@ pub(crate) enum Fraction {
 impl Instant {
     /// Go's zero time, the start of year 1. It is not the epoch.
     pub const ZERO: Instant = Instant { seconds: -62_135_596_800, nanos: 0 };
+
+    /// Whether it lies in the years 1 to 9999, which is all that Go's encoders and CEL take.
+    pub fn is_in_range(self) -> bool {
+        (Self::ZERO.seconds..=LAST_SECOND).contains(&self.seconds)
+    }
 
     /// As `time.Unix`, which carries surplus nanoseconds into the seconds.
     pub(crate) fn from_unix(seconds: i64, nanos: i64) -> Self {

@@ -23,8 +23,6 @@ const BIGNUMS: [u64; 2] = [2, 3];
 const AS_BASE64_URL: u64 = 21;
 const AS_BASE64: u64 = 22;
 const AS_BASE16: u64 = 23;
-/// The last second of the year 9999, past which Go prints no time.
-const MAX_SECONDS: i64 = 253_402_300_799;
 
 /// Checks and decodes a whole document.
 pub(crate) fn scan<'a>(
@@ -190,7 +188,7 @@ impl<'a> Scanner<'a> {
 
     /// `instant` in Go's `RFC3339Nano`.
     fn time(&self, instant: Instant) -> Result<Value<'a>, Refusal> {
-        if !(Instant::ZERO.seconds..=MAX_SECONDS).contains(&instant.seconds) {
+        if !instant.is_in_range() {
             return Err(Refusal(BadTime));
         }
         let fraction = format!(".{:09}", instant.nanos);

@@ -43,8 +43,6 @@ pub(super) const WEIGH: &str = "@weigh";
 pub(super) const WEIGH_SQUARED: &str = "@weighSquared";
 
 const CONSISTENT: &str = "no two overloads overlap";
-/// The last second of the year 9999.
-const MAX_SECONDS: i64 = 253_402_300_799;
 
 pub(super) type Boxed<'v> = Result<Box<dyn Val + 'v>, ExecutionError>;
 type Args<'s, 'b, 'v> = &'s [CowVal<'b, 'v>];
@@ -266,7 +264,7 @@ pub(super) fn duration<'v>(nanos: i64) -> Boxed<'v> {
 pub(super) fn timestamp<'v>(instant: Instant, written: &[u8]) -> Boxed<'v> {
     let offset = written.last_chunk::<6>().and_then(|end| str::from_utf8(end).ok()?.parse().ok());
     let time = DateTime::from_timestamp(instant.seconds, instant.nanos)
-        .filter(|_| (Instant::ZERO.seconds..=MAX_SECONDS).contains(&instant.seconds))
+        .filter(|_| instant.is_in_range())
         .ok_or_else(|| meter::doubt("it reads a time outside the years 1 to 9999"))?;
     let zoned = offset.map(|offset: FixedOffset| time.with_timezone(&offset));
     boxed(CelTimestamp::from(zoned.unwrap_or_else(|| time.fixed_offset())))
