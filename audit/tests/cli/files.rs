@@ -160,7 +160,6 @@ fn folders_are_read_in_order_without_hidden_or_other_files() {
     );
     folder.audit("m/empty.yaml").fails_with("no object");
     Folder::new().audit(".").fails_with("no object");
-    Folder::new().audit(".").fails_with("no object");
 }
 
 #[test]
