@@ -154,6 +154,9 @@ pub struct FieldDefault {
     /// The default applies only while the sibling with this JSON name, once defaulted, has this value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub when: Option<(String, serde_json::Value)>,
+    /// The default applies only while the sibling with this JSON name is set.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub with: Option<String>,
 }
 
 /// A constant of a named type.

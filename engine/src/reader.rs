@@ -147,6 +147,12 @@ impl<'a> Reader<'a> {
         field: &Field,
         default: &'a FieldDefault,
     ) -> Option<Value<'a>> {
+        if let Some(sibling) = default.with
+            && !self
+                .is_set(&Value::Struct(record), Slot::of(sibling, &self.fields(record)[sibling]))
+        {
+            return None;
+        }
         if let Some((sibling, json)) = &default.when {
             let wanted = json::scan(self, &self.fields(record)[*sibling].shape, json.as_bytes());
             if !self.equal(self.field_at(record, *sibling), wanted.ok()?) {

@@ -199,8 +199,17 @@ pub struct FieldDefault {
     /// The value, as JSON.
     pub json: String,
     /// It applies only while the sibling at this index equals this JSON. The sibling's own default
-    /// must be unconditional.
+    /// must have no `when`.
     pub when: Option<(usize, String)>,
+    /// It applies only while the sibling at this index, which must have no default, is set.
+    pub with: Option<usize>,
+}
+
+impl FieldDefault {
+    /// The fields that decide whether it applies.
+    pub(crate) fn siblings(&self) -> impl Iterator<Item = usize> + use<> {
+        self.when.as_ref().map(|(sibling, _)| *sibling).into_iter().chain(self.with)
+    }
 }
 
 impl Message {
@@ -217,8 +226,9 @@ impl Message {
 
     /// Has the scanner record a field, and returns the handle that reads it.
     pub fn record(&mut self, index: usize) -> Slot {
-        if let Some(FieldDefault { when: Some((sibling, _)), .. }) = self.fields[index].default {
-            self.fields[sibling].recorded = true;
+        let siblings = self.fields[index].default.as_ref().map(FieldDefault::siblings);
+        for sibling in siblings.into_iter().flatten() {
+            self.record(sibling);
         }
         self.fields[index].recorded = true;
         Slot::of(index, &self.fields[index])

@@ -103,7 +103,7 @@ impl Comment {
     /// The value of a `+default` that is written as JSON.
     pub(super) fn json_default(&self) -> Option<FieldDefault> {
         let value = serde_json::from_str(self.default_text()?).ok()?;
-        Some(FieldDefault { value, when: None })
+        Some(FieldDefault { value, when: None, with: None })
     }
 
     /// A warning for each validation tag, given that the comment belongs to nothing.

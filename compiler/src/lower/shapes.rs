@@ -6,7 +6,7 @@ use dv_engine::schema::{
 };
 
 use crate::analysis::{Class, Member, Named, Ty};
-use crate::ir::{Language, Pack};
+use crate::ir::{self, Language, Pack};
 
 /// A typedef of a list or map can hold itself. Below this depth, its contents are free-form.
 const MAX_TYPEDEF_DEPTH: u8 = 8;
@@ -109,15 +109,20 @@ impl<'p> Shapes<'p> {
 
 fn default(member: Member<'_>) -> Option<FieldDefault> {
     let default = member.def.default.as_ref()?;
+    // A sibling's own default must ask less than this one, or reading the two might never end.
+    let sibling = |name: &str, asks_less: fn(&ir::FieldDefault) -> bool| {
+        let sibling = member.owner.members().find(|sibling| sibling.json() == name)?;
+        sibling.def.default.as_ref().is_none_or(asks_less).then_some(sibling.index)
+    };
     let when = match &default.when {
-        Some((name, value)) => {
-            let sibling = member.owner.members().find(|sibling| sibling.json() == name)?;
-            let conditional = sibling.def.default.as_ref().is_some_and(|d| d.when.is_some());
-            Some((Some(sibling.index).filter(|_| !conditional)?, value.to_string()))
-        }
+        Some((name, value)) => Some((sibling(name, |own| own.when.is_none())?, value.to_string())),
         None => None,
     };
-    Some(FieldDefault { json: default.value.to_string(), when })
+    let with = match &default.with {
+        Some(name) => Some(sibling(name, |_| false)?),
+        None => None,
+    };
+    Some(FieldDefault { json: default.value.to_string(), when, with })
 }
 
 /// How JSON spells the types that have a codec of their own.

@@ -5,7 +5,7 @@
 use ahash::{AHashMap, AHashSet};
 use bumpalo::Bump;
 use cel::ExecutionError;
-use cel::common::types::{CelList, CelMap, CelOptional, CelString, Kind, Type};
+use cel::common::types::{CelDouble, CelList, CelMap, CelOptional, CelString, Kind, Type};
 use cel::common::value::{CowVal, Val};
 use dv_engine::schema::{Dialect, Schema};
 use dv_engine::{Reader, Value};
@@ -87,9 +87,12 @@ pub(super) fn lists(left: &dyn Val, right: &dyn Val) -> bool {
 
 pub(super) fn sets(left: &dyn Val, right: &dyn Val) -> bool {
     let members = |list| items(list).map(fingerprint).collect::<AHashSet<_>>();
+    let is_same = |(left, right): (&dyn Val, &dyn Val)| {
+        is_plain(left) && left.get_type().kind() == right.get_type().kind() && equal(left, right)
+    };
     is_list(right)
         && size(left) == size(right)
-        && (lists(left, right) || members(left) == members(right))
+        && (items(left).zip(items(right)).all(is_same) || members(left) == members(right))
 }
 
 pub(super) fn map_lists(left: &dyn Val, right: &dyn Val, keys: &[Box<str>]) -> bool {
@@ -113,13 +116,22 @@ pub(super) fn map_lists(left: &dyn Val, right: &dyn Val, keys: &[Box<str>]) -> b
     items(right).all(is_matched) && seen.len() == by_key.len()
 }
 
+/// Upstream refuses to compare sets of lists or objects, and tells times apart by their zones.
+fn is_plain(member: &dyn Val) -> bool {
+    !matches!(member.get_type().kind(), Kind::List | Kind::Map | Kind::Timestamp)
+}
+
 /// Text that two scalars share if they are equal.
 fn fingerprint(scalar: &dyn Val) -> String {
-    if is_list(scalar) || is_map(scalar) || scalar.get_type().kind() == Kind::Timestamp {
-        meter::doubt("it compares sets of objects, lists or times in different orders");
+    if !is_plain(scalar) {
+        meter::doubt("it compares sets of objects, lists or times");
         return String::new();
     }
-    format!("{scalar:?}")
+    match scalar.downcast_ref::<CelDouble>() {
+        // Adding zero makes a negative zero positive.
+        Some(number) => format!("{:?}", number.inner() + 0.0),
+        None => format!("{scalar:?}"),
+    }
 }
 
 /// The key under which an object gives a member that its schema does not list, or else null.

@@ -169,7 +169,7 @@ impl<'a, 'u> Converter<'a, 'u> {
             None => (scope.package, reference),
         };
         let value = self.universe.constant(package, name, 0)?.value?;
-        Some(FieldDefault { value: value.into(), when: None })
+        Some(FieldDefault { value: value.into(), when: None, with: None })
     }
 
     /// Converts a type expression. A struct written in place is given the name `anonymous`.

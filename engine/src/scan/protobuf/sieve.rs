@@ -181,7 +181,7 @@ impl Planner<'_> {
             let field = &self.reader.schema.message(message).fields[index as usize];
             let slot = Slot::of(index as usize, field);
             // What a conditional default is, only the whole struct can tell.
-            let may_be_unset = field.default.as_ref().is_none_or(|default| default.when.is_none())
+            let may_be_unset = field.default.iter().all(|default| default.siblings().count() == 0)
                 && self.may_be_unset(message, slot, demands);
             required |= if may_be_unset { 0 } else { bit };
             let blocks: Vec<_> =
