@@ -34,7 +34,7 @@ impl Instant {
     /// Go's zero time, the start of year 1. It is not the epoch.
     pub const ZERO: Instant = Instant { seconds: -62_135_596_800, nanos: 0 };
 
-    /// Whether it lies in the years 1 to 9999, which is all that Go's encoders and CEL take.
+    /// Whether it lies in the years 1 to 9999.
     pub fn is_in_range(self) -> bool {
         (Self::ZERO.seconds..=LAST_SECOND).contains(&self.seconds)
     }
