@@ -25,6 +25,9 @@ pub(crate) struct Document {
     pub(crate) bytes: Vec<u8>,
     /// Why it cannot be handed to the engine.
     pub(crate) fault: Option<Finding>,
+    /// It came from a Velero archive, so a restore will send it, not kubectl.
+    #[allow(dead_code)]
+    pub(crate) is_from_backup: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,6 +48,7 @@ impl Document {
             encoding,
             bytes,
             fault: None,
+            is_from_backup: false,
         }
     }
 
