@@ -1,4 +1,7 @@
 //! Prints values as Go does, since upstream's messages quote them: `%q` and `encoding/json`.
+//!
+//! The same writer gives JSON that the scanner reads back. For a type from `.proto` that is proto
+//! JSON, which has its own spelling of the well-known types and of floats that are no numbers.
 
 use std::fmt::{self, LowerExp, Write};
 use std::str::FromStr;
@@ -7,7 +10,7 @@ use base64::Engine;
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 use crate::scalar::{Instant, canonical_quantity, format_duration};
-use crate::schema::{Field, JsonForm, Slot};
+use crate::schema::{Dialect, Field, JsonForm, Shape, Slot};
 use crate::{BadValue, Reader, Record, Value};
 
 /// Go's `unicode.IsPrint`.
@@ -74,7 +77,7 @@ impl<'a> Reader<'a> {
     /// `value` as upstream prints one of a named type, a pointer or a composite: as JSON.
     pub fn bad_value(self, value: Value<'a>) -> BadValue {
         use Value::{BigUint, Bool, Float, Float32, Int, Nil, Null};
-        let json = self.to_json(value);
+        let json = self.write_json(value, Dialect::Kubernetes);
         match value {
             Nil | Null | Bool(_) | Int(_) | BigUint(_) | Float32(_) | Float(_) => {
                 BadValue::Plain(json)
@@ -83,8 +86,13 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// `value` as JSON that this schema's scanner reads back.
     pub(crate) fn to_json(self, value: Value<'a>) -> String {
-        let mut writer = JsonWriter { reader: self, out: String::new() };
+        self.write_json(value, self.schema.dialect)
+    }
+
+    fn write_json(self, value: Value<'a>, dialect: Dialect) -> String {
+        let mut writer = JsonWriter { reader: self, dialect, out: String::new() };
         // Writing to a string cannot fail.
         let _ = writer.value(value);
         writer.out
@@ -93,6 +101,7 @@ impl<'a> Reader<'a> {
 
 struct JsonWriter<'a> {
     reader: Reader<'a>,
+    dialect: Dialect,
     out: String,
 }
 
@@ -104,6 +113,12 @@ impl<'a> JsonWriter<'a> {
             Value::Bool(b) => write!(self.out, "{b}"),
             Value::Int(n) => write!(self.out, "{n}"),
             Value::BigUint(n) => write!(self.out, "{n}"),
+            Value::Float32(x) if self.dialect == Dialect::Proto && !x.is_finite() => {
+                self.value(Value::Float(x.into()))
+            }
+            Value::Float(x) if self.dialect == Dialect::Proto && !x.is_finite() => {
+                write!(self.out, "\"{}\"", x.to_string().replace("inf", "Infinity"))
+            }
             Value::Float32(x) => self.float(x, x == 0.0 || (1e-6..1e21).contains(&x.abs())),
             Value::Float(x) => self.float(x, x == 0.0 || (1e-6..1e21).contains(&x.abs())),
             Value::Str(text) => self.string(text),
@@ -140,25 +155,53 @@ impl<'a> JsonWriter<'a> {
     fn record(&mut self, record: &'a Record<'a>) -> fmt::Result {
         let reader = self.reader;
         let field = |index| reader.field_at(record, index);
+        let is_proto_json = self.dialect == Dialect::Proto;
+        let int = |index| field(index).as_int().unwrap_or_default();
         match reader.schema.message(record.message).form {
+            // An `Any` that came as protobuf holds a message of an unknown type, and no JSON.
+            JsonForm::Raw(_) if reader.schema.dialect == Dialect::Proto && record.is_protobuf() => {
+                self.object(record)
+            }
             JsonForm::Raw(index) => match field(index) {
                 Value::Bytes(raw @ [_, ..]) => self.compact(raw),
                 _ => self.value(Value::Nil),
             },
             JsonForm::IntOrString => self.value(field(if field(0).is_zero() { 1 } else { 2 })),
             JsonForm::GoDuration => {
-                write!(self.out, "\"{}\"", format_duration(field(0).as_int().unwrap_or_default()))
+                write!(self.out, "\"{}\"", format_duration(int(0)))
             }
             JsonForm::SchemaOrList | JsonForm::SchemaOrBool => {
                 self.value(field(usize::from(!field(1).is_zero())))
             }
-            // protobuf's well-known types have no say in how `encoding/json` writes them.
-            _ => {
-                self.out.push('{');
-                self.members(record)?;
-                self.out.write_char('}')
+            JsonForm::Timestamp if is_proto_json => {
+                let whole = Instant { seconds: int(0) as i64, nanos: 0 }.to_string();
+                write!(self.out, "\"{}{}Z\"", whole.trim_end_matches('Z'), fraction(int(1)))
             }
+            JsonForm::ProtoDuration if is_proto_json => {
+                let sign = if int(0) < 0 || int(1) < 0 { "-" } else { "" };
+                write!(self.out, "\"{sign}{}{}s\"", int(0).abs(), fraction(int(1).abs()))
+            }
+            JsonForm::FieldMask if is_proto_json => self.string(&field_mask(field(0).items())),
+            JsonForm::Wrapper if is_proto_json => match (field(0), &reader.fields(record)[0].shape)
+            {
+                (Value::Nil, Shape::Map(..)) => self.value(Value::Map(&[])),
+                (Value::Nil, Shape::List(_)) => self.value(Value::List(&[])),
+                (Value::Nil, _) => self.value(Value::Bytes(&[])),
+                (wrapped, _) => self.value(wrapped),
+            },
+            // Field 0 stands for null, and so does a `Value` with no field set.
+            JsonForm::ProtoValue if is_proto_json => {
+                self.value((1..6).map(field).find(|kind| !kind.is_nil()).unwrap_or(Value::Null))
+            }
+            // protobuf's well-known types have no say in how `encoding/json` writes them.
+            _ => self.object(record),
         }
+    }
+
+    fn object(&mut self, record: &'a Record<'a>) -> fmt::Result {
+        self.out.push('{');
+        self.members(record)?;
+        self.out.write_char('}')
     }
 
     fn members(&mut self, record: &'a Record<'a>) -> fmt::Result {
@@ -238,4 +281,22 @@ impl<'a> JsonWriter<'a> {
             _ => self.out.write_char(c),
         }
     }
+}
+
+/// Nanoseconds as proto JSON writes them after the seconds: nothing, or 3, 6 or 9 decimals.
+fn fraction(nanos: i128) -> String {
+    format!(".{nanos:09}").trim_end_matches("000").trim_end_matches('.').to_owned()
+}
+
+/// The snake_case `paths` of a `FieldMask`, in lowerCamel and joined by commas.
+fn field_mask(paths: &[Value<'_>]) -> Vec<u8> {
+    let paths: Vec<_> = paths.iter().filter_map(|path| path.as_str()).collect();
+    let (mut text, mut starts_word) = (Vec::new(), false);
+    for byte in paths.join(&b',') {
+        if byte != b'_' {
+            text.push(if starts_word { byte.to_ascii_uppercase() } else { byte });
+        }
+        starts_word = byte == b'_';
+    }
+    text
 }

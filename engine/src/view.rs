@@ -117,7 +117,8 @@ impl<'a> View<'a> {
         self.reader.view(self.reader.field_at(self.reader.open(record), index)).as_str()
     }
 
-    /// The value as Go's `encoding/json` writes it.
+    /// The value as JSON that decodes to the same value: proto JSON for a type from `.proto`, and
+    /// what `encoding/json` writes for one from Go.
     pub fn to_json(self) -> String {
         self.reader.to_json(self.value)
     }

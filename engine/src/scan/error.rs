@@ -1,6 +1,11 @@
-//! Why an object could not be decoded. An error never holds any of the object's content.
+//! Why an object could not be decoded.
+//!
+//! An error holds none of the object's values. The name of an unknown field is the only text that
+//! it takes from the input.
 
 use std::fmt;
+
+use crate::quote;
 
 /// What was wrong with the bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -89,6 +94,7 @@ struct Details {
     kind: DecodeErrorKind,
     offset: usize,
     field: String,
+    unknown_name: Option<String>,
     in_old_object: bool,
 }
 
@@ -98,7 +104,16 @@ impl DecodeError {
 
     #[cold]
     pub(crate) fn new(kind: DecodeErrorKind, offset: usize) -> Self {
-        Self(Box::new(Details { kind, offset, field: String::new(), in_old_object: false }))
+        let (field, unknown_name) = Default::default();
+        Self(Box::new(Details { kind, offset, field, unknown_name, in_old_object: false }))
+    }
+
+    /// Records the name of the field that the type does not have.
+    #[cold]
+    pub(crate) fn with_unknown_name(mut self, name: &[u8]) -> Self {
+        let name = &name[..name.len().min(Self::MAX_FIELD_LEN)];
+        self.0.unknown_name = Some(String::from_utf8_lossy(name).into_owned());
+        self
     }
 
     /// What was wrong.
@@ -114,6 +129,12 @@ impl DecodeError {
     /// The path to the field, with map keys left out. Empty for the root.
     pub fn field(&self) -> &str {
         &self.0.field
+    }
+
+    /// The name that the input gives to an [unknown field](DecodeErrorKind::UnknownField), cut off
+    /// after 1,024 bytes. [`field`](Self::field) is then the path to the object that holds it.
+    pub fn unknown_name(&self) -> Option<&str> {
+        self.0.unknown_name.as_deref()
     }
 
     /// Whether it was the old object of an update.
@@ -132,9 +153,9 @@ impl DecodeError {
         self
     }
 
-    /// Puts a field name in front of the path.
+    /// Puts a field name, or a whole path, in front of the path.
     #[cold]
-    pub(crate) fn within(mut self, name: &str) -> Self {
+    pub fn within(mut self, name: &str) -> Self {
         let field = &mut self.0.field;
         if !name.is_empty() && field.len() < Self::MAX_FIELD_LEN {
             let dot = if field.is_empty() || field.starts_with('[') { "" } else { "." };
@@ -152,14 +173,18 @@ impl DecodeError {
 
 impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { kind, offset, field, in_old_object } = &*self.0;
+        let Details { kind, offset, field, unknown_name, in_old_object } = &*self.0;
         if *in_old_object {
             f.write_str("old object: ")?;
         }
         if !field.is_empty() {
             write!(f, "{field}: ")?;
         }
-        write!(f, "{kind} at byte {offset}")
+        write!(f, "{kind}")?;
+        if let Some(name) = unknown_name {
+            write!(f, " {}", quote(name.as_bytes()))?;
+        }
+        write!(f, " at byte {offset}")
     }
 }
 

@@ -159,7 +159,10 @@ impl<'a> Scanner<'a> {
                         slots[holder] = Value::Null;
                     }
                 }
-                None if self.strict => return Err(self.lexer.error(DecodeErrorKind::UnknownField)),
+                None if self.strict => {
+                    let error = self.lexer.error(DecodeErrorKind::UnknownField);
+                    return Err(error.with_unknown_name(self.decode(key)?));
+                }
                 None => drop(self.lexer.skip(self.depth)?),
             }
             more = self.lexer.more(b'}')?;
