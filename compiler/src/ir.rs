@@ -135,6 +135,9 @@ pub struct FieldDef {
     /// The `oneof` it belongs to. Validation never enters such a field.
     #[serde(default, skip_serializing_if = "is_default")]
     pub oneof: String,
+    /// The server sets it and ignores what a client sends, so its rules do not apply to requests.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub output_only: bool,
     /// Its comment has prose beside the tags. Only lint asks, so packs leave it out.
     #[serde(skip)]
     pub documented: bool,

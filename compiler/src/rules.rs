@@ -35,6 +35,8 @@ pub struct Config {
     pub options: BTreeMap<String, bool>,
     /// Unset fields read as their defaults, as they do once the API server has decoded them.
     pub defaults: bool,
+    /// The rules of [output-only](crate::ir::FieldDef::output_only) fields are left out.
+    pub skip_output_only: bool,
     /// The families of rules to run.
     pub families: Families,
     /// The functions for `customValidation`.
@@ -51,6 +53,7 @@ impl Default for Config {
             subresource: "/".into(),
             options: BTreeMap::new(),
             defaults: false,
+            skip_output_only: false,
             families: Families { tags: true, metadata: false, list_keys: false },
             customs: Customs::default(),
             max_violations: Program::DEFAULT_LIMIT,

@@ -31,7 +31,9 @@ pub struct Store {
 impl Store {
     /// An empty store.
     pub fn new(validator: &Validator) -> Result<Self, Diagnostics> {
-        Ok(Self { rules: validator.for_type("Depot")?, depots: Mutex::default() })
+        // With the prefix, the handler names a field as the layer does: `depot.region`.
+        let rules = validator.for_type("Depot")?.with_path_prefix("depot");
+        Ok(Self { rules, depots: Mutex::default() })
     }
 
     fn depots(&self) -> MutexGuard<'_, HashMap<String, Depot>> {

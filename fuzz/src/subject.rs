@@ -68,6 +68,7 @@ impl Subject {
                 subresource: format!("/{}", case.subresource.trim_start_matches('/')),
                 options: case.options.clone(),
                 defaults: case.defaults,
+                skip_output_only: false,
                 families: Families {
                     tags: !case.metadata,
                     metadata: case.metadata,

@@ -41,7 +41,8 @@ pub(super) fn catalogue(name: Option<&str>) -> anyhow::Result<String> {
 
 fn entry(def: &TagDef) -> String {
     let scopes: Vec<_> = def.scopes.iter().map(ToString::to_string).collect();
-    let (name, example, doc, stability) = (def.name, def.example, def.doc, def.stability.name());
+    let (name, example, doc, stability) =
+        (def.name, def.example, def.documentation(), def.stability.name());
     format!(
         "## {name}\n\n    {example}\n\n{doc}\n\nStability: {stability}. Applies to {}.\n",
         scopes.join(", ")

@@ -52,6 +52,12 @@ impl<'h, 'p> Here<'h, 'p> {
         self.payload.map_or_else(Vec::new, |payload| self.at(payload).checks())
     }
 
+    /// The tags that enclose this one on its line, innermost first.
+    pub(crate) fn wrappers(self) -> impl Iterator<Item = Self> {
+        let earlier = (0..self.index).rev().map(move |index| self.at(index));
+        earlier.take_while(|outer| outer.payload == Some(outer.index + 1))
+    }
+
     /// This tag, as `rules explain` lists it.
     pub(crate) fn part(self) -> Part {
         Part { below: String::new(), source: self.line.source("tag"), mark: None }

@@ -6,19 +6,23 @@ mod check;
 mod here;
 mod shape_check;
 mod site;
+mod tagged;
 mod ty;
 
 use std::cell::RefCell;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 
 pub(crate) use check::{Check, Part, Role, Via, cohorts};
 pub(crate) use here::Here;
 pub(crate) use shape_check::oversized;
 pub(crate) use site::{Layer, Line, Placement, Site, Use};
+pub(crate) use tagged::with_holders;
 pub(crate) use ty::{Class, Member, Named, Route, Ty};
 
-use crate::ir::{Pack, Position};
+use self::shape_check::Contents;
+use self::tagged::TaggedTypes;
+use crate::ir::{Pack, Position, Type};
 use crate::tags::{self, Problem, Semantics};
 use crate::{Diagnostic, Severity};
 
@@ -81,7 +85,8 @@ impl<'p> Analysis<'p> {
         found: &mut Vec<Diagnostic>,
     ) -> Self {
         let diagnostics = RefCell::new(Vec::new());
-        let analyser = Analyser { pack, layer, diagnostics: &diagnostics };
+        let tagged = TaggedTypes::new(types);
+        let analyser = Analyser { pack, layer, tagged, diagnostics: &diagnostics };
         let inputs = types.iter().filter(|named| !named.def.foreign || layer == Layer::Overlay);
         let analysis =
             Self::pruned(inputs.map(|&named| (named.name, analyser.rules(named))).collect());
@@ -101,20 +106,14 @@ impl<'p> Analysis<'p> {
 
     /// Keeps the types from which a check can be reached: a fixed point, since types recurse.
     pub(crate) fn pruned(mut types: AHashMap<&'p str, TypeRules<'p>>) -> Self {
-        let mut users = AHashMap::<&str, Vec<&str>>::new();
-        let mut pending = Vec::new();
+        let mut edges = Vec::new();
+        let mut checked = Vec::new();
         for (&name, rules) in &types {
-            for descent in rules.values().flat_map(|value| &value.descents) {
-                users.entry(descent.into.name).or_default().push(name);
-            }
-            pending.extend(rules.values().any(ValueRules::has_checks).then_some(name));
+            let descents = rules.values().flat_map(|value| &value.descents);
+            edges.extend(descents.map(|descent| (name, descent.into.name)));
+            checked.extend(rules.values().any(ValueRules::has_checks).then_some(name));
         }
-        let mut live = AHashSet::new();
-        while let Some(name) = pending.pop() {
-            if live.insert(name) {
-                pending.extend(users.remove(name).unwrap_or_default());
-            }
-        }
+        let live = with_holders(checked, edges);
         types.retain(|name, _| live.contains(name));
         for rules in types.values_mut() {
             rules
@@ -129,6 +128,7 @@ impl<'p> Analysis<'p> {
 struct Analyser<'d, 'p> {
     pack: &'p Pack,
     layer: Layer,
+    tagged: TaggedTypes<'d, 'p>,
     diagnostics: &'d RefCell<Vec<Diagnostic>>,
 }
 
@@ -139,13 +139,13 @@ impl<'p> Analyser<'_, 'p> {
         let mut placed = Vec::new();
         for member in named.members() {
             if member.def.oneof.is_empty() {
-                let (site, ty) = (&site, Ty::of(self.pack, &member.def.ty));
+                let (site, ty) = (&site, site.ty.resolve(&member.def.ty));
                 let site = (!member.def.tags.is_empty()).then(|| site.field(member.into()));
                 let chains =
                     site.iter().flat_map(|site| placement.comment(named, &member.def.tags, site));
                 placed.push((member, ty, chains.collect::<Vec<_>>(), site));
             } else {
-                self.diagnostics.borrow_mut().extend(tags::ignored_in_oneof(member));
+                self.warn_about_oneof(member);
             }
         }
         let mut rules = TypeRules::default();
@@ -161,7 +161,11 @@ impl<'p> Analyser<'_, 'p> {
                 Semantics::at(&placement.uses, site.as_ref().map_or("", |site| &site.path), ty);
             let vias: &[_] =
                 if ty.named.is_some() { &[Via::Itself] } else { &[Via::Keys, Via::Values] };
-            self.descend(&mut value, ty, vias, &semantics, named, member.def.at);
+            let declared = Declaration { owner: named, at: member.def.at, ty: &member.def.ty };
+            self.descend(&mut value, ty, vias, &semantics, declared);
+            if value.checks.is_empty() && self.is_optional_by_default(named, ty) {
+                value.checks.push(tags::optional(ty));
+            }
             rules.fields.push((member, value));
         }
         let own_placement = placement.for_own_tags();
@@ -171,15 +175,11 @@ impl<'p> Analyser<'_, 'p> {
         let chains = placement.comment(named, &named.def.tags, &site);
         rules.own.checks.extend(self.checks(&placement, &chains));
         let semantics = Semantics::at(&placement.uses, &site.path, site.ty);
-        let underlying = Ty { named: None, ..site.ty };
-        self.descend(
-            &mut rules.own,
-            underlying,
-            &[Via::Keys, Via::Values],
-            &semantics,
-            named,
-            named.def.at,
-        );
+        if let Some(underlying) = &named.def.underlying {
+            let declared = Declaration { owner: named, at: named.def.at, ty: underlying };
+            let (ty, vias) = (Ty { named: None, ..site.ty }, [Via::Keys, Via::Values]);
+            self.descend(&mut rules.own, ty, &vias, &semantics, declared);
+        }
         if rules.own.is_opaque(Via::Itself) {
             rules.fields.clear();
             // Upstream generates nothing for such a type unless it has a rule of its own.
@@ -216,33 +216,79 @@ impl<'p> Analyser<'_, 'p> {
         checks.into_iter()
     }
 
-    /// Adds the descents from a value of type `ty`, which is declared in `owner` at `at`.
+    /// Whether an untagged field of type `ty` in `owner` may be nil although its type has rules.
+    ///
+    /// Upstream's code would panic there, so its linter refuses the package unless told not to. An
+    /// author who merely uses a type such as `metav1.Condition` has not asked for that.
+    fn is_optional_by_default(&self, owner: Named<'p>, ty: Ty<'p>) -> bool {
+        self.layer == Layer::Source
+            && ty.pointer
+            && !owner.is_kubernetes()
+            && !owner.def.nolint
+            && ty.named.is_some_and(|held| self.tagged.only_inherits(held.name))
+    }
+
+    /// Warns about the rules on and behind a member of a `oneof`, which validation never enters.
+    fn warn_about_oneof(&self, member: Member<'p>) {
+        self.diagnostics.borrow_mut().extend(tags::ignored_in_oneof(member));
+        let Member { owner, def, .. } = member;
+        if !tagged::is_opaque(&def.tags)
+            && let Some(held) = self.tagged.rules_within(&def.ty)
+        {
+            let problem = Problem::from(format!(
+                "the rules of {held} do not run on `{}`, which is a member of a oneof",
+                def.json
+            ));
+            let help = "use `optional` fields tagged `+k8s:unionMember`, which are the same on the \
+                        wire, or tag this one `+k8s:opaqueType` to leave it unchecked";
+            let declared = Declaration { owner, at: def.at, ty: &def.ty };
+            self.report(declared, Severity::Warning, problem.help(help));
+        }
+    }
+
+    fn report(&self, declared: Declaration<'p>, severity: Severity, problem: Problem) {
+        let error = Diagnostic::error(&declared.owner.def.file, declared.at, problem.message);
+        self.diagnostics.borrow_mut().push(Diagnostic { severity, help: problem.help, ..error });
+    }
+
+    /// Whether validation can go into a value of type `ty`. If it cannot, that is an error only
+    /// where a rule would be lost.
+    fn can_enter(&self, value: &ValueRules<'p>, ty: Ty<'p>, declared: Declaration<'p>) -> bool {
+        let Some(refusal) = shape_check::refusal(ty) else {
+            if let Some(problem) = shape_check::unvisited_items(ty, &self.tagged) {
+                self.report(declared, Severity::Warning, problem);
+            }
+            return true;
+        };
+        let is_opaque = value.is_opaque(Via::Itself) || value.is_opaque(Via::Values);
+        let hides_rules = !is_opaque && self.tagged.rules_within(declared.ty).is_some();
+        match refusal.contents {
+            Contents::Undefined => self.report(declared, Severity::Error, refusal.problem),
+            _ if value.has_checks() || hides_rules => {
+                self.report(declared, Severity::Error, refusal.problem);
+            }
+            Contents::Unknown if !is_opaque => {
+                let help = "the tags of the types within it, if they have any, do not run";
+                self.report(declared, Severity::Note, refusal.problem.help(help));
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// Adds the descents from a value of type `ty`.
     fn descend(
         &self,
         value: &mut ValueRules<'p>,
         ty: Ty<'p>,
         vias: &[Via],
         semantics: &Semantics<'p>,
-        owner: Named<'p>,
-        at: Position,
+        declared: Declaration<'p>,
     ) {
-        let report = |severity, problem: Problem| {
-            let error = Diagnostic::error(&owner.def.file, at, problem.message);
-            self.diagnostics.borrow_mut().push(Diagnostic {
-                severity,
-                help: problem.help,
-                ..error
-            });
-        };
         let is_foreign = |named: Named<'_>| named.def.foreign && self.layer == Layer::Source;
         let is_judged = self.layer == Layer::Source && !ty.named.is_some_and(is_foreign);
-        if let Some(problem) = shape_check::refusal(ty).filter(|_| is_judged) {
-            return report(Severity::Error, problem);
-        }
-        if let Some(problem) =
-            shape_check::unvisited_items(ty).filter(|_| is_judged && ty.named.is_none())
-        {
-            report(Severity::Warning, problem);
+        if is_judged && !self.can_enter(value, ty, declared) {
+            return;
         }
         for &via in vias {
             let (target, tag) = match via {
@@ -251,16 +297,24 @@ impl<'p> Analyser<'_, 'p> {
                 Via::Values => (ty.element(), "+k8s:eachVal=+k8s:opaqueType"),
             };
             match target.and_then(|target| target.named).filter(|_| !value.is_opaque(via)) {
-                Some(into) if is_foreign(into) => report(
-                    Severity::Error,
-                    Problem::from(format!("{} is outside the packages being validated", into.name))
-                        .help(format!("add `{tag}`, or include its package")),
-                ),
-                Some(into) => {
+                Some(into) if !is_foreign(into) => {
                     value.descents.push(Descent { via, into, semantics: semantics.clone() })
                 }
-                None => {}
+                Some(into) if self.tagged.has_rules(into.name) => {
+                    let message = format!("{} is outside the packages being validated", into.name);
+                    let help = format!("add `{tag}`, or include its package");
+                    self.report(declared, Severity::Error, Problem::from(message).help(help));
+                }
+                _ => {}
             }
         }
     }
+}
+
+/// A field or a typedef: where it is written, and the type that it spells.
+#[derive(Clone, Copy)]
+struct Declaration<'p> {
+    owner: Named<'p>,
+    at: Position,
+    ty: &'p Type,
 }

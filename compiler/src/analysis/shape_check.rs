@@ -1,7 +1,8 @@
-//! Refuses the types that validation cannot handle, tagged or not.
+//! Finds the types that validation cannot go into, and those that the scanners cannot hold.
 
 use ahash::AHashMap;
 
+use super::tagged::TaggedTypes;
 use super::ty::{Class, Member, Named, Ty};
 use crate::Diagnostic;
 use crate::ir::Pack;
@@ -11,11 +12,30 @@ use crate::tags::Problem;
 const MAX_FIELDS: usize = 10_000;
 const MAX_NESTING_BY_VALUE: usize = 100;
 
-/// Why a field or typedef cannot have the type `ty`, if so.
-pub(super) fn refusal(ty: Ty<'_>) -> Option<Problem> {
+/// Why validation cannot go into a type.
+pub(super) struct Refusal {
+    pub(super) problem: Problem,
+    pub(super) contents: Contents,
+}
+
+/// What is known about the types within a refused one.
+pub(super) enum Contents {
+    /// The pack lists them, so one can tell whether they have rules.
+    Listed,
+    /// The pack does not say what they are, as for a generic type.
+    Unknown,
+    /// The pack does not define them, so not even their bytes can be checked.
+    Undefined,
+}
+
+/// Why a field or typedef of type `ty` cannot have rules, if so.
+pub(super) fn refusal(ty: Ty<'_>) -> Option<Refusal> {
     let element = ty.element();
     let what = match ty.class {
-        Class::Missing(name) => return Some(format!("the type {name} is not defined").into()),
+        Class::Missing(name) => {
+            let problem = format!("the type {name} is not defined").into();
+            return Some(Refusal { problem, contents: Contents::Undefined });
+        }
         Class::Unsupported(what) => what,
         Class::List(_) | Class::Map(..) if ty.pointer => "pointer to a list or map",
         Class::List(_) if element.is_some_and(|e| e.is_collection() && !e.is_bytes()) => {
@@ -28,10 +48,14 @@ pub(super) fn refusal(ty: Ty<'_>) -> Option<Problem> {
         // A named element is looked at in its own turn.
         _ => return element.filter(|element| element.named.is_none()).and_then(refusal),
     };
-    Some(
-        Problem::from(format!("{ty}: a {what} cannot be validated"))
-            .help("wrap the inner type in a struct"),
-    )
+    let problem = Problem::from(format!("{ty}: a {what} cannot be validated"))
+        .help("wrap the inner type in a struct");
+    let contents = match what {
+        "fixed-size array" | "generic type" => Contents::Unknown,
+        "proto2 group" => Contents::Undefined,
+        _ => Contents::Listed,
+    };
+    Some(Refusal { problem, contents })
 }
 
 fn is_key(ty: Ty<'_>) -> bool {
@@ -68,13 +92,10 @@ fn endless_default(pack: &Pack, member: Member<'_>) -> Option<Diagnostic> {
     })
 }
 
-/// The warning for a map of lists, whose items upstream never visits, if their type has tags.
-pub(super) fn unvisited_items(ty: Ty<'_>) -> Option<Problem> {
-    let list = ty.key().and(ty.element()).filter(|value| value.named.is_none())?;
-    let item = list
-        .element()?
-        .named
-        .filter(|item| item.lines().any(|line| line.text.starts_with("+k8s:")))?;
+/// The warning for a map of lists, whose items upstream never visits, if their type has rules.
+pub(super) fn unvisited_items(ty: Ty<'_>, tagged: &TaggedTypes<'_, '_>) -> Option<Problem> {
+    let list = ty.key().and(ty.element()).filter(|list| ty.named.or(list.named).is_none())?;
+    let item = list.element()?.named.filter(|item| tagged.has_rules(item.name))?;
     let problem =
         Problem::from(format!("the rules of {} do not run in a map of lists", item.split().1));
     Some(problem.help("give the list a type of its own"))

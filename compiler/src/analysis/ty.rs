@@ -5,7 +5,7 @@ use std::fmt;
 use dv_engine::schema::{Int, IntEncoding};
 use smallvec::SmallVec;
 
-use crate::ir::{FieldDef, Pack, TagLine, Type, TypeDef};
+use crate::ir::{FieldDef, Language, Pack, TagLine, Type, TypeDef};
 
 /// How many embedded structs a name is looked for through.
 const MAX_EMBEDDING: usize = 8;
@@ -33,6 +33,11 @@ impl<'p> Named<'p> {
             Some(package) => format!("{package}.{}", self.split().1),
             None => self.name.rsplit('/').next().unwrap_or(self.name).to_owned(),
         }
+    }
+
+    /// Whether it is one of Kubernetes' own types, whose rules the author of an API only inherits.
+    pub(crate) fn is_kubernetes(self) -> bool {
+        self.name.starts_with("k8s.io/")
     }
 
     /// The tags on the type and on its fields.
@@ -65,6 +70,14 @@ impl<'p> Member<'p> {
             "-" => "",
             "" if !self.def.embedded => &self.def.name,
             given => given,
+        }
+    }
+
+    /// The name that its source gives it: the Go name, or the one in the `.proto` file.
+    pub(crate) fn declared_name(self) -> &'p str {
+        match self.owner.def.language {
+            Language::Go => &self.def.name,
+            Language::Proto => &self.def.json,
         }
     }
 
@@ -113,6 +126,8 @@ pub(crate) struct Ty<'p> {
     pub(crate) pointer: bool,
     pub(crate) named: Option<Named<'p>>,
     pub(crate) class: Class<'p>,
+    /// The language in which diagnostics spell it.
+    pub(crate) language: Language,
 }
 
 impl<'p> Ty<'p> {
@@ -125,7 +140,7 @@ impl<'p> Ty<'p> {
             Type::Named(name) if let Some(named) = Named::find(pack, name) => {
                 Self { pointer, ..Self::named(pack, named) }
             }
-            _ => Self { pack, pointer, named: None, class: class_of(ty) },
+            _ => Self { pack, pointer, named: None, class: class_of(ty), language: Language::Go },
         }
     }
 
@@ -135,11 +150,12 @@ impl<'p> Ty<'p> {
             Some(Type::Pointer(_)) => Class::Unsupported("typedef of a pointer"),
             Some(underlying) => class_of(underlying),
         };
-        Self { pack, pointer: false, named: Some(named), class }
+        Self { pack, pointer: false, named: Some(named), class, language: named.def.language }
     }
 
+    /// Another type of the same pack and language, such as that of a field.
     pub(crate) fn resolve(self, ty: &'p Type) -> Self {
-        Self::of(self.pack, ty)
+        Self { language: self.language, ..Self::of(self.pack, ty) }
     }
 
     /// The type of a list's items or a map's values.
@@ -242,9 +258,48 @@ fn class_of(ty: &Type) -> Class<'_> {
     }
 }
 
-/// The type as Go spells it, without package paths.
+/// The type as its language spells it, without package paths.
 impl fmt::Display for Ty<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.language {
+            Language::Go => self.write_go(f),
+            Language::Proto => self.write_proto(f),
+        }
+    }
+}
+
+impl Ty<'_> {
+    fn write_proto(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A message is always behind a pointer, and no keyword says so.
+        f.write_str(if self.pointer && !self.is_struct() { "optional " } else { "" })?;
+        match (self.named, self.class) {
+            (None, _) if self.is_bytes() => f.write_str("bytes"),
+            (None, Class::List(item)) => write!(f, "repeated {}", self.resolve(item)),
+            (None, Class::Map(key, value)) => {
+                write!(f, "map<{}, {}>", self.resolve(key), self.resolve(value))
+            }
+            (None, Class::Float { bits }) => {
+                f.write_str(if bits == 32 { "float" } else { "double" })
+            }
+            (None, Class::Int(Int { bits, signed, encoding: IntEncoding::Fixed })) => {
+                write!(f, "{}fixed{bits}", if signed { "s" } else { "" })
+            }
+            (None, Class::Int(Int { bits, encoding: IntEncoding::Zigzag, .. })) => {
+                write!(f, "sint{bits}")
+            }
+            _ => Self { pointer: false, ..self }.write_go(f),
+        }
+    }
+
+    /// How a diagnostic asks for a scalar that cannot be absent.
+    pub(crate) fn never_absent(self) -> &'static str {
+        match self.language {
+            Language::Go => "that is no pointer",
+            Language::Proto => "without the `optional` keyword",
+        }
+    }
+
+    fn write_go(self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.pointer { "*" } else { "" })?;
         match (self.named, self.class) {
             (Some(named), _) | (_, Class::Struct(named)) => f.write_str(named.split().1),

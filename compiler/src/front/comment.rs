@@ -1,7 +1,8 @@
 //! The marker lines of a comment, and which of them concern validation.
 
-use crate::Diagnostic;
 use crate::ir::{FieldDefault, Position, TagLine};
+use crate::lint::ALLOW_MARKER;
+use crate::{Diagnostic, syntax, tags};
 
 /// Tags that tell validation-gen what to generate. Front ends interpret these themselves.
 const GENERATOR_TAGS: [&str; 9] = [
@@ -16,25 +17,16 @@ const GENERATOR_TAGS: [&str; 9] = [
     "validation-gen-test-targets",
 ];
 
-/// How the `+k8s:` tags of Kubernetes' other generators begin.
-const OTHER_GENERATORS: [&str; 11] = [
-    "client-gen",
-    "conversion-",
-    "deepcopy-gen",
-    "defaulter-gen",
-    "deprecated",
-    "openapi-",
-    "prerelease-lifecycle-gen",
-    "protobuf-gen",
-    "register-gen",
-    "applyconfiguration-gen",
-    "validation:",
-];
+/// The `+k8s:` tags of other generators that are one plain word, and so look like ours.
+const OTHER_PLAIN_TAGS: [&str; 6] =
+    ["conversion", "deepcopy", "defaulter", "deprecated", "genclient", "openapi"];
 
 /// A comment, reduced to its lines that start with `+`.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Comment {
     pub(super) markers: Vec<TagLine>,
+    /// The lines that spell a validation tag, but start in a way that makes them no marker.
+    pub(super) near_misses: Vec<TagLine>,
     /// It has other text too.
     pub(super) prose: bool,
 }
@@ -56,14 +48,12 @@ impl Comment {
     /// Adds a line of comment text that starts at `at`.
     pub(super) fn push_line(&mut self, line: &str, at: Position) {
         let text = line.trim_start_matches([' ', '\t']);
-        if text.starts_with('+') {
-            let at = Position(at.0, at.1 + (line.len() - text.len()) as u32);
-            self.markers.push(TagLine {
-                text: text.trim_end().to_owned(),
-                at,
-                file: None,
-                overlay: false,
-            });
+        let at = Position(at.0, at.1 + (line.len() - text.len()) as u32);
+        let line = || TagLine { text: text.trim_end().to_owned(), at, file: None, overlay: false };
+        if is_near_miss(text) {
+            self.near_misses.push(line());
+        } else if text.starts_with('+') {
+            self.markers.push(line());
         } else {
             self.prose |= !text.trim_end().is_empty();
         }
@@ -73,9 +63,14 @@ impl Comment {
     pub(super) fn tags(&self) -> Vec<TagLine> {
         let kept = |tag: &&TagLine| {
             is_validation_tag(&tag.text)
-                || matches!(name(&tag.text), "default" | "listType" | "listMapKey")
+                || matches!(name(&tag.text), "default" | "listType" | "listMapKey" | ALLOW_MARKER)
         };
         self.markers.iter().filter(kept).cloned().collect()
+    }
+
+    /// The markers of a package's or a file's header that excuse findings in all of its types.
+    pub(super) fn allowances(&self) -> impl Iterator<Item = TagLine> {
+        self.values(ALLOW_MARKER).map(|(marker, _)| marker.clone())
     }
 
     /// Each marker called `wanted`, with its value: unquoted, and without a trailing comment.
@@ -109,6 +104,20 @@ impl Comment {
     /// A warning for each validation tag, given that the comment belongs to nothing.
     pub(super) fn without_effect(&self, file: &str) -> Vec<Diagnostic> {
         self.misplaced(file, "this tag is on nothing that takes tags, so it has no effect")
+    }
+
+    /// A warning for each line that was meant as a tag, but is not read as one.
+    pub(super) fn unread(&self, file: &str) -> Vec<Diagnostic> {
+        let warning = |line: &TagLine| {
+            Diagnostic::warning(
+                file,
+                line.at,
+                "this line is not read as a tag, so it has no effect",
+            )
+            .spanning(line.text.len())
+            .help("start it with exactly `// +k8s:`")
+        };
+        self.near_misses.iter().map(warning).collect()
     }
 
     pub(super) fn misplaced(&self, file: &str, message: &str) -> Vec<Diagnostic> {
@@ -146,10 +155,29 @@ impl Comment {
 }
 
 /// Whether a marker is meant as a validation tag. Unknown names are, so that typos get reported.
+///
+/// Validation tags are single words in lowerCamel. A name with a `-` or a `:` belongs to another
+/// generator, unless it is one of ours badly punctuated, such as `max-length` or `maximum:5`.
 pub(super) fn is_validation_tag(text: &str) -> bool {
-    name(text).strip_prefix("k8s:").is_some_and(|name| {
-        !GENERATOR_TAGS.contains(&name) && !OTHER_GENERATORS.iter().any(|g| name.starts_with(g))
-    })
+    let Some(name) = name(text).strip_prefix("k8s:") else { return false };
+    if !name.contains(['-', ':']) {
+        return !GENERATOR_TAGS.contains(&name) && !OTHER_PLAIN_TAGS.contains(&name);
+    }
+    let word = name.split(':').next().unwrap_or_default().replace('-', "");
+    tags::ALL.iter().any(|def| def.name.eq_ignore_ascii_case(&word))
+        || (name.starts_with("validation-gen") && !GENERATOR_TAGS.contains(&name))
+}
+
+/// Whether comment text is a whole validation tag but for how it starts, as after `///` or with no
+/// `+`. A tag behind a second `//` has been commented out on purpose.
+pub(super) fn is_near_miss(text: &str) -> bool {
+    let bare = text.trim_start_matches([' ', '\t', '/', '*', '!', '+']);
+    let Some((prefix, rest)) = bare.split_at_checked("k8s:".len()) else { return false };
+    if !prefix.eq_ignore_ascii_case("k8s:") || text.starts_with("+k8s:") || text.starts_with("//") {
+        return false;
+    }
+    let mended = format!("+k8s:{}", rest.trim_end());
+    tags::find(syntax::outermost_name(&mended)).is_some() && syntax::parse(&mended).is_ok()
 }
 
 fn name(marker: &str) -> &str {

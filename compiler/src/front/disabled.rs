@@ -15,7 +15,11 @@ fn needs<T>(feature: &str, path: &Path) -> Result<T, Diagnostics> {
 pub(super) mod go {
     use super::*;
 
-    pub(in crate::front) fn load(folder: &Path, _: bool) -> Result<Pack, Diagnostics> {
+    pub(in crate::front) fn load(
+        folder: &Path,
+        _: bool,
+        _: &mut Vec<PathBuf>,
+    ) -> Result<Pack, Diagnostics> {
         needs("go", folder)
     }
 }
@@ -31,7 +35,10 @@ pub(super) mod overlay {
 pub(super) mod proto {
     use super::*;
 
-    pub(in crate::front) fn load_files(paths: &[PathBuf]) -> Result<Pack, Diagnostics> {
+    pub(in crate::front) fn load_files(
+        paths: &[PathBuf],
+        _: &mut Vec<PathBuf>,
+    ) -> Result<Pack, Diagnostics> {
         needs("proto", &paths[0])
     }
 

@@ -36,15 +36,23 @@ impl Pack {
     /// [Merges](Self::merge) in what [`from_source`](Self::from_source) reads, or applies a `.yaml`
     /// overlay to the types that are already here.
     pub fn add_source(&mut self, path: impl AsRef<Path>) -> Result<(), Diagnostics> {
-        let path = path.as_ref();
+        self.add_source_noting(path.as_ref(), &mut Vec::new())
+    }
+
+    /// The same, and adds to `consulted` the other files and folders that the rules depend on.
+    pub(crate) fn add_source_noting(
+        &mut self,
+        path: &Path,
+        consulted: &mut Vec<PathBuf>,
+    ) -> Result<(), Diagnostics> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let mut added = match &*extension {
-            _ if path.is_dir() => read_folder(path)?,
+            _ if path.is_dir() => read_folder(path, consulted)?,
             "go" if path.is_file() => {
                 let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-                go::load(folder.unwrap_or(Path::new(".")), false)?
+                go::load(folder.unwrap_or(Path::new(".")), false, consulted)?
             }
-            "proto" => proto::load_files(&[path.to_owned()])?,
+            "proto" => proto::load_files(&[path.to_owned()], consulted)?,
             "yaml" | "yml" => {
                 return overlay::apply(self, path);
             }
@@ -83,7 +91,7 @@ fn read_built(path: &Path) -> Result<Pack, Diagnostics> {
 }
 
 /// Reads the Go and `.proto` files in and below `folder`, except those generated from the others.
-fn read_folder(folder: &Path) -> Result<Pack, Diagnostics> {
+fn read_folder(folder: &Path, consulted: &mut Vec<PathBuf>) -> Result<Pack, Diagnostics> {
     let (mut folders, mut go_files, mut proto_files) =
         (vec![folder.to_owned()], Vec::new(), Vec::new());
     while let Some(folder) = folders.pop() {
@@ -98,10 +106,10 @@ fn read_folder(folder: &Path) -> Result<Pack, Diagnostics> {
     }
     let mut pack = Pack::default();
     if go_files.iter().any(|path| proto_files.is_empty() || has_tags_of_its_own(path)) {
-        pack = go::load(folder, true)?;
+        pack = go::load(folder, true, consulted)?;
     }
     if !proto_files.is_empty() {
-        pack.merge(proto::load_files(&proto_files)?);
+        pack.merge(proto::load_files(&proto_files, consulted)?);
     }
     Ok(pack)
 }

@@ -17,8 +17,8 @@ pub(super) enum CheckedBody {
         frames: Frames,
         validator: TypeValidator,
     },
-    /// Nothing more gets through. It holds the error until that has been read.
-    Ended(Option<Status>),
+    /// An error has been given, and nothing more gets through.
+    Ended,
 }
 
 type Next = Option<Result<Frame<Bytes>, Status>>;
@@ -31,7 +31,7 @@ impl CheckedBody {
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Next> {
         let (body, frames, validator) = match self {
             Self::Open { body, frames, validator } => (body, frames, validator),
-            Self::Ended(status) => return Poll::Ready(status.take().map(Err)),
+            Self::Ended => return Poll::Ready(None),
         };
         let validate =
             |message: &[u8]| validator.create(Object::protobuf(message)).map_err(Status::from);
@@ -68,7 +68,7 @@ impl http_body::Body for CheckedBody {
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next> {
         let next = ready!(self.poll_next(cx));
         if matches!(next, Some(Err(_))) {
-            *self = Self::Ended(None);
+            *self = Self::Ended;
         }
         Poll::Ready(next)
     }

@@ -7,6 +7,7 @@ use bytes::{Bytes, BytesMut};
 use flate2::read::{GzDecoder, ZlibDecoder};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use tonic::Status;
+use tonic::metadata::MetadataValue;
 
 const HEADER: usize = 5;
 
@@ -74,26 +75,40 @@ impl Frames {
     /// The message in a frame, decompressed.
     pub(super) fn message<'f>(&self, frame: &'f [u8]) -> Result<Cow<'f, [u8]>, Status> {
         let payload = &frame[HEADER..];
+        let cannot_decompress =
+            |error| Status::internal(format!("cannot decompress a message: {error}"));
         let decoder: &mut dyn Read =
             match (frame[0], self.encoding.as_ref().map(HeaderValue::as_bytes)) {
                 (0, _) => return Ok(payload.into()),
-                (1, Some(b"gzip")) => &mut GzDecoder::new(payload),
-                (1, Some(b"deflate")) => &mut ZlibDecoder::new(payload),
-                _ => {
-                    return Err(Status::unimplemented(
-                        "only gzip and deflate messages can be validated",
+                (2.., _) => return Err(Status::internal("a compressed flag is neither 0 nor 1")),
+                // gRPC's specification of compression asks for this code.
+                (1, None | Some(b"identity")) => {
+                    return Err(Status::internal(
+                        "a message has the compressed flag, but the request names no grpc-encoding",
                     ));
                 }
+                (1, Some(b"gzip")) => &mut GzDecoder::new(payload),
+                (1, Some(b"deflate")) => &mut ZlibDecoder::new(payload),
+                #[cfg(feature = "zstd")]
+                (1, Some(b"zstd")) => {
+                    &mut zstd::Decoder::with_buffer(payload).map_err(cannot_decompress)?
+                }
+                (1, Some(_)) => return Err(unsupported_encoding()),
             };
         let mut message = Vec::new();
         let read = decoder.take((self.max_size as u64).saturating_add(1)).read_to_end(&mut message);
-        self.within_limit(
-            read.map_err(|error| {
-                Status::internal(format!("cannot decompress a message: {error}"))
-            })?,
-        )?;
+        self.within_limit(read.map_err(cannot_decompress)?)?;
         Ok(message.into())
     }
+}
+
+/// The refusal of an encoding, which tells the client what it may use instead.
+fn unsupported_encoding() -> Status {
+    let accepted =
+        if cfg!(feature = "zstd") { "gzip,deflate,zstd,identity" } else { "gzip,deflate,identity" };
+    let mut status = Status::unimplemented(format!("only these encodings are read: {accepted}"));
+    status.metadata_mut().insert("grpc-accept-encoding", MetadataValue::from_static(accepted));
+    status
 }
 
 #[cfg(test)]
@@ -114,6 +129,23 @@ mod tests {
             assert_eq!(messages, [&b"ab"[..], b"", b"cde"]);
             assert!(!frames.is_empty());
         }
+    }
+
+    #[test]
+    fn a_bad_flag_is_internal_and_an_unknown_encoding_names_the_known_ones() {
+        let refusal = |flag, encoding: Option<&'static str>| {
+            let header =
+                encoding.map(|name| ("grpc-encoding".parse().unwrap(), name.parse().unwrap()));
+            let frames = Frames::new(&HeaderMap::from_iter(header), 3);
+            frames.message(&[flag, 0, 0, 0, 0]).unwrap_err()
+        };
+        for (flag, encoding) in [(1, None), (1, Some("identity")), (2, Some("gzip"))] {
+            assert_eq!(refusal(flag, encoding).code(), tonic::Code::Internal);
+        }
+        let unknown = refusal(1, Some("snappy"));
+        assert_eq!(unknown.code(), tonic::Code::Unimplemented);
+        let accepted = unknown.metadata().get("grpc-accept-encoding").unwrap();
+        assert!(accepted.as_bytes().starts_with(b"gzip,deflate,"));
     }
 
     #[test]

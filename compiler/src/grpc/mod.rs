@@ -10,10 +10,12 @@
 //!
 //! Messages are validated as creates, straight from the wire and before prost decodes them. An
 //! invalid one ends the request's stream with `INVALID_ARGUMENT`: a unary handler is never called,
-//! and a streaming handler reads the messages before it and then that error.
+//! and a streaming handler reads the messages before it and then that error. The rules of
+//! [output-only](crate::ValidatorBuilder::output_only) fields are left out.
 
 mod body;
 mod frames;
+mod future;
 mod status;
 
 use std::collections::HashMap;
@@ -21,13 +23,13 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use dv_engine::Names;
-use tonic::Status;
 use tonic::body::Body;
 use tower_layer::Layer;
 use tower_service::Service;
 
 use self::body::CheckedBody;
 use self::frames::Frames;
+pub use self::future::ResponseFuture;
 use crate::{Diagnostic, Diagnostics, TypeValidator, Validator};
 
 /// tonic's own limit on the messages that it decodes.
@@ -56,7 +58,7 @@ impl ValidateLayer {
         let (methods, mut types, mut validators) =
             (&validator.pack().methods, HashMap::new(), Vec::new());
         for ty in methods.values() {
-            let compiled = types.entry(ty).or_insert_with(|| validator.for_type(ty));
+            let compiled = types.entry(ty).or_insert_with(|| validator.for_request(ty));
             validators.push(compiled.clone()?);
         }
         if methods.is_empty() {
@@ -97,16 +99,19 @@ pub struct Validate<S> {
     routes: Arc<Routes>,
 }
 
-impl<S: Service<http::Request<Body>>> Service<http::Request<Body>> for Validate<S> {
+impl<S, B: Default> Service<http::Request<Body>> for Validate<S>
+where
+    S: Service<http::Request<Body>, Response = http::Response<B>>,
+{
     type Response = S::Response;
     type Error = S::Error;
-    type Future = S::Future;
+    type Future = ResponseFuture<S::Future>;
 
     fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
         self.inner.poll_ready(cx)
     }
 
-    fn call(&mut self, request: http::Request<Body>) -> S::Future {
+    fn call(&mut self, request: http::Request<Body>) -> Self::Future {
         let (routes, path) = (&*self.routes, request.uri().path());
         let request = match routes.paths.position(path.as_bytes()).map(|at| &routes.validators[at])
         {
@@ -115,11 +120,8 @@ impl<S: Service<http::Request<Body>>> Service<http::Request<Body>> for Validate<
                 request.map(|body| Body::new(CheckedBody::new(body, frames, validator.clone())))
             }
             None if routes.exempt.iter().any(|prefix| path.starts_with(prefix)) => request,
-            None => {
-                let refusal = Status::unimplemented("this method has no validation rules");
-                request.map(|_| Body::new(CheckedBody::Ended(Some(refusal))))
-            }
+            None => return ResponseFuture { inner: None },
         };
-        self.inner.call(request)
+        ResponseFuture { inner: Some(self.inner.call(request)) }
     }
 }

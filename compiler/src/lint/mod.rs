@@ -1,10 +1,15 @@
 //! Lint: what is legal in rules but unwise. No finding here stops rules from being used.
 
+mod finding;
+mod nil_subfield;
 mod proto_style;
 mod upstream;
 
 use std::collections::BTreeSet;
 
+pub(crate) use self::finding::ALLOW_MARKER;
+use self::finding::Findings;
+use crate::analysis::Named;
 use crate::ir::{FieldDef, Language, Pack, TagLine, TypeDef};
 use crate::syntax::{self, Tag};
 use crate::{Diagnostic, Rules, pack, tags};
@@ -12,7 +17,7 @@ use crate::{Diagnostic, Rules, pack, tags};
 /// A set of conventions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Profile {
-    /// The rules that validation-gen enforces.
+    /// The rules that validation-gen enforces, and that no `subfield` can meet an unset struct.
     #[default]
     Upstream,
     /// Those, and conventions for `.proto` APIs: every field has a presence tag and a bound.
@@ -22,18 +27,21 @@ pub enum Profile {
 impl Rules {
     /// What the roots, and the types that they hold, do against `profile`.
     ///
-    /// Types that are only imported or that carry `validation-gen-nolint` are passed over.
+    /// Types that are only imported or that carry `validation-gen-nolint` are passed over, and so
+    /// is a finding that a `+dv-lint:allow=NAME` marker names.
     pub fn lint(&self, profile: Profile) -> Vec<Diagnostic> {
         let pack = self.pack();
         let validated = upstream::validated_types(pack);
-        let mut findings = Vec::new();
+        let mut found = Vec::new();
         for (name, def) in linted_types(pack).filter(|(_, def)| !def.imported) {
+            let mut findings = Findings::new(def, &mut found);
             upstream::check(pack, name, def, &validated, &mut findings);
+            nil_subfield::check(pack, Named { name, def }, &mut findings);
             if profile == Profile::ProtoStyle {
                 proto_style::check(pack, def, &mut findings);
             }
         }
-        findings
+        found
     }
 }
 
@@ -93,6 +101,10 @@ impl<'p> Chain<'p> {
 
 fn name(tag: &Tag) -> &str {
     tag.name.strip_prefix("k8s:").unwrap_or(&tag.name)
+}
+
+fn is_presence(tag: &Tag) -> bool {
+    matches!(name(tag), "optional" | "required" | "forbidden")
 }
 
 /// The first tag called one of `names` that applies at the end of `route`.

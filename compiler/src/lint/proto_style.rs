@@ -1,14 +1,19 @@
 //! Conventions for `.proto` APIs, where tags are all the validation there is.
 
+use super::finding::{Findings, Lint};
 use super::{Chain, field_warning, find, name};
 use crate::ir::{FieldDef, Pack, Type, TypeDef};
 use crate::{Diagnostic, Severity};
 
-pub(super) fn check(pack: &Pack, owner: &TypeDef, findings: &mut Vec<Diagnostic>) {
-    findings.extend(Chain::all(owner, &owner.tags).iter().filter_map(dated_prefix));
+pub(super) fn check(pack: &Pack, owner: &TypeDef, findings: &mut Findings<'_>) {
+    for finding in Chain::all(owner, &owner.tags).iter().filter_map(dated_prefix) {
+        findings.add(Lint::Since, &owner.tags, finding);
+    }
     for def in &owner.fields {
         let chains = Chain::all(owner, &def.tags);
-        findings.extend(chains.iter().filter_map(dated_prefix));
+        for finding in chains.iter().filter_map(dated_prefix) {
+            findings.add(Lint::Since, &def.tags, finding);
+        }
         Field { pack, owner, def, chains: &chains, findings }.check();
     }
 }
@@ -20,23 +25,25 @@ fn dated_prefix(chain: &Chain<'_>) -> Option<Diagnostic> {
         .then(|| chain.warning(tag, format!("`+{}` should have `since: \"0.0\"`", tag.name)))
 }
 
-struct Field<'a> {
+struct Field<'a, 'f> {
     pack: &'a Pack,
     owner: &'a TypeDef,
     def: &'a FieldDef,
     chains: &'a [Chain<'a>],
-    findings: &'a mut Vec<Diagnostic>,
+    findings: &'a mut Findings<'f>,
 }
 
-impl Field<'_> {
+impl Field<'_, '_> {
     fn check(&mut self) {
         if !self.def.oneof.is_empty() {
             return self.report(
+                Lint::Oneof,
                 "is in a oneof, which validation never enters",
                 "use `optional` fields tagged `+k8s:unionMember`, which are the same on the wire",
             );
         }
         self.need(
+            Lint::Presence,
             &[],
             &["required", "optional", "forbidden"],
             "does not say whether it may be unset",
@@ -46,12 +53,14 @@ impl Field<'_> {
             Type::List(element) if **element == Type::Uint8 => {}
             Type::List(element) => {
                 self.need(
+                    Lint::Unbounded,
                     &[],
                     &["maxItems"],
                     "can have any number of items",
                     "add `+k8s:maxItems`",
                 );
                 self.need(
+                    Lint::ListType,
                     &[],
                     &["listType"],
                     "has no list type",
@@ -62,6 +71,7 @@ impl Field<'_> {
             }
             Type::Map(key, value) => {
                 self.need(
+                    Lint::Unbounded,
                     &[],
                     &["maxProperties"],
                     "can have any number of entries",
@@ -77,12 +87,13 @@ impl Field<'_> {
         let (custom, opaque) = (uses("customValidation"), uses("opaqueType"));
         if custom && !self.def.documented {
             self.report(
+                Lint::UndocumentedCustom,
                 "has a custom rule that nothing explains",
                 "say in its comment what the rule checks",
             );
         }
         if opaque {
-            self.advise("hides the rules of its type", "keep `+k8s:opaqueType` rare");
+            self.advise(Lint::Opaque, "hides the rules of its type", "keep `+k8s:opaqueType` rare");
         }
     }
 
@@ -90,19 +101,20 @@ impl Field<'_> {
         find(self.chains, route, names).is_some()
     }
 
-    fn need(&mut self, route: &[&str], names: &[&str], problem: &str, help: &str) {
+    fn need(&mut self, lint: Lint, route: &[&str], names: &[&str], problem: &str, help: &str) {
         if !self.has(route, names) {
-            self.report(problem, help);
+            self.report(lint, problem, help);
         }
     }
 
-    fn report(&mut self, problem: &str, help: &str) {
-        self.findings.push(field_warning(self.owner, self.def, problem).help(help));
+    fn report(&mut self, lint: Lint, problem: &str, help: &str) {
+        let finding = field_warning(self.owner, self.def, problem).help(help);
+        self.findings.add(lint, &self.def.tags, finding);
     }
 
-    fn advise(&mut self, problem: &str, help: &str) {
+    fn advise(&mut self, lint: Lint, problem: &str, help: &str) {
         let finding = field_warning(self.owner, self.def, problem).help(help);
-        self.findings.push(Diagnostic { severity: Severity::Note, ..finding });
+        self.findings.add(lint, &self.def.tags, Diagnostic { severity: Severity::Note, ..finding });
     }
 
     fn bounds(&mut self, ty: &Type, route: &[&str], subject: &str) {
@@ -112,13 +124,20 @@ impl Field<'_> {
             Type::Pointer(inner) => self.bounds(inner, route, subject),
             Type::String => {
                 let help = format!("add `{wrapper}+k8s:format` or `{wrapper}+k8s:maxLength`");
-                self.need(route, &["format", "maxLength", "maxBytes"], &problem, &help);
+                self.need(
+                    Lint::Unbounded,
+                    route,
+                    &["format", "maxLength", "maxBytes"],
+                    &problem,
+                    &help,
+                );
             }
             Type::Bool if route.is_empty() => {
-                self.advise("is a bool", "an enum can grow a third state")
+                self.advise(Lint::Bool, "is a bool", "an enum can grow a third state")
             }
             _ if is_integer(ty) && !self.has(route, &["minimum", "maximum"]) => {
                 self.advise(
+                    Lint::Unbounded,
                     &problem,
                     &format!("add `{wrapper}+k8s:minimum` or `{wrapper}+k8s:maximum`"),
                 );
@@ -140,7 +159,7 @@ impl Field<'_> {
                     key,
                     &format!("is a key of `{}`, but may be unset", self.def.json),
                 );
-                self.findings.push(finding.help("add `+k8s:required`"));
+                self.findings.add(Lint::ListKey, &key.tags, finding.help("add `+k8s:required`"));
             }
         }
     }
@@ -154,6 +173,7 @@ impl Field<'_> {
             && self.has(&[], &["unionMember", "zeroOrOneOfMember"])
         {
             self.report(
+                Lint::UnionZero,
                 "is a union member whose zero value counts as unset",
                 "declare it with the `optional` keyword",
             );

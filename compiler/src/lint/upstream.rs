@@ -1,10 +1,11 @@
 //! The three rules of validation-gen's linter.
 
-use std::collections::{HashMap, HashSet};
-
+use ahash::AHashSet;
 use dv_engine::Lifecycle;
 
-use super::{Chain, field_warning, find, name};
+use super::finding::{Findings, Lint};
+use super::{Chain, field_warning, find, is_presence, name};
+use crate::analysis::{Named, with_holders};
 use crate::ir::{Language, Pack, Type, TypeDef};
 use crate::syntax::Tag;
 use crate::{Diagnostic, tags};
@@ -13,31 +14,34 @@ pub(super) fn check(
     pack: &Pack,
     type_name: &str,
     def: &TypeDef,
-    validated: &HashSet<&str>,
-    findings: &mut Vec<Diagnostic>,
+    validated: &AHashSet<&str>,
+    findings: &mut Findings<'_>,
 ) {
     let package = package_maturity(type_name, def.language);
-    let mut check_chains = |chains: &[Chain<'_>]| {
-        findings.extend(chains.iter().filter_map(inner_prefix));
-        findings.extend(chains.iter().filter_map(|chain| immature_tag(chain, package)));
+    let mut check_chains = |lines, chains: &[Chain<'_>]| {
+        for finding in chains.iter().filter_map(inner_prefix) {
+            findings.add(Lint::PrefixOrder, lines, finding);
+        }
+        for finding in chains.iter().filter_map(|chain| immature_tag(chain, package)) {
+            findings.add(Lint::Stability, lines, finding);
+        }
     };
-    check_chains(&Chain::all(def, &def.tags));
+    check_chains(&def.tags, &Chain::all(def, &def.tags));
     let fields = def.fields.iter().filter(|field| field.oneof.is_empty());
     let fields: Vec<_> = fields.map(|field| (field, Chain::all(def, &field.tags))).collect();
-    fields.iter().for_each(|(_, chains)| check_chains(chains));
+    fields.iter().for_each(|(field, chains)| check_chains(&field.tags, chains));
 
     for (field, chains) in &fields {
         let is_struct = matches!(&field.ty, Type::Named(name)
             if pack.types.get(name).is_some_and(|def| def.underlying.is_none()));
-        let mut tags = chains.iter().flat_map(|chain| &chain.tags);
-        let has_presence =
-            tags.any(|tag| matches!(name(tag), "optional" | "required" | "forbidden"));
+        let has_presence = chains.iter().flat_map(|chain| &chain.tags).any(is_presence);
         let has_rules =
             validates(chains) || entered(&field.ty, chains).iter().any(|ty| validated.contains(ty));
         if has_rules && !is_struct && !has_presence {
             let finding =
                 field_warning(def, field, "is validated, but does not say whether it may be unset");
-            findings.push(finding.help("add `+k8s:optional`, `+k8s:required` or `+k8s:forbidden`"));
+            let help = "add `+k8s:optional`, `+k8s:required` or `+k8s:forbidden`";
+            findings.add(Lint::Presence, &field.tags, finding.help(help));
         }
     }
 }
@@ -108,10 +112,14 @@ fn entered<'p>(ty: &'p Type, chains: &[Chain<'_>]) -> Vec<&'p str> {
         .collect()
 }
 
-/// The types that have rules, or hold one that does.
-pub(super) fn validated_types(pack: &Pack) -> HashSet<&str> {
-    let (mut holders, mut pending) = (HashMap::<&str, Vec<&str>>::new(), Vec::new());
+/// The types that have rules, or hold one that does. The rules of Kubernetes' types do not count
+/// where those are only imported, since the author did not write them.
+pub(super) fn validated_types(pack: &Pack) -> AHashSet<&str> {
+    let (mut edges, mut with_rules) = (Vec::new(), Vec::new());
     for (type_name, def) in &pack.types {
+        if def.imported && (Named { name: type_name, def }).is_kubernetes() {
+            continue;
+        }
         let mut own = Chain::all(def, &def.tags);
         if find(&own, &[], &["opaqueType"]).is_some() {
             continue;
@@ -124,13 +132,8 @@ pub(super) fn validated_types(pack: &Pack) -> HashSet<&str> {
             has_rules |= validates(&chains);
             held.extend(entered(&field.ty, &chains));
         }
-        held.into_iter().for_each(|held| holders.entry(held).or_default().push(type_name));
-        pending.extend(has_rules.then_some(type_name.as_str()));
+        edges.extend(held.into_iter().map(|held| (type_name.as_str(), held)));
+        with_rules.extend(has_rules.then_some(type_name.as_str()));
     }
-    let mut validated = HashSet::new();
-    while let Some(name) = pending.pop() {
-        validated.insert(name);
-        pending.extend(holders.remove(name).unwrap_or_default());
-    }
-    validated
+    with_holders(with_rules, edges)
 }

@@ -18,7 +18,7 @@ use dv_engine::{
 pub(crate) use getter::Getter;
 use shapes::Shapes;
 
-use crate::analysis::{Check, Route, Ty, cohorts};
+use crate::analysis::{Check, Member, Route, Ty, cohorts};
 use crate::ir::Language;
 use crate::{Compiled, Config};
 
@@ -74,6 +74,11 @@ impl<'p> Lowering<'p> {
 
     pub(crate) fn is_update(&self) -> bool {
         self.config.operation == Operation::Update
+    }
+
+    /// Whether no rule is to report on this field, because requests have no say in it.
+    pub(crate) fn skips(&self, member: Member<'_>) -> bool {
+        self.config.skip_output_only && member.def.output_only
     }
 
     /// The value of an option: the caller's, or else the pack's default.

@@ -69,6 +69,9 @@ impl<'p> Types<'_, 'p> {
     }
 
     fn field(&mut self, member: Member<'p>, value: &ValueRules<'p>) -> Option<Field> {
+        if self.lowering.skips(member) {
+            return None;
+        }
         let ty = self.lowering.root.resolve(&member.def.ty);
         let guarded = value.checks.iter().any(Check::is_presence_gate);
         let mut own_block = None;

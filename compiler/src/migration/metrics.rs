@@ -18,19 +18,22 @@ impl Counters {
     }
 }
 
-/// Counts mismatches and panics. Clones share the counts.
+/// Counts mismatches, panics and repeated errors. Clones share the counts.
 #[derive(Clone, Debug, Default)]
 pub struct Metrics {
     mismatches: Counters,
     panics: Counters,
+    duplicates: Counter,
 }
 
 impl Metrics {
-    /// Counters that `registry` exposes as `apiserver_validation_declarative_validation_*_total`.
+    /// Counters that `registry` exposes as `apiserver_validation_*_total`.
     pub fn register(registry: &mut Registry) -> Self {
         let metrics = Self::default();
-        let registry =
-            registry.sub_registry_with_prefix("apiserver_validation_declarative_validation");
+        let registry = registry.sub_registry_with_prefix("apiserver_validation");
+        let help = "Errors that an update was answered with more than once";
+        registry.register("duplicate_validation_error", help, metrics.duplicates.clone());
+        let registry = registry.sub_registry_with_prefix("declarative_validation");
         for (counters, total, labelled, help) in [
             (
                 &metrics.mismatches,
@@ -48,6 +51,10 @@ impl Metrics {
 
     pub(super) fn count_mismatch(&self, identifier: &str) {
         self.mismatches.count(identifier);
+    }
+
+    pub(super) fn count_duplicates(&self, count: usize) {
+        self.duplicates.inc_by(count as u64);
     }
 
     pub(super) fn count_panic(&self, identifier: &str) {

@@ -131,7 +131,7 @@ impl Migration {
         if declarative.is_empty() && handwritten.is_empty() {
             return Ok(());
         }
-        let policy = &self.validator.0.migration;
+        let policy = &self.validator.programs.migration;
         let identifier =
             format!("{}_{}", policy.identifier, format!("{operation:?}").to_lowercase());
         let comparison = Comparison {
@@ -160,10 +160,14 @@ impl Migration {
             error.covered
                 && compare::key(&error.violation).is_some_and(|key| replaced.contains(&key))
         };
-        let mut seen = HashSet::new();
-        let kept = handwritten.into_iter().filter(|error| seen.insert(error.violation.to_string()));
-        let kept = kept.filter(|error| !is_replaced(error)).map(|error| error.violation);
-        Violations::reject(kept.chain(declarative).collect(), truncated)
+        let kept = handwritten.into_iter().filter(|error| !is_replaced(error));
+        let errors: Vec<_> = kept.map(|error| error.violation).chain(declarative).collect();
+        // Upstream's `RecordDuplicateValidationErrors` counts repeats, on updates only, and keeps them.
+        if operation == Operation::Update {
+            let distinct: HashSet<_> = errors.iter().map(Violation::to_string).collect();
+            self.metrics.count_duplicates(errors.len() - distinct.len());
+        }
+        Violations::reject(errors, truncated)
     }
 }
 

@@ -27,6 +27,10 @@ pub(crate) fn custom_name(tag: &Use<'_>) -> Option<String> {
 
 fn custom_validation<'p>(here: Here<'_, 'p>) -> Checks<'p> {
     let Some(name) = custom_name(&here) else { return Ok(Vec::new()) };
+    let shown = match here.site.member() {
+        Some(member) => format!("{}.{}", member.owner.name, member.declared_name()),
+        None => name.clone(),
+    };
     let check = Check::new(move |lowering, rule| {
         let function = lowering.config.customs.find(&name);
         lowering.missing_customs.extend(function.is_none().then(|| name.clone()));
@@ -37,7 +41,7 @@ fn custom_validation<'p>(here: Here<'_, 'p>) -> Checks<'p> {
         Some(match function {
             Some(function) => step(move |cx, at| custom::call(&*function, operation, rule, cx, at)),
             None => {
-                let reason = format!("customValidation of {name} has no implementation");
+                let reason = format!("customValidation of {shown} has no implementation");
                 step(move |cx, _| {
                     cx.unchecked(&reason);
                     Flow::Continue

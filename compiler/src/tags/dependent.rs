@@ -45,6 +45,9 @@ fn dependent<'p>(here: Here<'_, 'p>, wanted: bool) -> Checks<'p> {
     };
     let origin = here.def.name;
     let check = Check::new(move |lowering, rule| {
+        if lowering.skips(trigger.member) || lowering.skips(sibling.member) {
+            return None;
+        }
         let (trigger, sibling) = (lowering.getter(&trigger), lowering.getter(&sibling));
         let (detail, sibling_name) =
             (format!("{verb} be set when {name} is set"), sibling_name.to_owned());

@@ -17,6 +17,12 @@ pub(super) const FORMAT: TagDef = TagDef {
     ..TagDef::BASE
 };
 
+/// Every format and what it accepts, as a Markdown table.
+pub(super) fn table() -> String {
+    let rows = FORMATS.iter().map(|format| format!("\n| `{}` | {} |", format.name, format.doc));
+    format!("| Format | Accepts |\n|---|---|{}", rows.collect::<String>())
+}
+
 fn format<'p>(here: Here<'_, 'p>) -> Checks<'p> {
     here.require(matches!(here.site.ty.class, Class::String), "a string")?;
     let name = here.tag.value();

@@ -190,6 +190,14 @@ impl TagDef {
         apply: |_| Ok(Vec::new()),
     };
 
+    /// All that there is to say about it, in Markdown: its [`doc`](Self::doc), and the values it takes.
+    pub fn documentation(&self) -> String {
+        match self.name == format::FORMAT.name {
+            true => format!("{}\n\n{}", self.doc, format::table()),
+            false => self.doc.to_owned(),
+        }
+    }
+
     fn misuse(&self, tag: &Tag) -> Option<String> {
         let known = |name: &str| match self.args {
             Args::Optional(names) => names.contains(&name),
@@ -302,7 +310,8 @@ pub(crate) fn misspelling(name: &str) -> Option<Problem> {
 /// Warnings for the tags on a member of a `oneof`, which validation never enters.
 pub(crate) fn ignored_in_oneof(member: Member<'_>) -> impl Iterator<Item = Diagnostic> {
     let lines = Line::sorted(member.owner, &member.def.tags).into_iter();
-    lines.filter(|line| syntax::outermost_name(&line.line.text).starts_with("k8s:")).map(|line| {
+    let is_ignored = |name: &str| name.starts_with("k8s:") && name != "k8s:opaqueType";
+    lines.filter(move |line| is_ignored(syntax::outermost_name(&line.line.text))).map(|line| {
         let problem = Problem::from("tags on a member of a oneof are ignored").help(
             "use `optional` fields tagged `+k8s:unionMember`, which are the same on the wire",
         );

@@ -41,7 +41,7 @@ fn group(here: Here<'_, '_>) -> String {
 fn discriminator<'p>(here: Here<'_, 'p>) -> Checks<'p> {
     let ty = here.site.ty;
     let fits = matches!(ty.class, Class::String | Class::Bool) && !ty.pointer;
-    here.require(fits, "a string or boolean that is no pointer")?;
+    here.require(fits, &format!("a string or boolean {}", ty.never_absent()))?;
     let name = here.tag.arg("modality").unwrap_or_default();
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
@@ -107,7 +107,7 @@ fn payload<'p>(here: Here<'_, 'p>) -> Vec<Check<'p>> {
     {
         here.warn(
             Problem::from("upstream drops this payload of `+k8s:ifMode`, so it never runs")
-                .help("move the rule to the field, or to a typedef of its type"),
+                .help("move the rule to the field, or to its type"),
         );
     }
     checks.retain(|check| check.lateness == 0 && check.is_rule());
@@ -133,6 +133,9 @@ fn modal_field<'p>(tags: &[Here<'_, 'p>]) -> Option<Check<'p>> {
         first.site.level.filter(|&level| tags.iter().all(|tag| tag.site.level == Some(level)));
     let otherwise = [Check { mark, ..forbidden(first.site.ty) }];
     let check = Check::composite(move |lowering, reporting| {
+        if lowering.skips(field.member) || lowering.skips(discriminator.member) {
+            return None;
+        }
         let mut lower = |checks: &[Check<'p>]| in_tag_order(lowering, checks, reporting);
         let blocks: Box<[_]> =
             modes.iter().map(|(mode, checks)| (mode.clone(), lower(checks))).collect();

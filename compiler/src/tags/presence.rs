@@ -56,7 +56,7 @@ fn presence<'p>(ty: Ty<'p>, wrong: bool, kind: ViolationKind) -> Check<'p> {
     .parameterless()
 }
 
-fn required(ty: Ty<'_>) -> Check<'_> {
+pub(super) fn required(ty: Ty<'_>) -> Check<'_> {
     Check { role: Role::Required, ..presence(ty, false, ViolationKind::Required).gate() }
 }
 

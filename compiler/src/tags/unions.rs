@@ -43,7 +43,7 @@ pub(super) const UNION_DISCRIMINATOR: TagDef = TagDef {
         let ty = here.site.ty;
         here.require(
             matches!(ty.class, Class::String) && !ty.pointer,
-            "a string that is no pointer",
+            &format!("a string {}", ty.never_absent()),
         )?;
         if !here.siblings(&[&UNION_MEMBER]).any(|member| union_name(&member) == union_name(&here)) {
             here.warn(

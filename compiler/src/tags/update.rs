@@ -2,14 +2,17 @@
 //!
 //! They compare less than one might think: ratcheting has already shown that the value changed.
 
+use std::sync::Arc;
+
 use dv_engine::{
-    At, BadValue, Cx, Fault, Flow, Identity, Index, Lifecycle, RuleId, Segment, Value,
+    At, BadValue, Cx, Fault, Flow, Identity, Index, Lifecycle, RuleId, RuleSource, Segment, Value,
     ViolationKind, step,
 };
 
 use super::presence::is_set;
 use super::{Checks, Problem, Scope, Semantics, TagDef, Takes};
 use crate::analysis::{Check, Class, Here, Part, Ty};
+use crate::lower::Reporting;
 use crate::syntax::LiteralKind;
 
 pub(super) const IMMUTABLE: TagDef = TagDef {
@@ -128,15 +131,18 @@ fn update<'p>(here: Here<'_, 'p>) -> Checks<'p> {
                 Problem::from("`NoModify` never fires on the items of a list without keys");
             here.warn(problem.help("add `+k8s:listType=map` and `+k8s:listMapKey=NAME`"));
         }
-        return Ok(vec![Check { mark: here.site.level, ..forbid(vec![change], ty, semantics) }]);
+        let check = forbid(vec![(change, here.line.source("tag"))], ty, semantics);
+        return Ok(vec![Check { mark: here.site.level, ..check }]);
     }
     let peers = here.peers(&[&UPDATE]);
     if !here.leads(peers.clone()) {
         return Ok(Vec::new());
     }
-    let given =
-        CONSTRAINTS.iter().filter(|(name, _)| peers.clone().any(|peer| peer.tag.value() == *name));
-    let check = forbid(given.map(|&(_, change)| change).collect(), ty, semantics);
+    let given = CONSTRAINTS.iter().filter_map(|&(name, change)| {
+        let tag = peers.clone().find(|peer| peer.tag.value() == name)?;
+        Some((change, tag.line.source("tag")))
+    });
+    let check = forbid(given.collect(), ty, semantics);
     let mark = here.site.level.or(peers.clone().last().and_then(|last| last.site.level));
     Ok(vec![Check {
         mark,
@@ -145,22 +151,31 @@ fn update<'p>(here: Here<'_, 'p>) -> Checks<'p> {
     }])
 }
 
-fn forbid<'p>(changes: Vec<Change>, ty: Ty<'p>, semantics: Semantics<'p>) -> Check<'p> {
+/// One check for all `changes`. The violations of each cite the tag that forbids it.
+fn forbid<'p>(
+    changes: Vec<(Change, Arc<RuleSource>)>,
+    ty: Ty<'p>,
+    semantics: Semantics<'p>,
+) -> Check<'p> {
     let is_set = is_set(ty);
     // With no old parent, pointers, lists and maps count as having been unset. Other values pass.
     let needs_old = !ty.is_set_by_presence() && !ty.is_collection();
-    Check::new(move |lowering, rule| {
+    Check::composite(move |lowering, reporting| {
         lowering.is_update().then(|| {
-            let (changes, identity) = (changes.clone(), semantics.identity(lowering));
+            let identity = semantics.identity(lowering);
+            let rules = changes.iter().map(|(change, source)| {
+                (*change, lowering.rule(&Reporting { source: source.clone(), ..*reporting }))
+            });
+            let rules: Vec<_> = rules.collect();
             step(move |cx, at| {
                 let mut flow = Flow::Continue;
-                for change in changes.iter().filter(|_| !(needs_old && at.old.is_nil())) {
+                for &(change, rule) in rules.iter().filter(|_| !(needs_old && at.old.is_nil())) {
                     let detail = match (change, is_set(at.old), is_set(at.new)) {
                         (Change::Set, false, true) => "field cannot be set once created",
                         (Change::Unset, true, false) => "field cannot be cleared once set",
                         (Change::Modify, true, true) => "field cannot be modified once set",
                         (Change::AddItem | Change::RemoveItem, ..) => {
-                            flow |= forbid_items(cx, at, rule, *change, identity.as_ref());
+                            flow |= forbid_items(cx, at, rule, change, identity.as_ref());
                             continue;
                         }
                         _ => continue,

@@ -4,6 +4,7 @@ use dv_engine::{BadValue, Fault, Flow, Lifecycle, Reader, Value, quote, step};
 
 use super::{Checks, Problem, TagDef, Takes};
 use crate::analysis::{Check, Class, Here, Route, Ty};
+use crate::ir::Language;
 use crate::syntax::{Literal, LiteralKind, Payload};
 
 pub(super) const NEQ: TagDef = TagDef {
@@ -89,7 +90,8 @@ pub(super) fn decimal(text: &str) -> Result<i128, Problem> {
 pub(super) fn named_field<'p>(ty: Ty<'p>, json: &str) -> Result<Route<'p>, Problem> {
     ty.field(json).ok_or_else(|| {
         let names: Vec<_> = ty.field_names().collect();
-        Problem::from(format!("{ty} has no field with the JSON name `{json}`"))
+        let called = if ty.language == Language::Go { "with the JSON name" } else { "called" };
+        Problem::from(format!("{ty} has no field {called} `{json}`"))
             .suggest(json, names.iter().copied())
     })
 }

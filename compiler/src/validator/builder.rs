@@ -7,6 +7,7 @@ use std::sync::Arc;
 use dv_engine::Lifecycle;
 
 use super::{Gates, Shared, Validator};
+use crate::analysis::{Member, Named};
 use crate::custom::Function;
 use crate::ir::Pack;
 use crate::suggest::closest;
@@ -21,12 +22,13 @@ pub struct ValidatorBuilder {
     enforce: Option<Lifecycle>,
     /// By the names of the type and field as they were given.
     customs: Vec<(String, Option<String>, Arc<Function>)>,
+    output_only: Vec<(String, String)>,
 }
 
 impl ValidatorBuilder {
     pub(super) fn new(pack: Pack) -> Self {
-        let (config, gates, customs) = Default::default();
-        Self { pack, config, gates, enforce: None, customs }
+        let (config, gates, customs, output_only) = Default::default();
+        Self { pack, config, gates, enforce: None, customs, output_only }
     }
 
     /// Sets an option for `ifEnabled` and `ifDisabled`, or one of the [`Gates`].
@@ -55,6 +57,15 @@ impl ValidatorBuilder {
         self
     }
 
+    /// Marks a field as one that the server sets, as `(google.api.field_behavior) = OUTPUT_ONLY` does.
+    ///
+    /// The gRPC layer and [`Validator::for_request`] then run no rule on it, so a handler must clear
+    /// or overwrite what the client sent. [`Validator::for_type`] still runs them all.
+    pub fn output_only(mut self, ty: &str, field: &str) -> Self {
+        self.output_only.push((ty.to_owned(), field.to_owned()));
+        self
+    }
+
     /// Implements the `+k8s:customValidation` on a type.
     pub fn custom_type(
         mut self,
@@ -78,19 +89,26 @@ impl ValidatorBuilder {
 
     /// Checks the tags, and that custom rules and `customValidation` tags match one to one.
     pub fn build(self) -> Result<Validator, Diagnostics> {
-        let Self { pack, mut config, gates, enforce, customs } = self;
+        let Self { mut pack, mut config, gates, enforce, customs, output_only } = self;
+        let (mut errors, mut given) = (Vec::new(), BTreeSet::new());
+        for (ty, field) in output_only {
+            errors.extend(mark_output_only(&mut pack, &ty, &field).err());
+        }
         let rules = Rules::new(pack);
         let tagged = rules.custom_names()?;
-        let (mut errors, mut given) = (Vec::new(), BTreeSet::new());
+        let shown = |key: &str| declared_name(rules.pack(), key);
         for (ty, field, rule) in customs {
             match full_name(rules.pack(), &ty, field.as_deref()) {
                 Ok(name) if !tagged.contains(&name) => errors.push(
-                    Diagnostic::general(format!("the custom rule for {name} would never run"))
-                        .help("tag it with `+k8s:customValidation`, or remove the rule"),
+                    Diagnostic::general(format!(
+                        "the custom rule for {} would never run",
+                        shown(&name)
+                    ))
+                    .help("tag it with `+k8s:customValidation`, or remove the rule"),
                 ),
                 Ok(name) if !given.insert(name.clone()) => {
                     errors.push(
-                        Diagnostic::general(format!("{name} has two custom rules"))
+                        Diagnostic::general(format!("{} has two custom rules", shown(&name)))
                             .help("combine them"),
                     );
                 }
@@ -99,7 +117,7 @@ impl ValidatorBuilder {
             }
         }
         let missing = tagged.iter().filter(|name| config.customs.find(name).is_none());
-        errors.extend(missing.map(|name| missing_custom(name)));
+        errors.extend(missing.map(|name| missing_custom(rules.pack(), name)));
         Diagnostics::from(errors).into_result()?;
         Ok(Validator(Arc::new(Shared { rules, config, gates, enforce })))
     }
@@ -111,21 +129,44 @@ impl fmt::Debug for ValidatorBuilder {
     }
 }
 
+fn mark_output_only(pack: &mut Pack, ty: &str, field: &str) -> Result<(), Diagnostic> {
+    let member = find_field(pack, ty, field)?;
+    let (owner, index) = (member.owner.name.to_owned(), member.index);
+    pack.types.entry(owner).and_modify(|def| def.fields[index].output_only = true);
+    Ok(())
+}
+
 /// The name under which [`Customs`](crate::Customs) knows a type or field.
 fn full_name(pack: &Pack, ty: &str, field: Option<&str>) -> Result<String, Diagnostic> {
-    let ty = pack.find_type(ty)?;
-    let (Some(name), fields) = (field, &pack.types[ty].fields) else { return Ok(ty.to_owned()) };
-    match fields.iter().find(|field| field.json == name || field.name == name) {
-        Some(field) => Ok(format!("{ty}.{}", field.name)),
-        None => Err(Diagnostic {
-            help: closest(name, fields.iter().map(|field| &field.json[..]))
-                .map(|name| format!("did you mean `{name}`?")),
-            ..Diagnostic::general(format!("{ty} has no field `{name}`"))
-        }),
+    let Some(field) = field else { return pack.find_type(ty).map(str::to_owned) };
+    find_field(pack, ty, field).map(|member| format!("{}.{}", member.owner.name, member.def.name))
+}
+
+/// The field that has this JSON, proto or Go name.
+fn find_field<'p>(pack: &'p Pack, ty: &str, field: &str) -> Result<Member<'p>, Diagnostic> {
+    let name = pack.find_type(ty)?;
+    let owner = Named { name, def: &pack.types[name] };
+    let is_called = |Member { def, .. }: &Member<'_>| {
+        !field.is_empty() && [&def.json, &def.json_alias, &def.name].iter().any(|own| *own == field)
+    };
+    owner.members().find(is_called).ok_or_else(|| Diagnostic {
+        help: closest(field, owner.members().map(Member::json))
+            .map(|similar| format!("did you mean `{similar}`?")),
+        ..Diagnostic::general(format!("{name} has no field `{field}`"))
+    })
+}
+
+/// A [`full_name`] as its author would write it, which for `.proto` is without Go's field name.
+fn declared_name(pack: &Pack, full_name: &str) -> String {
+    let field = full_name.rsplit_once('.').filter(|_| !pack.types.contains_key(full_name));
+    match field.and_then(|(ty, field)| find_field(pack, ty, field).ok()) {
+        Some(member) => format!("{}.{}", member.owner.name, member.declared_name()),
+        None => full_name.to_owned(),
     }
 }
 
-pub(super) fn missing_custom(name: &str) -> Diagnostic {
+pub(super) fn missing_custom(pack: &Pack, full_name: &str) -> Diagnostic {
+    let name = declared_name(pack, full_name);
     Diagnostic::general(format!("{name} is tagged `+k8s:customValidation`, but has no custom rule"))
         .help("register one with `custom_type` or `custom_field`")
 }

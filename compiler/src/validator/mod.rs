@@ -51,11 +51,23 @@ impl Validator {
         self.0.rules.pack()
     }
 
+    /// The tags that are misspelt or have no effect. They do not stop a validator from being built,
+    /// so log them at start-up unless [`build_pack`](crate::build_pack) has refused them already.
+    pub fn warnings(&self) -> Diagnostics {
+        self.0.rules.diagnostics()
+    }
+
     /// Compiles the rules of one type, such as `Depot`, `pkg.v1.Depot` or `apps/v1.Deployment`.
     ///
     /// This takes up to a few milliseconds, so do it at start-up and keep the result.
     pub fn for_type(&self, name: &str) -> Result<TypeValidator, Diagnostics> {
         self.for_subresource(name, "/")
+    }
+
+    /// Compiles the rules of a type as a client sends it, which leaves out those of
+    /// [output-only](ValidatorBuilder::output_only) fields. The gRPC layer validates with these.
+    pub fn for_request(&self, name: &str) -> Result<TypeValidator, Diagnostics> {
+        self.compile(name, &Config { skip_output_only: true, ..self.0.config.clone() })
     }
 
     /// Compiles the rules of a type for writes to a subresource, such as `/status`.
@@ -64,11 +76,15 @@ impl Validator {
         name: &str,
         subresource: &str,
     ) -> Result<TypeValidator, Diagnostics> {
-        let Shared { rules, config, gates, enforce } = &*self.0;
-        let name = rules.pack().find_type(name)?;
         let subresource = format!("/{}", subresource.trim_start_matches('/'));
+        self.compile(name, &Config { subresource, ..self.0.config.clone() })
+    }
+
+    fn compile(&self, name: &str, config: &Config) -> Result<TypeValidator, Diagnostics> {
+        let Shared { rules, gates, enforce, .. } = &*self.0;
+        let name = rules.pack().find_type(name)?;
         let compile = |operation| {
-            let config = Config { operation, subresource: subresource.clone(), ..config.clone() };
+            let config = Config { operation, ..config.clone() };
             let compiled = rules.compile(name, &config)?;
             let options = compiled.undefined_options.iter().map(|option| {
                 Diagnostic::general(format!(
@@ -76,17 +92,21 @@ impl Validator {
                 ))
                 .help(format!("call `.option({option:?}, true)` or `false` on the builder"))
             });
-            let customs = compiled.missing_customs.iter().map(|name| builder::missing_custom(name));
+            let customs = compiled
+                .missing_customs
+                .iter()
+                .map(|name| builder::missing_custom(rules.pack(), name));
             Diagnostics::from(options.chain(customs).collect::<Vec<_>>()).into_result()?;
             Ok::<_, Diagnostics>(compiled.program)
         };
         let language = rules.pack().types[name].language;
-        Ok(TypeValidator(Arc::new(typed::Programs {
+        let programs = Arc::new(typed::Programs {
             create: compile(Operation::Create)?,
             update: compile(Operation::Update)?,
             enforce: enforce.unwrap_or(gates.least_mature_enforced(language)),
             #[cfg(feature = "migration")]
-            migration: crate::migration::Policy::new(name, &subresource, *gates, *enforce),
-        })))
+            migration: crate::migration::Policy::new(name, &config.subresource, *gates, *enforce),
+        });
+        Ok(TypeValidator { programs, path_prefix: None })
     }
 }

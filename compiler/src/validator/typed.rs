@@ -16,7 +16,10 @@ thread_local! {
 ///
 /// It is `Send + Sync`, takes no lock, and a clone shares everything.
 #[derive(Clone, Debug)]
-pub struct TypeValidator(pub(crate) Arc<Programs>);
+pub struct TypeValidator {
+    pub(crate) programs: Arc<Programs>,
+    pub(super) path_prefix: Option<Arc<str>>,
+}
 
 #[derive(Debug)]
 pub(crate) struct Programs {
@@ -36,6 +39,15 @@ pub(crate) struct Findings {
 }
 
 impl TypeValidator {
+    /// The same rules, with `prefix` in front of the path of each error.
+    ///
+    /// A handler that validates the `depot` field of a request gives `"depot"`. It then names a
+    /// field as the gRPC layer does: `depot.region` rather than `region`.
+    #[must_use]
+    pub fn with_path_prefix(&self, prefix: &str) -> Self {
+        Self { path_prefix: (!prefix.is_empty()).then(|| prefix.into()), ..self.clone() }
+    }
+
     /// Validates a new object.
     pub fn create(&self, object: Object<'_>) -> Result<(), Error> {
         self.judge(self.find(object, None)?)
@@ -60,7 +72,7 @@ impl TypeValidator {
 
     #[inline]
     fn judge(&self, Findings { mut violations, truncated, .. }: Findings) -> Result<(), Error> {
-        violations.retain(|violation| violation.is_enforced(self.0.enforce));
+        violations.retain(|violation| violation.is_enforced(self.programs.enforce));
         Violations::reject(violations, truncated)
     }
 
@@ -80,11 +92,12 @@ impl TypeValidator {
         new: Object<'_>,
         old: Option<Object<'_>>,
     ) -> Result<Findings, Error> {
-        let arena = scratch.reset();
-        let program = if old.is_some() { &self.0.update } else { &self.0.create };
+        let (arena, prefix) = (scratch.reset(), self.path_prefix.as_deref());
+        let program = if old.is_some() { &self.programs.update } else { &self.programs.create };
         let (new, old) = (new.input(arena)?, old.map(|old| old.input(arena)).transpose()?);
-        let Verdict { mut violations, unchecked, truncated, panicked, .. } =
-            program.validate_in(arena, new, old)?;
+        let Verdict { mut violations, unchecked, truncated, panicked, .. } = program
+            .validate_in(arena, new, old)
+            .map_err(|error| error.within(prefix.unwrap_or_default()))?;
         if !unchecked.is_empty() {
             violations.extend(
                 unchecked
@@ -92,6 +105,17 @@ impl TypeValidator {
                     .map(|why| Fault::new(ViolationKind::Internal, why).at("<nil>")),
             );
         }
+        if let Some(prefix) = prefix {
+            violations.iter_mut().for_each(|found| found.field = prefixed(prefix, &found.field));
+        }
         Ok(Findings { violations, truncated, panicked })
+    }
+}
+
+fn prefixed(prefix: &str, path: &str) -> String {
+    match path {
+        "<nil>" => prefix.to_owned(),
+        _ if path.starts_with('[') => format!("{prefix}{path}"),
+        _ => format!("{prefix}.{path}"),
     }
 }

@@ -79,8 +79,9 @@ fn refused_tags_are_errors_with_a_suggestion() {
             ("+k8s:update=NoAddItem", "[]string", "tell items apart"),
             ("+k8s:unionDiscriminator", "*string", "no pointer"),
             ("+default={}", "*Root", "without end"),
-            ("untagged", "[][]string", "list of lists"),
-            ("untagged", "*[]string", "pointer to a list"),
+            ("+k8s:maxItems=1", "[][]string", "list of lists"),
+            ("+k8s:optional", "*[]string", "pointer to a list"),
+            ("untagged", "*[]Root", "pointer to a list"),
         ],
     );
 }
@@ -91,6 +92,10 @@ fn dropped_tags_are_warnings() {
         Severity::Warning,
         &[
             ("+k8s:requried", "string", "did you mean `+k8s:required`"),
+            ("+k8s:max-length=3", "string", "did you mean `+k8s:maxLength`"),
+            ("k8s:required", "string", "not read as a tag"),
+            ("+ k8s:required", "string", "not read as a tag"),
+            ("/ +k8s:maxLength=3", "string", "not read as a tag"),
             ("+k8s:listMapKey=name", "[]Item", "no effect by itself"),
             ("+k8s:ifMode(a)=+k8s:eachVal=+k8s:maxLength=3", "[]string", "never runs"),
             ("+k8s:ifMode(a)=+k8s:update=NoSet", "string", "never runs"),
@@ -112,4 +117,50 @@ fn every_error_is_shown_in_one_run_with_a_caret_under_its_tag() {
     assert_eq!(found.iter().map(|error| error.at.0).collect::<Vec<_>>(), [3, 5]);
     let caret = "3 |     // +k8s:eachVal=+k8s:minimum=1\n  |                     ^^^^^^^^^^^^^^\n";
     assert!(found.to_string().contains(caret), "{found}");
+}
+
+#[test]
+fn an_untagged_field_may_have_any_shape() {
+    for ty in ["*[]string", "[][]Item", "map[string]map[string]int", "**Item", "chan int", "func()"]
+    {
+        assert_eq!(diagnose("untagged", ty).to_string(), "", "{ty}");
+    }
+    assert_each(Severity::Note, &[("untagged", "[2]Root", "do not run")]);
+}
+
+#[test]
+fn other_generators_tags_and_prose_are_no_misspellings() {
+    let lines = "+k8s:lister-gen=true;+k8s:conversion-fn=drop;+k8s:validation:cel[0]:rule=x;\
+                 // +k8s:required;k8s:required is not needed";
+    assert_eq!(diagnose(lines, "string").to_string(), "");
+}
+
+fn diagnose_proto(body: &str) -> Vec<String> {
+    let tree = Tree::new(&[("m.proto", &format!("syntax = 'proto3';\n{body}"))]);
+    tree.briefly(&Rules::new(tree.pack()).diagnostics())
+}
+
+#[test]
+fn rules_behind_a_oneof_are_a_warning_unless_it_is_opaque() {
+    let with = |comment: &str, rule: &str| {
+        diagnose_proto(&format!(
+            "message M {{ oneof x {{\n// {comment}\nOuter o = 1; }} }}\n\
+             message Outer {{ repeated Inner all = 1; }}\nmessage Inner {{\n// {rule}\nstring n = 1; }}"
+        ))
+    };
+    let found = with("", "+k8s:required");
+    assert!(
+        found.len() == 1 && found[0].starts_with("m.proto:4:1: the rules of Outer do not run"),
+        "{found:?}"
+    );
+    assert_eq!(with("+k8s:opaqueType", "+k8s:required"), [""; 0]);
+    assert_eq!(with("", "+k8s:optional"), [""; 0]);
+}
+
+#[test]
+fn diagnostics_spell_types_as_the_proto_file_does() {
+    for ty in ["repeated M", "map<string, sint32>", "optional double", "bytes", "sfixed64", "M"] {
+        let found = diagnose_proto(&format!("message M {{\n// +k8s:maxLength=1\n{ty} f = 1; }}"));
+        assert!(found[0].contains(&format!("needs a string, not {ty} (")), "{found:?}");
+    }
 }

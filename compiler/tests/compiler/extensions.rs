@@ -82,3 +82,38 @@ fn no_set_and_no_unset_do_nothing_on_a_struct() {
     assert_alike(&extended, &with(""), r#"{"s": {"N": 1}}"#, "{}");
     assert_alike(&extended, &with(""), "{}", r#"{"s": {"N": 1}}"#);
 }
+
+#[test]
+fn a_nested_subfield_answers_a_missing_struct_with_required() {
+    let check = |tags: &[&str], json: &str| {
+        let tags: String =
+            tags.iter().map(|tag| format!("// +k8s:subfield(a)=+k8s:{tag}\n")).collect();
+        let types = format!(
+            "type Root struct {{\n{tags}X Mid 'json:\"x\"'\n}}\ntype Mid struct {{ A *Leaf 'json:\"a\"' }}\n\
+             type Leaf struct {{ N string 'json:\"n\"'\nM string 'json:\"m\"' }}"
+        );
+        messages(root(&types).create(Object::json(json)))
+    };
+    let (n, m) = ("subfield(n)=+k8s:required", "subfield(m)=+k8s:maxBytes=1");
+    assert_eq!(check(&["required", n], "{}"), ["x.a: Required value"]);
+    assert_eq!(check(&[n, m], "{}"), ["x.a: Required value"]);
+    assert_eq!(check(&["optional", n, m], "{}"), [""; 0]);
+    assert_eq!(check(&["required", n], r#"{"x": {"a": {}}}"#), ["x.a.n: Required value"]);
+    // The gate of one field does not stop the rules of its sibling.
+    assert_eq!(
+        check(&["subfield(n)=+k8s:optional", m], r#"{"x": {"a": {"m": "xx"}}}"#),
+        ["x.a.m: Too long: may not be more than 1 byte"],
+    );
+}
+
+#[test]
+fn an_untagged_pointer_to_inherited_rules_may_be_nil() {
+    let rules = root(
+        "import metav1 \"k8s.io/apimachinery/pkg/apis/meta/v1\"\n\
+         type Root struct { Status *Status 'json:\"status\"' }\n\
+         type Status struct { Last *metav1.Condition 'json:\"last\"' }",
+    );
+    for json in ["{}", r#"{"status": {}}"#] {
+        assert_eq!(messages(rules.create(Object::json(json))), [""; 0]);
+    }
+}

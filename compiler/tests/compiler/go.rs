@@ -210,3 +210,39 @@ fn a_diagnostic_quotes_its_line() {
     );
     assert_eq!(Pack::from_source(tree.path("")).unwrap_err().to_string(), expected);
 }
+
+#[test]
+fn a_workspace_supplies_modules_and_replacements() {
+    let tree = Tree::new(&[
+        (
+            "go.work",
+            "go 1.26\nuse (\n\t./app\n\t./lib\n\t./absent\n)\nreplace e.f/dep v1.10.0 => ./_dep\n",
+        ),
+        ("app/go.mod", "module a.b/app\nrequire e.f/dep v1.9.0"),
+        (
+            "app/t.go",
+            "package app\nimport (\"c.d/lib\"; \"e.f/dep\")\ntype T struct{ L lib.L; D dep.D }",
+        ),
+        ("lib/go.mod", "module c.d/lib\nrequire e.f/dep v1.10.0"),
+        ("lib/l.go", "package lib\ntype L struct{}"),
+        ("_dep/d.go", "package dep\ntype D struct{}"),
+    ]);
+    let pack = Pack::from_source(tree.path("app")).unwrap();
+    assert!(!pack.types["c.d/lib.L"].foreign && pack.types["e.f/dep.D"].foreign);
+}
+
+#[test]
+fn a_type_from_another_module_needs_opaque_type_only_if_it_has_rules() {
+    let errors = |comment: &str| {
+        let tree = Tree::new(&[
+            ("go.mod", "module a.b/m"),
+            (
+                "vendor/c.d/dep/d.go",
+                &format!("package dep\ntype D struct{{\n// {comment}\nN int\n}}"),
+            ),
+            ("t.go", "package p\nimport \"c.d/dep\"\ntype T struct{ D dep.D }"),
+        ]);
+        dv_compiler::Rules::new(tree.pack()).diagnostics().len()
+    };
+    assert_eq!([errors("N counts."), errors("+k8s:minimum=1")], [0, 1]);
+}

@@ -79,8 +79,21 @@ fn a_covered_error_that_no_rule_finds_is_kept_and_counted_once() {
     let errors = vec![Handwritten::covered(too_long("owner")); 2];
     assert_eq!(
         run(builder(), |m| m, &valid(), errors),
-        (strings(&["owner: Too long: by hand"]), mismatches(1))
+        (strings(&["owner: Too long: by hand"; 2]), mismatches(1))
     );
+}
+
+#[test]
+fn repeated_errors_of_an_update_are_kept_and_counted() {
+    let mut registry = Registry::default();
+    let depots = builder().build().unwrap().for_type("Depot").unwrap();
+    let migration = Migration::new(depots, &Metrics::register(&mut registry));
+    let (depot, errors) = (valid(), vec![Handwritten::new(too_long("name")); 3]);
+    let response = migration.update(Object::message(&depot), Object::message(&depot), errors);
+    assert_eq!(messages(response).len(), 3);
+    let mut text = String::new();
+    encode(&mut text, &registry).unwrap();
+    assert!(text.contains("\napiserver_validation_duplicate_validation_error_total 2\n"), "{text}");
 }
 
 #[test]

@@ -143,3 +143,52 @@ fn bad_source_is_refused_with_its_position() {
         assert!(errors[0].starts_with(expected), "{errors:?}");
     }
 }
+
+#[test]
+fn documentation_comments_hold_tags() {
+    let source = "syntax = 'proto3';\nmessage M {\n  /// +k8s:required\n  //! +k8s:minLength=1\n  \
+                  //// +k8s:immutable\n  string a = 1;\n  /** +k8s:optional */\n  string b = 2;\n  \
+                  // k8s:required\n  string c = 3;\n}";
+    let tree = Tree::new(&[("m.proto", source)]);
+    let pack = tree.pack();
+    assert_eq!(texts(&field(&pack, "M", "A").tags), ["+k8s:required", "+k8s:minLength=1"]);
+    assert_eq!(field(&pack, "M", "A").tags[0].at, Position(3, 7));
+    assert_eq!(texts(&field(&pack, "M", "B").tags), ["+k8s:optional"]);
+    let warnings = tree.briefly(&pack.warnings);
+    assert!(
+        warnings.len() == 1 && warnings[0].starts_with("m.proto:9:6: this line is not read"),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn editions_are_refused_by_name() {
+    let errors = Tree::new(&[("a.proto", "// Shop.\nedition = \"2023\";\nmessage A {}")]).errors();
+    assert!(errors[0].starts_with("a.proto:2:1: editions are not supported"), "{errors:?}");
+}
+
+#[test]
+fn a_descriptor_set_says_which_fields_are_output_only() {
+    fn nest(number: u8, parts: &[&[u8]]) -> Vec<u8> {
+        let body = parts.concat();
+        [&[number << 3 | 2, body.len() as u8], &body[..]].concat()
+    }
+    // Field 1052 of `FieldOptions`, as a varint: `REQUIRED` is 2, and `OUTPUT_ONLY` is 3.
+    let string_field = |name: &[u8], number: u8, behavior: u8| {
+        nest(
+            2,
+            &[
+                &nest(1, &[name]),
+                &[0x18, number, 0x20, 1, 0x28, 9],
+                &nest(8, &[&[0xe0, 0x41, behavior]]),
+            ],
+        )
+    };
+    let message =
+        nest(4, &[&nest(1, &[b"M"]), &string_field(b"a", 1, 2), &string_field(b"b", 2, 3)]);
+    let set = nest(1, &[&nest(1, &[b"m.proto"]), &nest(2, &[b"p"]), &message, &nest(9, &[])]);
+    let tree = Tree::new(&[("set.binpb", "")]);
+    std::fs::write(tree.path("set.binpb"), set).unwrap();
+    let pack = Pack::from_source(tree.path("set.binpb")).unwrap();
+    assert_eq!(["A", "B"].map(|name| field(&pack, "p.M", name).output_only), [false, true]);
+}

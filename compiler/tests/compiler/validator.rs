@@ -95,10 +95,10 @@ fn a_panicking_rule_becomes_the_only_violation() {
 #[test]
 fn mistakes_in_the_setup_are_found_before_any_request() {
     let error = |builder: dv_compiler::ValidatorBuilder| builder.build().unwrap_err().to_string();
-    assert!(error(Validator::builder(pack())).contains("depot.v1.Dock.GateCode is tagged"));
+    assert!(error(Validator::builder(pack())).contains("depot.v1.Dock.gate_code is tagged"));
     assert!(
         error(builder().custom_field("Depot", "name", |_| {}))
-            .contains("Depot.Name would never run")
+            .contains("Depot.name would never run")
     );
     assert!(error(builder().custom_type("Dock", |_| {})).contains("depot.v1.Dock would never run"));
     assert!(error(builder().custom_field("Dock", "GateCode", |_| {})).contains("two custom rules"));

@@ -4,7 +4,7 @@ use anyhow::Context;
 use dv_compiler::grpc::ValidateLayer;
 use dv_examples::Store;
 use dv_examples::api::depots_server::DepotsServer;
-use tonic::codec::CompressionEncoding::{Deflate, Gzip};
+use tonic::codec::CompressionEncoding::{Deflate, Gzip, Zstd};
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
@@ -17,7 +17,9 @@ async fn main() -> anyhow::Result<()> {
     println!("listening on {}", incoming.local_addr()?);
     Server::builder()
         .layer(ValidateLayer::new(&validator)?)
-        .add_service(depots.accept_compressed(Gzip).accept_compressed(Deflate))
+        .add_service(
+            depots.accept_compressed(Gzip).accept_compressed(Deflate).accept_compressed(Zstd),
+        )
         .serve_with_incoming(incoming)
         .await?;
     Ok(())

@@ -1,16 +1,22 @@
 //! The gRPC example and the layer in front of it.
 
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use dv_compiler::grpc::ValidateLayer;
 use dv_compiler::{Pack, Profile, Rules, Validator};
 use dv_examples::Store;
 use dv_examples::api::depots_client::DepotsClient;
 use dv_examples::api::depots_server::DepotsServer;
 use dv_examples::api::{Bay, CreateDepotRequest, Depot, UpdateDepotRequest};
-use tonic::codec::CompressionEncoding::{Deflate, Gzip};
+use tonic::body::Body;
+use tonic::codec::CompressionEncoding::{Deflate, Gzip, Zstd};
+use tonic::codegen::http::{Request, Response};
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Channel, Server};
 use tonic::{Code, Status};
 use tonic_types::StatusExt;
+use tower::{Layer, Service};
 
 use crate::Running;
 
@@ -60,8 +66,8 @@ async fn an_update_is_judged_against_the_stored_depot() {
     client.create_depot(create("north", "eu", &[("a", 10), ("b", 20)])).await.unwrap();
     let update = |region, bays| UpdateDepotRequest { depot: depot("north", region, bays) };
     let expected = [
-        "FIELD_VALUE_INVALID region: Invalid value: null: field is immutable",
-        "FIELD_VALUE_INVALID bays[0].pallets: Invalid value: 15: may not be decreased from 20",
+        "FIELD_VALUE_INVALID depot.region: Invalid value: null: field is immutable",
+        "FIELD_VALUE_INVALID depot.bays[0].pallets: Invalid value: 15: may not be decreased from 20",
     ];
     assert_eq!(
         bad_request(client.update_depot(update("us", &[("b", 15), ("a", 10)])).await),
@@ -91,7 +97,7 @@ async fn a_stream_ends_at_its_first_invalid_message() {
 #[tokio::test]
 async fn compressed_messages_are_validated_and_limited() {
     let (_server, client) = start().await;
-    for (name, encoding) in [("gzip", Gzip), ("deflate", Deflate)] {
+    for (name, encoding) in [("gzip", Gzip), ("deflate", Deflate), ("zstd", Zstd)] {
         let mut client = client.clone().send_compressed(encoding);
         assert_eq!(bad_request(client.create_depot(create(name, "", &[])).await).len(), 1);
         let bomb = client.create_depot(create(name, &"x".repeat(5 << 20), &[])).await.unwrap_err();
@@ -134,6 +140,24 @@ async fn a_service_without_rules_is_refused_unless_exempt() {
             DepotsClient::connect(url).await.unwrap().create_depot(create("", "", &[])).await;
         assert_eq!(answer.err().map(|status| status.code()), code);
     }
+}
+
+/// A handler of a stream is called before any message is read, so a failing body would not stop it.
+#[tokio::test]
+async fn no_handler_is_called_for_a_method_without_rules() {
+    let layer = ValidateLayer::new(&dv_examples::validator().unwrap()).unwrap();
+    let calls = AtomicUsize::new(0);
+    let handler = tower::service_fn(|_: Request<Body>| {
+        calls.fetch_add(1, Ordering::Relaxed);
+        async { Ok::<_, Infallible>(Response::new(Body::empty())) }
+    });
+    let mut service = layer.layer(handler);
+    let request = |path| Request::post(path).body(Body::empty()).unwrap();
+    let refusal = service.call(request("/other.v1.Other/Upload")).await.unwrap();
+    assert_eq!(Status::from_header_map(refusal.headers()).unwrap().code(), Code::Unimplemented);
+    assert_eq!(calls.load(Ordering::Relaxed), 0);
+    service.call(request("/depots.v1.Depots/ImportDepots")).await.unwrap();
+    assert_eq!(calls.load(Ordering::Relaxed), 1);
 }
 
 #[test]

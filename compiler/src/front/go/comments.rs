@@ -74,7 +74,7 @@ impl Comments {
     pub(super) fn before(&self, line: u32) -> Comment {
         let groups = self.groups.iter().filter(|group| group.first_line < line);
         let markers = groups.flat_map(|group| group.comment.markers.clone()).collect();
-        Comment { markers, prose: false }
+        Comment { markers, ..Comment::default() }
     }
 
     /// Warnings for the tags that land nowhere, or not where they seem to.
@@ -87,7 +87,7 @@ impl Comments {
                     (true, false) => Vec::new(),
                 }
             });
-        warnings.collect()
+        warnings.chain(self.groups.iter().flat_map(|group| group.comment.unread(file))).collect()
     }
 }
 

@@ -77,6 +77,7 @@ impl<'a, 'u> Converter<'a, 'u> {
     fn definition(&mut self, scope: Scope<'a>, decl: &'a TypeDecl) -> TypeDef {
         let mut def =
             TypeDef { at: decl.at, tags: decl.comment.tags(), ..self.empty_definition(scope) };
+        def.tags.extend(scope.package.header.allowances());
         def.nolint |= decl.comment.has("k8s:validation-gen-nolint");
         match decl.directives.subresources(&scope.package.header, &def.file) {
             Ok(paths) => def.subresources = paths,
@@ -152,6 +153,7 @@ impl<'a, 'u> Converter<'a, 'u> {
             omit_empty: has_option("omitempty"),
             omit_zero: has_option("omitzero"),
             oneof: String::new(),
+            output_only: false,
             documented: field.comment.prose,
             tags: field.comment.tags(),
             default: field

@@ -3,6 +3,7 @@
 mod comments;
 mod constraint;
 mod convert;
+mod environment;
 mod literal;
 mod modules;
 mod package;
@@ -26,9 +27,14 @@ use super::list_folder;
 use crate::ir::{Kind, Pack};
 use crate::{Diagnostic, Diagnostics};
 
-/// Reads the package in `folder` and, if `recursive`, those below it.
-pub(super) fn load(folder: &Path, recursive: bool) -> Result<Pack, Diagnostics> {
-    let mut modules = Modules::default();
+/// Reads the package in `folder` and, if `recursive`, those below it. The files and folders that
+/// the result depends on are added to `consulted`.
+pub(super) fn load(
+    folder: &Path,
+    recursive: bool,
+    consulted: &mut Vec<PathBuf>,
+) -> Result<Pack, Diagnostics> {
+    let mut modules = Modules::new();
     let import_path = import_path(folder, &mut modules)?;
     let mut folders = vec![(import_path, folder.to_owned())];
     if recursive {
@@ -61,12 +67,14 @@ pub(super) fn load(folder: &Path, recursive: bool) -> Result<Pack, Diagnostics> 
     let mut pack = build(&universe, &inputs, &selections, kinds, &[])?;
     let files = packages.iter().flat_map(|package| &package.files);
     pack.warnings = files.flat_map(|file| file.warnings.clone()).collect();
+    consulted.extend(universe.consulted());
     Ok(pack)
 }
 
 /// The import path of `folder`, from the nearest `go.mod`. With none, the folder's own name.
 fn import_path(folder: &Path, modules: &mut Modules) -> Result<String, Diagnostic> {
     let absolute = folder.canonicalize().map_err(|error| Diagnostic::in_file(folder, error))?;
+    modules.add_workspace(&absolute)?;
     let Some(root) = absolute.ancestors().find(|root| root.join("go.mod").is_file()) else {
         return Ok(absolute.file_name().unwrap_or_default().to_string_lossy().into_owned());
     };

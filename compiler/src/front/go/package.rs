@@ -1,7 +1,7 @@
 //! A Go package: the parsed files of one folder.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
@@ -14,6 +14,7 @@ use crate::front::{list_folder, read_text};
 pub(super) struct Package {
     /// Its import path.
     pub(super) path: String,
+    pub(super) folder: PathBuf,
     pub(super) files: Vec<File>,
     /// The package-level comments of all its files.
     pub(super) header: Comment,
@@ -65,7 +66,15 @@ impl Package {
                 marker
             }));
         }
-        Self { path: path.to_owned(), files, header, errors, types, constants }
+        Self {
+            path: path.to_owned(),
+            folder: folder.to_owned(),
+            files,
+            header,
+            errors,
+            types,
+            constants,
+        }
     }
 
     /// The name in its package clauses.

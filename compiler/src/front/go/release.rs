@@ -35,7 +35,7 @@ impl Pack {
     pub fn from_release(module: &Path, facts: &str) -> Result<Self, Diagnostics> {
         let Facts { release, options, kinds } = serde_json::from_str(facts)
             .map_err(|error| Diagnostic::general(format!("bad release facts: {error}")))?;
-        let mut modules = Modules::default();
+        let mut modules = Modules::new();
         modules.add(module)?;
         let mut paths = versioned_packages(&modules)?;
         paths.push(format!("{META_V1}/validation"));

@@ -108,7 +108,9 @@ pub(super) fn may_declare(source: &str) -> bool {
     };
     starts_statement("type")
         || starts_statement("const")
-        || ["+k8s:", "+groupName", "schema.GroupVersion{"].iter().any(|text| source.contains(text))
+        || ["+k8s:", "+dv-lint:", "+groupName", "schema.GroupVersion{"]
+            .iter()
+            .any(|text| source.contains(text))
 }
 
 pub(super) fn parse(name: String, source: &str) -> Result<File, Diagnostic> {

@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use typed_arena::Arena;
@@ -106,6 +106,13 @@ impl<'a> Universe<'a> {
     /// The problems met in any package that was read.
     pub(super) fn errors(&self) -> Vec<Diagnostic> {
         self.packages.borrow().values().flatten().flat_map(|p| p.errors.clone()).collect()
+    }
+
+    /// The folders of the packages that were read, and the manifests that led to them.
+    pub(super) fn consulted(&self) -> Vec<PathBuf> {
+        let packages = self.packages.borrow();
+        let folders = packages.values().flatten().map(|package| &package.folder);
+        folders.chain(&self.modules.manifests).cloned().collect()
     }
 
     /// The import path that `qualifier` stands for.

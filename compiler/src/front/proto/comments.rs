@@ -6,7 +6,7 @@ use prost_reflect::FileDescriptor;
 use prost_reflect::prost_types::source_code_info::Location;
 
 use crate::Diagnostic;
-use crate::front::comment::Comment;
+use crate::front::comment::{Comment, is_near_miss};
 use crate::ir::Position;
 
 pub(super) struct Comments<'a> {
@@ -43,10 +43,10 @@ impl<'a> Comments<'a> {
             let texts = head.leading_detached_comments.iter().chain(&head.leading_comments);
             texts.flat_map(|text| self.above(head, text).markers)
         });
-        Comment { markers: comments.collect(), prose: false }
+        Comment { markers: comments.collect(), ..Comment::default() }
     }
 
-    /// Warnings for the tags that nothing has claimed.
+    /// Warnings for the tags that nothing has claimed, and for those that are not read as tags.
     pub(super) fn misplaced(&self, file: &str) -> Vec<Diagnostic> {
         let mut comments = Vec::new();
         for location in self.all {
@@ -61,7 +61,10 @@ impl<'a> Comments<'a> {
                 start(location).0,
             ));
         }
-        comments.iter().flat_map(|comment| comment.without_effect(file)).collect()
+        let leading =
+            self.all.iter().map(|location| self.above(location, location.leading_comments()));
+        let unread = leading.flat_map(|comment| comment.unread(file));
+        comments.iter().flat_map(|comment| comment.without_effect(file)).chain(unread).collect()
     }
 
     fn above(&self, location: &Location, text: &str) -> Comment {
@@ -80,12 +83,13 @@ impl<'a> Comments<'a> {
         declaration: u32,
     ) -> Comment {
         let mut comment = Comment::default();
-        for text in texts.map(str::trim) {
+        for text in texts.map(|text| without_doc_mark(text).trim()) {
             let on_row = |row: u32| {
                 let column = self.lines.get(row.checked_sub(1)? as usize)?.find(text)?;
                 Some(Position(row, column as u32 + 1))
             };
-            let searchable = text.starts_with('+') && !self.lines.is_empty();
+            let searchable =
+                (text.starts_with('+') || is_near_miss(text)) && !self.lines.is_empty();
             let at = searchable.then(|| rows.find_map(on_row)).flatten();
             comment.push_line(text, at.unwrap_or(Position(declaration, 1)));
         }
@@ -96,4 +100,10 @@ impl<'a> Comments<'a> {
 fn start(location: &Location) -> Position {
     let part = |index: usize| location.span.get(index).map_or(0, |&n| n.unsigned_abs() + 1);
     Position(part(0), part(1))
+}
+
+/// Drops the third character of `///`, `//!` or `/**`, so that documentation comments hold tags like
+/// any other. Four slashes are a line that has been commented out.
+fn without_doc_mark(text: &str) -> &str {
+    text.strip_prefix(['/', '!', '*']).filter(|rest| !rest.starts_with('/')).unwrap_or(text)
 }

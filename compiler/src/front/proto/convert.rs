@@ -21,7 +21,8 @@ pub(super) fn to_pack(
     for file in pool.files() {
         let (name, is_input) = (file.name(), files.inputs.contains(file.name()));
         let comments = Comments::new(&file, files.sources.get(name).map_or("", String::as_str));
-        let mut converter = Converter { file: name, header: comments.header(), comments, is_input };
+        let (header, output_only) = (comments.header(), &files.output_only);
+        let mut converter = Converter { file: name, header, comments, is_input, output_only };
         let (mut messages, mut enums): (Vec<_>, Vec<_>) =
             (file.messages().collect(), file.enums().collect());
         while let Some(message) = messages.pop() {
@@ -59,6 +60,7 @@ struct Converter<'a> {
     header: Comment,
     comments: Comments<'a>,
     is_input: bool,
+    output_only: &'a HashSet<String>,
 }
 
 impl Converter<'_> {
@@ -70,7 +72,7 @@ impl Converter<'_> {
             language: Language::Proto,
             imported: !self.is_input,
             nolint: [&comment, &self.header].iter().any(|c| c.has("k8s:validation-gen-nolint")),
-            tags: comment.tags(),
+            tags: comment.tags().into_iter().chain(self.header.allowances()).collect(),
             ..TypeDef::default()
         };
         (def, comment)
@@ -102,6 +104,7 @@ impl Converter<'_> {
             omit_empty: true,
             omit_zero: false,
             oneof: oneof.map(|oneof| oneof.name().to_owned()).unwrap_or_default(),
+            output_only: self.output_only.contains(field.full_name()),
             documented: comment.prose,
             tags: comment.tags(),
             default: comment.json_default(),

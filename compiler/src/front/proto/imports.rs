@@ -44,7 +44,14 @@ pub(super) fn parse_all(inputs: &[PathBuf]) -> Result<Files, Diagnostics> {
                 let before = &source[..source.floor_char_boundary(span.start)];
                 let column = before.rsplit('\n').next().unwrap_or_default().len();
                 let at = Position(before.split('\n').count() as u32, column as u32 + 1);
-                errors.push(Diagnostic::error(&name, at, error.to_string()).spanning(span.len()));
+                let error = match source.get(span.clone()) {
+                    Some("edition") => Diagnostic::error(&name, at, "editions are not supported")
+                        .help(
+                            "write `syntax = \"proto3\";`, and `optional` on fields with presence",
+                        ),
+                    _ => Diagnostic::error(&name, at, error.to_string()),
+                };
+                errors.push(error.spanning(span.len()));
                 continue;
             }
         };

@@ -2,9 +2,10 @@
 
 mod comments;
 mod convert;
+mod field_behavior;
 mod imports;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use prost_reflect::DescriptorPool;
@@ -26,11 +27,19 @@ struct Files {
     inputs: BTreeSet<String>,
     /// The imports that were not found, each with the file that names it.
     missing: Vec<(String, String)>,
+    /// The full names of the fields that are marked `OUTPUT_ONLY`.
+    output_only: HashSet<String>,
 }
 
-/// Reads `paths` and their imports, which are also looked for among `paths`.
-pub(super) fn load_files(paths: &[PathBuf]) -> Result<Pack, Diagnostics> {
-    link(imports::parse_all(paths)?)
+/// Reads `paths` and their imports, which are also looked for among `paths`. Each file that is read
+/// is added to `consulted`.
+pub(super) fn load_files(
+    paths: &[PathBuf],
+    consulted: &mut Vec<PathBuf>,
+) -> Result<Pack, Diagnostics> {
+    let files = imports::parse_all(paths)?;
+    consulted.extend(files.sources.keys().map(PathBuf::from));
+    link(files)
 }
 
 /// Reads a serialized `FileDescriptorSet`.
@@ -41,6 +50,7 @@ pub(super) fn load_descriptor_set(path: &Path, bytes: &[u8]) -> Result<Pack, Dia
             .help("give Go packages, .proto files, a descriptor set, a pack or a .yaml overlay")
     };
     let mut descriptors = set.ok_or_else(unrecognised)?.file;
+    let output_only = field_behavior::output_only_in_set(bytes).ok_or_else(unrecognised)?;
     descriptors.retain(|file| !is_well_known(file.name()));
     if descriptors.iter().all(|file| file.source_code_info.is_none()) {
         let error = Diagnostic::in_file(path, "the descriptor set has no comments, and so no tags");
@@ -63,7 +73,8 @@ pub(super) fn load_descriptor_set(path: &Path, bytes: &[u8]) -> Result<Pack, Dia
             found.then(|| import.to_owned())
         });
     }
-    link(Files { descriptors, inputs, missing, sources: HashMap::new() })
+    let output_only = output_only.into_iter().collect();
+    link(Files { descriptors, inputs, missing, output_only, sources: HashMap::new() })
 }
 
 fn is_well_known(import: &str) -> bool {
@@ -86,6 +97,9 @@ fn rewrite_imports(file: &mut FileDescriptorProto, mut rename: impl FnMut(&str) 
 
 fn link(mut files: Files) -> Result<Pack, Diagnostics> {
     let mut pool = DescriptorPool::global();
+    files
+        .output_only
+        .extend(files.descriptors.iter().flat_map(field_behavior::output_only_in_source));
     files.descriptors.iter_mut().for_each(drop_options);
     let names: Vec<_> = files.descriptors.iter().map(|file| file.name().to_owned()).collect();
     pool.add_file_descriptor_protos(std::mem::take(&mut files.descriptors)).map_err(|error| {
@@ -101,7 +115,7 @@ fn link(mut files: Files) -> Result<Pack, Diagnostics> {
     convert::to_pack(&pool, &names, &files)
 }
 
-/// No option or extension bears on validation. Without them, the files that define custom options,
+/// No other option or extension bears on validation. Without them, the files that define custom options,
 /// which often live in a registry and not on disk, are not needed.
 fn drop_options(file: &mut FileDescriptorProto) {
     fn of_enum(enumeration: &mut EnumDescriptorProto) {
