@@ -63,9 +63,9 @@ pub(crate) struct AuditArgs {
     /// Also replay each key's consecutive revisions as updates
     #[arg(long, conflicts_with = "paths", help_heading = "Snapshots")]
     pub(crate) history: bool,
-    /// The API server's EncryptionConfiguration, to read encrypted values
+    /// The API server's EncryptionConfiguration, to read encrypted values (repeat for each server)
     #[arg(long, value_name = "FILE", conflicts_with = "paths", help_heading = "Snapshots")]
-    pub(crate) encryption_config: Option<PathBuf>,
+    pub(crate) encryption_config: Vec<PathBuf>,
     /// A key prefix of an API server, beside those found in the snapshot (repeatable)
     #[arg(long, value_name = "PREFIX", conflicts_with = "paths", help_heading = "Snapshots")]
     pub(crate) etcd_prefix: Vec<String>,

@@ -23,6 +23,12 @@ pub enum Error {
         /// What is wrong with it. It never quotes the file's content.
         reason: String,
     },
+    /// A file was written to while it was read, so what was read may be a mixture.
+    #[error("{}: it changed while it was read", path.display())]
+    Changed {
+        /// The file.
+        path: PathBuf,
+    },
     /// The options or rules cannot be used.
     #[error("{0}")]
     Usage(String),

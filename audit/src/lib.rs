@@ -33,6 +33,7 @@ mod report;
 mod snapshot;
 mod summary;
 mod unpack;
+mod watched;
 mod wire;
 
 pub use audit::{Audit, FileOptions, Options, Sink, SnapshotOptions};

@@ -1,6 +1,7 @@
 //! The audit command: flags in, a report and an exit status out.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -47,7 +48,7 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
     let snapshot_name = args.snapshot.as_deref().map(|path| path.to_string_lossy());
     let mut sink = Console { report: args.output.report(&mut out, snapshot_name.as_deref()), bar };
     let summary = if let Some(snapshot) = &snapshot {
-        let keyring = args.encryption_config.as_deref().map(Keyring::load).transpose()?;
+        let keyring = keyring(&args.encryption_config)?;
         let options =
             SnapshotOptions { history: args.history, keyring, prefixes: args.etcd_prefix };
         audit.snapshot(snapshot, &options, &mut sink)?
@@ -72,6 +73,11 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
         Verdict::Incomplete if !args.allow_unchecked => NOT_FULLY_CHECKED.into(),
         Verdict::Incomplete | Verdict::Ready => ExitCode::SUCCESS,
     })
+}
+
+pub(crate) fn keyring(paths: &[PathBuf]) -> Result<Option<Keyring>, Error> {
+    let Some((first, others)) = paths.split_first() else { return Ok(None) };
+    others.iter().try_fold(Keyring::load(first)?, |keyring, path| keyring.and(path)).map(Some)
 }
 
 fn lifecycle(level: Level) -> Lifecycle {

@@ -31,7 +31,7 @@ impl Audit<'_> {
         let catalog = Catalog::new(self, type_name, options.subresource.as_deref())?;
         let old =
             options.old.as_deref().map(|path| read_old(path, type_name.is_some())).transpose()?;
-        let mut run = Run::new(&catalog, None, sink);
+        let mut run = Run::new(&catalog, sink);
         let (mut done, mut position, mut unpaired) = (0, 0, 0);
         let mut check = |documents: &[Document]| {
             let mut pair = |document| {

@@ -15,7 +15,6 @@ use rayon::prelude::*;
 pub use self::files::FileOptions;
 pub use self::snapshot::SnapshotOptions;
 use crate::check::{self, Catalog, Checker};
-use crate::encryption::Keyring;
 use crate::error::Error;
 use crate::finding::{Check, Flagged};
 use crate::summary::{Causes, Summary};
@@ -87,8 +86,8 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(catalog: &'a Catalog<'a>, keyring: Option<&'a Keyring>, sink: &'a mut dyn Sink) -> Self {
-        let checker = |_| Mutex::new(Checker::new(catalog, keyring));
+    fn new(catalog: &'a Catalog<'a>, sink: &'a mut dyn Sink) -> Self {
+        let checker = |_| Mutex::new(Checker::new(catalog));
         let checkers = (0..rayon::current_num_threads()).map(checker).collect();
         Self { checkers, causes: Causes::default(), sink }
     }

@@ -1,11 +1,13 @@
 //! The audit of a snapshot: find the live rows, check them, and replay the history if asked.
 
+use std::io;
+
 use super::{Audit, OBJECTS_PER_WAVE, Run, Sink};
-use crate::check::{Catalog, Crds};
+use crate::check::Catalog;
 use crate::encryption::Keyring;
 use crate::error::Error;
-use crate::finding::Check;
-use crate::snapshot::{Prefixes, Snapshot, prefetch};
+use crate::finding::{Check, Flagged};
+use crate::snapshot::{Guard, Past, Snapshot, Survey, prefetch};
 use crate::summary::Summary;
 
 /// How to read a snapshot.
@@ -21,7 +23,19 @@ pub struct SnapshotOptions {
 
 impl Audit<'_> {
     /// Audits the live objects of a snapshot, oldest write first.
+    ///
+    /// If the file changes meanwhile, this is an error, and the sink gets no finding made since.
     pub fn snapshot(
+        &self,
+        snapshot: &Snapshot,
+        options: &SnapshotOptions,
+        sink: &mut dyn Sink,
+    ) -> Result<Summary, Error> {
+        let mut sink = Guarded { sink, guard: snapshot.guard() };
+        snapshot.while_unchanged(|| self.unguarded_snapshot(snapshot, options, &mut sink))
+    }
+
+    fn unguarded_snapshot(
         &self,
         snapshot: &Snapshot,
         options: &SnapshotOptions,
@@ -29,18 +43,20 @@ impl Audit<'_> {
     ) -> Result<Summary, Error> {
         let catalog = Catalog::new(self, None, None)?;
         let mut store = snapshot.store()?;
-        let mut prefixes = Prefixes::new(&options.prefixes);
         sink.progress("Finding live keys", 0, None);
-        let (is_crd, mut crds) = (Crds::row_filter(), Vec::new());
-        let needs_crds = self.options.checks != [Check::Tag];
-        let rows = store.live(|row| {
-            prefixes.learn(row);
-            crds.extend((needs_crds && is_crd(row)).then_some(*row));
-        });
-        catalog.crds.learn_rows(&crds, options.keyring.as_ref());
-        let prefixes = prefixes.or_default();
+        let mut survey = Survey::new(&options.prefixes, options.keyring.as_ref());
+        let rows = store.live(|row| survey.observe(row));
+        let servers = survey.finish(Some(self.rules.pack()));
+        if self.options.checks != [Check::Tag] {
+            catalog.crds.learn_rows(&servers.crds, &servers);
+        }
 
-        let mut run = Run::new(&catalog, options.keyring.as_ref(), sink);
+        let mut run = Run::new(&catalog, sink);
+        if self.options.runs(Check::StoredVersion) {
+            let flagged = |at: usize| Box::new(store.alarms[at].flagged(store.revision()));
+            run.wave(store.alarms.len(), |_, at| Ok(Some(flagged(at))))?;
+        }
+        let past = Past::new(&store);
         let mut done = 0;
         for wave in rows.chunks(OBJECTS_PER_WAVE) {
             run.sink.progress("Checking objects", done, Some(rows.len() as u64));
@@ -49,11 +65,11 @@ impl Audit<'_> {
                     prefetch(next.key);
                     prefetch(next.value);
                 }
-                checker.row(&wave[at], &prefixes)
+                checker.row(&wave[at], &servers, Some(&past))
             })?;
             done += wave.len() as u64;
         }
-        drop(rows);
+        drop((rows, past));
         if options.history {
             done = 0;
             store.updates(|wave| {
@@ -61,7 +77,7 @@ impl Audit<'_> {
                 done += wave.len() as u64;
                 run.wave(wave.len(), |checker, at| {
                     wave.get(at + 1).into_iter().flatten().for_each(|next| prefetch(next.value));
-                    checker.update(&wave[at], &prefixes)
+                    checker.update(&wave[at], &servers)
                 })
             })?;
         }
@@ -79,5 +95,23 @@ impl Audit<'_> {
             ..Summary::default()
         };
         Ok(run.finish(self, summary))
+    }
+}
+
+/// Rows point into the map, so once the file has changed, a finding's key could be any of its
+/// bytes, a Secret's too. This sink lets no such finding through.
+struct Guarded<'a> {
+    sink: &'a mut dyn Sink,
+    guard: Guard<'a>,
+}
+
+impl Sink for Guarded<'_> {
+    fn add(&mut self, flagged: &Flagged) -> io::Result<()> {
+        self.guard.verify().map_err(io::Error::other)?;
+        self.sink.add(flagged)
+    }
+
+    fn progress(&mut self, stage: &'static str, done: u64, total: Option<u64>) {
+        self.sink.progress(stage, done, total);
     }
 }

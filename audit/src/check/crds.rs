@@ -12,14 +12,13 @@ use dv_engine::{Input, Operation, Program, View, ViolationKind};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::{group_of, stored};
+use super::group_of;
 use crate::audit::Options;
-use crate::encryption::Keyring;
 use crate::error::Error;
 use crate::files::{self, Document};
 use crate::finding::{Breach, Check, Consequence, Finding};
 use crate::limits;
-use crate::snapshot::{Key, Row};
+use crate::snapshot::{Key, Row, Servers};
 
 const GROUP: &str = "apiextensions.k8s.io";
 const KIND: &str = "CustomResourceDefinition";
@@ -86,19 +85,12 @@ impl Crds {
         }
     }
 
-    /// Tells the rows that [`learn_rows`](Self::learn_rows) is for, by their keys.
-    pub(crate) fn row_filter() -> impl Fn(&Row<'_>) -> bool {
-        let folder = memmem::Finder::new(FOLDER);
-        move |row| folder.find(row.key).is_some()
-    }
-
     /// Takes note of stored CRDs. One that cannot be read is reported when its own turn comes.
-    pub(crate) fn learn_rows(&self, rows: &[Row<'_>], keyring: Option<&Keyring>) {
+    pub(crate) fn learn_rows(&self, rows: &[Row<'_>], servers: &Servers<'_>) {
         let read = |row: &Row<'_>| {
             let mut plaintext = Vec::new();
-            let Input::Json(json) = stored::open(row, keyring, &mut plaintext).ok()?.input else {
-                return None;
-            };
+            let opened = servers.open(row, servers.claim(row)?, &mut plaintext).ok()?;
+            let Input::Json(json) = opened.input else { return None };
             let crd = Crd::from_json(json).ok()?;
             let (prefix, (plural, _)) = (memmem::find(row.key, FOLDER)?, crd.name.split_once('.')?);
             let folder =

@@ -21,12 +21,10 @@ use std::collections::BTreeMap;
 
 pub(crate) use self::catalog::Catalog;
 use self::catalog::Targets;
-pub(crate) use self::crds::Crds;
 pub(crate) use self::document::Old;
 use self::judge::Judge;
 pub(crate) use self::standing::group_of;
-pub(crate) use self::stored::CBOR_MAGIC;
-use crate::encryption::{Keyring, Sealed};
+use crate::encryption::Sealed;
 use crate::finding::{Flagged, Problem};
 use crate::summary::{Counts, History, KeyCount, KindCount, Summary};
 
@@ -41,7 +39,6 @@ enum Outcome {
 /// One worker's scratch space and running totals.
 pub(crate) struct Checker<'a> {
     catalog: &'a Catalog<'a>,
-    keyring: Option<&'a Keyring>,
     targets: Targets<'a>,
     judge: Judge<'a>,
     /// For the decrypted object, and for the revision before it.
@@ -53,10 +50,10 @@ pub(crate) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(crate) fn new(catalog: &'a Catalog<'a>, keyring: Option<&'a Keyring>) -> Self {
+    pub(crate) fn new(catalog: &'a Catalog<'a>) -> Self {
         let (targets, plaintext, counts, history, encrypted) = Default::default();
         let judge = Judge::new(catalog);
-        Self { catalog, keyring, targets, judge, plaintext, counts, history, encrypted }
+        Self { catalog, targets, judge, plaintext, counts, history, encrypted }
     }
 
     /// Counts an outcome, and gives its findings if it has any.

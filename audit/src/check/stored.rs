@@ -1,51 +1,26 @@
-//! The rows of a snapshot: decrypted, unwrapped and handed to the judge.
-
-use dv_engine::{DecodeError, Envelope, Input, TypeMeta};
+//! The rows of a store: opened, selected and handed to the judge.
 
 use super::catalog::Target;
 use super::judge::{Object, Origin};
-use super::{Checker, Outcome, group_of};
+use super::{Checker, Outcome};
 use crate::audit::Options;
-use crate::encryption::{self, Keyring, Sealed};
+use crate::encryption::Sealed;
 use crate::error::Error;
-use crate::finding::{Finding, Flagged, Place, Subject};
-use crate::identity::{GARBLED_TYPE, is_garbled};
-use crate::snapshot::{Key, Prefixes, Row};
-
-pub(crate) const CBOR_MAGIC: &[u8] = b"\xd9\xd9\xf7";
-
-/// A stored value, down to the object itself.
-pub(super) struct Opened<'a> {
-    type_meta: TypeMeta<'a>,
-    pub(super) input: Input<'a>,
-    /// Where the object starts in the value.
-    offset: usize,
-    sealed: Option<Sealed<'a>>,
-}
+use crate::finding::{Consequence, Flagged, Place, Problem, Subject};
+use crate::snapshot::{Key, Past, Row, Servers};
 
 impl Checker<'_> {
-    /// Checks a live row as a create.
+    /// Checks a live row as a create. `past` has the earlier revisions, if the source keeps any.
     pub(crate) fn row(
         &mut self,
         row: &Row<'_>,
-        prefixes: &Prefixes,
+        servers: &Servers<'_>,
+        past: Option<&Past<'_>>,
     ) -> Result<Option<Box<Flagged>>, Error> {
-        let outcome = match prefixes.claim(row) {
-            None => Outcome::Foreign,
-            Some(key) if !selects_namespace(self.catalog.options, key) => Outcome::Filtered,
-            Some(key) => self.live(row, key)?,
-        };
-        Ok(self.count(outcome))
-    }
-
-    fn live(&mut self, row: &Row<'_>, key: Key<'_>) -> Result<Outcome, Error> {
-        let catalog = self.catalog;
-        let refused = |finding, target| {
-            let mut subject = stored_subject(key, row.revision, target);
-            if target.is_none() {
-                subject.kind = catalog.kind_under(key).unwrap_or_default().to_owned();
-            }
-            Ok(Outcome::Flagged(Box::new(Flagged { subject, findings: vec![finding] })))
+        let key = match servers.claim(row) {
+            Some(key) if selects_namespace(self.catalog.options, key) => key,
+            Some(_) => return Ok(self.count(Outcome::Filtered)),
+            None => return Ok(self.count(Outcome::Foreign)),
         };
         if let Some(Sealed { label, .. }) = Sealed::parse(row.value) {
             match self.encrypted.get_mut(label) {
@@ -53,36 +28,81 @@ impl Checker<'_> {
                 None => _ = self.encrypted.insert(label.to_owned(), 1),
             }
         }
-        let opened = match open(row, self.keyring, &mut self.plaintext[0]) {
+        let mut outcome = self.revision(row, key, servers, true)?;
+        if let (Outcome::Flagged(flagged), Some(past)) = (&mut outcome, past) {
+            for finding in &mut flagged.findings {
+                if let Problem::Undecodable(reason) = &mut finding.problem
+                    && let Some(revision) = self.last_that_decodes(row, key, servers, past)?
+                {
+                    *reason += &format!("; revision {revision} is the last that decodes");
+                }
+            }
+        }
+        Ok(self.count(outcome))
+    }
+
+    /// Judges one revision of a key. Only a live one counts among the objects of its kind.
+    fn revision(
+        &mut self,
+        row: &Row<'_>,
+        key: Key<'_>,
+        servers: &Servers<'_>,
+        is_live: bool,
+    ) -> Result<Outcome, Error> {
+        let opened = match servers.open(row, key, &mut self.plaintext[0]) {
             Ok(opened) => opened,
             Err(_) if !may_select_kind(self.catalog.options, key) => return Ok(Outcome::Filtered),
-            Err(finding) => return refused(finding, None),
+            Err(finding) => {
+                let kind = self.catalog.kind_under(key).unwrap_or_default().to_owned();
+                let subject = Subject { kind, ..stored_subject(key, row.revision, None) };
+                let findings = vec![finding];
+                return Ok(Outcome::Flagged(Box::new(Flagged { subject, findings })));
+            }
         };
         let seen = self.targets.get(self.catalog, &opened.type_meta);
         if !seen.target.is_selected(opened.input) {
             return Ok(Outcome::Filtered);
         }
-        seen.objects += 1;
-        let misplaced = self.keyring.and_then(|keyring| misplaced(keyring, key, &opened));
-        if let Some(finding) = misplaced {
-            return refused(finding, Some(&seen.target));
-        }
+        seen.objects += u64::from(is_live);
         let origin = Origin::Stored { key, revision: row.revision, offset: opened.offset };
         self.judge.judge(&seen.target, &Object { input: opened.input, old: None, origin })
+    }
+
+    /// The newest earlier revision of the row's object that the server could read.
+    fn last_that_decodes(
+        &mut self,
+        row: &Row<'_>,
+        key: Key<'_>,
+        servers: &Servers<'_>,
+        past: &Past<'_>,
+    ) -> Result<Option<u64>, Error> {
+        for earlier in past.before(row) {
+            let decodes = match self.revision(&earlier, key, servers, false)? {
+                Outcome::Clean => true,
+                Outcome::Flagged(flagged) => flagged.findings.iter().all(|finding| {
+                    !matches!(finding.consequence, Consequence::Reads | Consequence::Unknown)
+                }),
+                _ => false,
+            };
+            if decodes {
+                return Ok(Some(earlier.revision));
+            }
+        }
+        Ok(None)
     }
 
     /// Checks a row as an update of the one that it replaced.
     pub(crate) fn update(
         &mut self,
         [old, new]: &[Row<'_>; 2],
-        prefixes: &Prefixes,
+        servers: &Servers<'_>,
     ) -> Result<Option<Box<Flagged>>, Error> {
         let options = self.catalog.options;
         let is_selected = |&key: &Key<'_>| !key.is_internal() && selects_namespace(options, key);
-        let Some(key) = prefixes.claim(new).filter(is_selected) else { return Ok(None) };
+        let Some(key) = servers.claim(new).filter(is_selected) else { return Ok(None) };
         let [for_new, for_old] = &mut self.plaintext;
         let (before, after) =
-            match (open(old, self.keyring, for_old), open(new, self.keyring, for_new)) {
+            match (servers.open(old, key, for_old), servers.open(new, key, for_new)) {
                 (Ok(before), Ok(after)) if before.type_meta == after.type_meta => (before, after),
                 _ => {
                     self.history.skipped += u64::from(may_select_kind(options, key));
@@ -126,67 +146,4 @@ fn selects_namespace(options: &Options, key: Key<'_>) -> bool {
 /// For a value that does not tell its kind.
 fn may_select_kind(options: &Options, key: Key<'_>) -> bool {
     options.kinds.is_empty() || options.kinds.iter().any(|kind| key.parts().may_hold(kind))
-}
-
-pub(super) fn open<'a>(
-    row: &Row<'a>,
-    keyring: Option<&Keyring>,
-    plaintext: &'a mut Vec<u8>,
-) -> Result<Opened<'a>, Finding> {
-    if !row.value.starts_with(encryption::MAGIC) {
-        return unwrap(row.value);
-    }
-    let sealed = Sealed::parse(row.value);
-    let sealed = sealed.ok_or_else(|| Finding::undecodable("a malformed encryption prefix"))?;
-    let Sealed { provider, key_name, .. } = sealed;
-    let unchecked = |remedy| {
-        Finding::unchecked(format!("encrypted with {provider} key {key_name}"), Some(remedy))
-    };
-    match keyring {
-        _ if provider == "kms" => Err(unchecked("only the KMS can decrypt it")),
-        None => Err(unchecked("pass --encryption-config")),
-        Some(keyring) => {
-            keyring.open(sealed, row.key, plaintext).map_err(Finding::undecodable)?;
-            Ok(Opened { sealed: Some(sealed), ..unwrap(plaintext)? })
-        }
-    }
-}
-
-fn unwrap(value: &[u8]) -> Result<Opened<'_>, Finding> {
-    let refused = |error: DecodeError| Finding::of_decode_error(&error, error.to_string());
-    let (type_meta, input, offset) = if value.starts_with(Envelope::MAGIC) {
-        let Envelope { type_meta, object, offset } = Envelope::parse(value).map_err(refused)?;
-        if is_garbled(&type_meta) {
-            return Err(Finding::undecodable(GARBLED_TYPE));
-        }
-        (type_meta, Input::Protobuf(object), offset)
-    } else if value.trim_ascii_start().starts_with(b"{") {
-        (TypeMeta::of_json(value).map_err(refused)?, Input::Json(value), 0)
-    } else if value.starts_with(CBOR_MAGIC) {
-        (TypeMeta::of_cbor(value).map_err(refused)?, Input::Cbor(value), 0)
-    } else {
-        return Err(Finding::undecodable("neither Kubernetes protobuf, JSON nor CBOR"));
-    };
-    if type_meta.kind.is_empty() || type_meta.api_version.is_empty() {
-        return Err(Finding::undecodable("it names no apiVersion and kind"));
-    }
-    Ok(Opened { type_meta, input, offset, sealed: None })
-}
-
-/// A server tries only the providers that its configuration lists for the value's resource.
-fn misplaced(keyring: &Keyring, key: Key<'_>, opened: &Opened<'_>) -> Option<Finding> {
-    let (parts, group) = (key.parts(), group_of(&opened.type_meta.api_version));
-    // In these cases the key and the type do not tell which resource the server means.
-    let is_unclear =
-        key.is_internal() || group == "extensions" || !parts.may_hold(&opened.type_meta.kind);
-    if is_unclear || keyring.serves(group, parts.resource, opened.sealed) {
-        return None;
-    }
-    let provider = opened.sealed.map_or("identity".to_owned(), |sealed| {
-        format!("{} key {}", sealed.provider, sealed.key_name)
-    });
-    let resource = String::from_utf8_lossy(parts.resource);
-    Some(Finding::undecodable(format!(
-        "the encryption configuration does not list {provider} for {resource}"
-    )))
 }

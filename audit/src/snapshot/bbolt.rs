@@ -123,16 +123,23 @@ impl<'a> Database<'a> {
         damage: &mut Vec<Damage>,
     ) -> Option<&'a [u8]> {
         let mut found = None;
-        for &leaf in &bucket.leaves {
-            let search = self.leaf(bucket, leaf).and_then(|page| {
-                page.entries(|name, value| {
-                    found = found.or((name == key).then_some(value));
-                    Ok(())
-                })
-            });
-            damage.extend(search.err());
-        }
+        self.each(bucket, damage, |name, value| {
+            found = found.or((name == key).then_some(value));
+            Ok(())
+        });
         found
+    }
+
+    /// Visits the keys and values of a small bucket.
+    pub(super) fn each(
+        &self,
+        bucket: &Bucket<'a>,
+        damage: &mut Vec<Damage>,
+        mut visit: impl FnMut(&'a [u8], &'a [u8]) -> Result<(), &'static str>,
+    ) {
+        for &leaf in &bucket.leaves {
+            damage.extend(self.leaf(bucket, leaf).and_then(|page| page.entries(&mut visit)).err());
+        }
     }
 
     pub(super) fn leaf(&self, bucket: &Bucket<'a>, id: LeafId) -> Result<Page<'a>, Damage> {

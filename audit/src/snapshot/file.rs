@@ -4,21 +4,23 @@
 //! worker starts on it the moment the file is open, and joins the others when it is done.
 
 use std::fs::{File, TryLockError};
-use std::io::{self, Read, Seek, Write};
+use std::io::{Read, Seek, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use memmap2::Mmap;
 use sha2::{Digest, Sha256};
 
 use super::bbolt::Meta;
+use super::map::Map;
 use super::store::{Store, describe_other};
 use crate::error::Error;
 use crate::limits;
 use crate::unpack::{self, Reader};
+use crate::watched::Watched;
 
 const TRAILER_BYTES: usize = 32;
 /// etcd takes a file to have a trailer if that many bytes are left over from blocks of this size.
@@ -43,37 +45,31 @@ pub enum Checksum {
 pub struct Snapshot {
     path: PathBuf,
     mapped: Arc<Mapped>,
+    /// The file that is mapped, unless that is a copy of our own.
+    original: Option<Watched>,
     verdict: Option<Receiver<bool>>,
     damage: Vec<String>,
 }
 
 struct Mapped {
-    bytes: Mmap,
+    bytes: Map,
     hashed: AtomicU64,
-    /// Tells the hasher to give up.
-    closed: AtomicBool,
-    /// Held for as long as the hasher reads the map.
-    hashing: Mutex<()>,
-    /// Holds the lock.
-    _file: File,
 }
 
 impl Snapshot {
     /// Opens a snapshot or member database, or standard input for `-`, and starts to verify it.
+    ///
+    /// On Unix the first call installs a handler for `SIGBUS`, so that a file that shrinks while
+    /// it is mapped becomes an error. Any other bus error goes to the handler that was there before.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let mut damage = Vec::new();
-        let file = if path == Path::new("-") {
-            unpack_stream(path, Box::new(io::stdin().lock()), &mut damage)?
-        } else {
-            open_file(path, &mut damage)?
-        };
-        // SAFETY: the map is read-only, and every access is bounds-checked against its fixed
-        // length. The file is either our own unlinked copy or under bbolt's shared lock, which keeps
-        // etcd from changing it. Reading it instead would double the time and hold it all in memory.
-        #[allow(unsafe_code)]
-        let bytes = unsafe { Mmap::map(&file) }.map_err(Error::read(path))?;
-        let (hashed, closed, hashing) = Default::default();
-        let mapped = Arc::new(Mapped { bytes, hashed, closed, hashing, _file: file });
+        let input = if path == Path::new("-") { Watched::stdin() } else { Watched::open(path) };
+        let input = input.map_err(Error::read(path))?;
+        let copy = unpack_file(path, input.file(), &mut damage);
+        input.verify()?;
+        let copy = copy?;
+        let bytes = Map::new(copy.as_ref().unwrap_or(input.file())).map_err(Error::read(path))?;
+        let mapped = Arc::new(Mapped { bytes, hashed: AtomicU64::new(0) });
         let verdict = (mapped.bytes.len() % BLOCK_BYTES == TRAILER_BYTES).then(|| {
             let (sender, receiver) = mpsc::channel();
             let mapped = Arc::downgrade(&mapped);
@@ -81,7 +77,23 @@ impl Snapshot {
             rayon::spawn(move || _ = verify(&mapped).map(|matches| sender.send(matches)));
             receiver
         });
-        Ok(Self { path: path.to_owned(), mapped, verdict, damage })
+        let original = copy.is_none().then_some(input);
+        Ok(Self { path: path.to_owned(), mapped, original, verdict, damage })
+    }
+
+    /// What `read` makes of the snapshot, provided that the file stays as it was meanwhile.
+    pub(crate) fn while_unchanged<T>(
+        &self,
+        read: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        // Code that has checked some bytes may panic on finding others in their place.
+        let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+        self.guard().verify()?;
+        outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))
+    }
+
+    pub(crate) fn guard(&self) -> Guard<'_> {
+        Guard { path: &self.path, map: &self.mapped.bytes, original: self.original.as_ref() }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -126,45 +138,55 @@ impl Snapshot {
     }
 }
 
-/// Once the snapshot is gone its file may change, and reading a truncated map is a bus error.
-impl Drop for Snapshot {
-    fn drop(&mut self) {
-        self.mapped.closed.store(true, Ordering::Relaxed);
-        drop(self.mapped.hashing.lock());
+/// Tells whether all that has been read from a snapshot so far is what the file held when opened.
+#[derive(Clone, Copy)]
+pub(crate) struct Guard<'a> {
+    path: &'a Path,
+    map: &'a Map,
+    original: Option<&'a Watched>,
+}
+
+impl Guard<'_> {
+    pub(crate) fn verify(self) -> Result<(), Error> {
+        self.original.map_or(Ok(()), Watched::verify)?;
+        match self.map.is_lost() {
+            true => Err(Error::input(self.path, "it shrank while it was read, or its disk failed")),
+            false => Ok(()),
+        }
     }
 }
 
 /// Whether the trailer matches, or `None` if the snapshot was dropped first.
 fn verify(mapped: &Weak<Mapped>) -> Option<bool> {
-    let mapped = mapped.upgrade()?;
-    let _hashing = mapped.hashing.lock();
-    let is_open = || (!mapped.closed.load(Ordering::Relaxed)).then_some(());
-    let (content, trailer) = mapped.bytes.split_at(mapped.bytes.len() - TRAILER_BYTES);
+    let len = mapped.upgrade()?.bytes.len() - TRAILER_BYTES;
     let mut hasher = Sha256::new();
-    for chunk in content.chunks(CHUNK_BYTES) {
-        is_open()?;
-        hasher.update(chunk);
-        mapped.hashed.fetch_add(chunk.len() as u64, Ordering::Relaxed);
+    for start in (0..len).step_by(CHUNK_BYTES) {
+        let (mapped, end) = (mapped.upgrade()?, len.min(start + CHUNK_BYTES));
+        hasher.update(&mapped.bytes[start..end]);
+        mapped.hashed.store(end as u64, Ordering::Relaxed);
     }
-    is_open().map(|()| hasher.finalize()[..] == *trailer)
+    Some(hasher.finalize()[..] == mapped.upgrade()?.bytes[len..])
 }
 
-/// The file itself if it can be mapped as it is, or else an unpacked copy.
-fn open_file(path: &Path, damage: &mut Vec<String>) -> Result<File, Error> {
+/// An unpacked copy of the file, or `None` if it can be mapped as it is.
+fn unpack_file(
+    path: &Path,
+    mut file: &File,
+    damage: &mut Vec<String>,
+) -> Result<Option<File>, Error> {
     let failed = Error::read(path);
-    let mut file = File::open(path).map_err(&failed)?;
     let metadata = file.metadata().map_err(&failed)?;
     if metadata.is_dir() {
         return Err(Error::input(path, "a folder; a member's database is member/snap/db"));
-    } else if !metadata.is_file() {
-        return unpack_stream(path, Box::new(file), damage);
+    } else if !metadata.is_file() || file.stream_position().map_err(&failed)? > 0 {
+        return unpack_stream(path, Box::new(file), damage).map(Some);
     }
-    let (start, _) = unpack::peek(Box::new(&file), 4).map_err(&failed)?;
+    let (start, _) = unpack::peek(Box::new(file), 4).map_err(&failed)?;
     file.rewind().map_err(&failed)?;
     if start == unpack::ZIP_MAGIC {
-        return unpack_zip(path, file, damage);
+        return unpack_zip(path, file, damage).map(Some);
     } else if unpack::is_compressed(&start) {
-        return unpack_stream(path, Box::new(file), damage);
+        return unpack_stream(path, Box::new(file), damage).map(Some);
     }
     match file.try_lock_shared() {
         Err(TryLockError::WouldBlock) => Err(Error::input(
@@ -172,11 +194,11 @@ fn open_file(path: &Path, damage: &mut Vec<String>) -> Result<File, Error> {
             "locked by a running etcd; take a copy with `etcdctl snapshot save`",
         )),
         // A file system without locks cannot be serving an etcd either.
-        Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
+        Ok(()) | Err(TryLockError::Error(_)) => Ok(None),
     }
 }
 
-fn unpack_zip(path: &Path, file: File, damage: &mut Vec<String>) -> Result<File, Error> {
+fn unpack_zip(path: &Path, file: &File, damage: &mut Vec<String>) -> Result<File, Error> {
     let broken = |error| Error::input(path, format!("a zip archive that cannot be read: {error}"));
     let mut archive = zip::ZipArchive::new(file).map_err(broken)?;
     let mut files = Vec::new();

@@ -1,16 +1,7 @@
 //! How an API server names its rows: `PREFIX/[GROUP/]RESOURCE/[NAMESPACE/]NAME`.
 
-use ahash::AHashSet;
-use dv_engine::{Envelope, Input};
-
-use super::Row;
-use crate::encryption;
-use crate::identity::Identity;
-
-const DEFAULT_PREFIX: &str = "/registry";
-
 /// The resources that are not stored under their own name: folder and resource.
-const RENAMED: [(&str, &str); 6] = [
+pub(super) const RENAMED: [(&str, &str); 6] = [
     ("minions", "nodes"),
     ("controllers", "replicationcontrollers"),
     ("services/specs", "services"),
@@ -22,73 +13,35 @@ const RENAMED: [(&str, &str); 6] = [
 /// The server's own bookkeeping, which no API serves.
 const INTERNAL: [&[u8]; 3] = [b"ranges/", b"masterleases/", b"peerserverleases/"];
 
-/// The key prefixes of the API servers that use a store, without a final slash.
-pub(crate) struct Prefixes(AHashSet<Box<[u8]>>);
+/// The built-in groups whose keys name the group, as those of custom resources do.
+const GROUPS_IN_KEYS: [&str; 2] = ["apiextensions.k8s.io", "apiregistration.k8s.io"];
 
-impl Prefixes {
-    pub(crate) fn new(given: &[String]) -> Self {
-        // The server adds the leading slash if its flag lacks one.
-        let rooted = given.iter().map(|prefix| format!("/{}", prefix.trim_matches('/')));
-        Self(rooted.map(|prefix| prefix.trim_end_matches('/').as_bytes().into()).collect())
-    }
+/// Whether the keys of a built-in group name it.
+pub(crate) fn is_named_in_keys(group: &str) -> bool {
+    GROUPS_IN_KEYS.contains(&group)
+}
 
-    /// Notes the prefix of a value that only an API server writes.
-    ///
-    /// In doubt it notes a prefix that is too long, which another row's shorter one then covers.
-    pub(crate) fn learn(&mut self, row: &Row<'_>) {
-        if self.key(row.key).is_some() || !is_from_api_server(row.value) {
-            return;
-        }
-        let envelope = Envelope::parse(row.value).ok();
-        let folder = split_last(row.key).0;
-        let (above, last) = split_last(folder);
-        let is_namespaced = match &envelope {
-            Some(envelope) => {
-                Identity::of(Input::Protobuf(envelope.object)).namespace.as_bytes() == last
-            }
-            None => matches!(split_last(above).1, b"secrets" | b"configmaps"),
-        };
-        let folder = if is_namespaced { above } else { folder };
-        let renamed =
-            |(name, _): &(&str, _)| folder.strip_suffix(name.as_bytes())?.strip_suffix(b"/");
-        let prefix = RENAMED.iter().find_map(renamed).unwrap_or(split_last(folder).0);
-        // An empty prefix claims every key, so a stray row must not pass for one.
-        let is_at_root = |envelope: Envelope<'_>| {
-            let key = row.key.strip_prefix(b"/").map(|path| Key { whole: row.key, path });
-            key.is_some_and(|key| key.parts().is_plural_of(&envelope.type_meta.kind))
-        };
-        if !prefix.is_empty() || envelope.is_some_and(is_at_root) {
-            self.0.insert(prefix.into());
-        }
-    }
+/// Whether a group's name is one that Kubernetes keeps for itself.
+pub(super) fn is_reserved(group: &str) -> bool {
+    !group.contains('.') || group.ends_with(".k8s.io")
+}
 
-    /// A server that stores JSON leaves no such value.
-    pub(crate) fn or_default(self) -> Self {
-        if self.0.is_empty() { Self::new(&[DEFAULT_PREFIX.to_owned()]) } else { self }
-    }
-
-    /// The key, or `None` if it is under no prefix.
-    fn key<'a>(&self, whole: &'a [u8]) -> Option<Key<'a>> {
-        let ends_prefix = |&at: &usize| whole[at] == b'/' && self.0.contains(&whole[..at]);
-        (0..whole.len()).find(ends_prefix).map(|at| Key { whole, path: &whole[at + 1..] })
-    }
-
-    /// The key of a row that belongs to an API server.
-    pub(crate) fn claim<'a>(&self, row: &Row<'a>) -> Option<Key<'a>> {
-        let anywhere = Key { whole: row.key, path: row.key };
-        self.key(row.key).or_else(|| is_from_api_server(row.value).then_some(anywhere))
+/// The resource of a built-in kind: `networkpolicies` of `NetworkPolicy`.
+pub(super) fn plural(kind: &str) -> String {
+    let kind = kind.to_ascii_lowercase();
+    match kind.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ if kind == "endpoints" => kind,
+        _ if kind.ends_with('s') => kind + "es",
+        _ => kind + "s",
     }
 }
 
-fn is_from_api_server(value: &[u8]) -> bool {
-    value.starts_with(Envelope::MAGIC) || value.starts_with(encryption::MAGIC)
-}
-
-fn split_last(path: &[u8]) -> (&[u8], &[u8]) {
+pub(super) fn split_last(path: &[u8]) -> (&[u8], &[u8]) {
     memchr::memrchr(b'/', path).map_or((b"", path), |at| (&path[..at], &path[at + 1..]))
 }
 
-fn split_first(path: &[u8]) -> (&[u8], &[u8]) {
+pub(super) fn split_first(path: &[u8]) -> (&[u8], &[u8]) {
     memchr::memchr(b'/', path).map_or((path, b""), |at| (&path[..at], &path[at + 1..]))
 }
 
@@ -97,13 +50,15 @@ fn split_first(path: &[u8]) -> (&[u8], &[u8]) {
 pub(crate) struct Key<'a> {
     pub(crate) whole: &'a [u8],
     /// What follows the prefix.
-    path: &'a [u8],
+    pub(super) path: &'a [u8],
+    /// The number of the prefix, or `None` if the key is under none.
+    pub(super) server: Option<usize>,
 }
 
 /// What a key says about its object.
 pub(crate) struct KeyParts<'a> {
     /// Empty for the built-in kinds that leave it out.
-    group: &'a [u8],
+    pub(crate) group: &'a [u8],
     /// As the API names it.
     pub(crate) resource: &'a [u8],
     pub(crate) namespace: &'a [u8],
@@ -137,7 +92,7 @@ impl<'a> Key<'a> {
         if !namespace.is_empty() {
             return split_last(folder).1 == namespace;
         }
-        // Under a prefix that lies within another, the parts are off by some segments.
+        // Under a prefix that is not known, the parts are off by some segments.
         let parts = self.parts();
         parts.namespace.is_empty() || !parts.may_hold(kind)
     }

@@ -10,6 +10,7 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
 
+use super::alarm::Alarm;
 use super::bbolt::{Bucket, Damage, Database, LeafId, Meta};
 use super::prefetch;
 use crate::wire::{self, Payload};
@@ -55,6 +56,7 @@ pub struct Store<'a> {
     /// Set if the file ends before the database does: its length, and the length it should have.
     cut_short: Option<(usize, u64)>,
     damage: Vec<Damage>,
+    pub(crate) alarms: Vec<Alarm>,
 }
 
 impl<'a> Store<'a> {
@@ -75,7 +77,13 @@ impl<'a> Store<'a> {
         });
         let revision = compacted.map_or(1, |(main, _)| main);
         let cut_short = Some((file.len(), meta.len())).filter(|&(has, needs)| (has as u64) < needs);
-        Ok(Self { database, log, revision, cut_short, damage })
+        let mut alarms = Vec::new();
+        if let Some(bucket) = database.bucket(b"alarm", &mut damage) {
+            database.each(&bucket, &mut damage, |alarm, _| {
+                Alarm::parse(alarm).map(|it| alarms.extend(it))
+            });
+        }
+        Ok(Self { database, log, revision, cut_short, damage, alarms })
     }
 
     /// The last row of every key that has not been deleted, oldest first.
@@ -132,6 +140,18 @@ impl<'a> Store<'a> {
             }
             visit(&pairs)
         })
+    }
+
+    /// Visits every row on this thread alone, oldest first, with whether it is a tombstone.
+    /// Damage is passed over, since [`live`](Self::live) has noted it.
+    pub(crate) fn each_row(&self, mut visit: impl FnMut(Row<'a>, bool)) {
+        let mut room = self.database.len();
+        for leaves in self.log.leaves.chunks(LEAVES_PER_TASK) {
+            let part = read(self.database, &self.log, leaves);
+            let Some(left) = room.checked_sub(part.bytes) else { return };
+            room = left;
+            part.records.iter().for_each(|(_, record)| visit(record.row, record.deleted));
+        }
     }
 
     /// The store's revision, once its rows have been read.

@@ -1,8 +1,10 @@
 //! Snapshots that cannot be trusted, and runs that are cut off.
 
 use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
 
-use dv_audit::{Audit, Check, Options, Snapshot, SnapshotOptions, Verdict};
+use dv_audit::{Audit, Check, Error, Flagged, Options, Sink, Snapshot, SnapshotOptions, Verdict};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
@@ -104,6 +106,99 @@ fn a_locked_database_is_refused() {
     folder.run("--snapshot db").fails_with("locked by a running etcd");
 }
 
+/// Audits a file that `meddle` gets its hands on at a stage, and counts the objects reported.
+fn audit_while(stage: &'static str, meddle: impl FnMut(&Path)) -> (Result<Verdict, Error>, usize) {
+    struct Meddler<'a, F>(&'static str, F, &'a Path, usize);
+    impl<F: FnMut(&Path)> Sink for Meddler<'_, F> {
+        fn add(&mut self, _: &Flagged) -> std::io::Result<()> {
+            self.3 += 1;
+            Ok(())
+        }
+
+        fn progress(&mut self, stage: &'static str, _: u64, _: Option<u64>) {
+            if stage == self.0 {
+                self.1(self.2);
+            }
+        }
+    }
+    let folder = Folder::with("db", three_controllers().database());
+    let (path, rules) =
+        (folder.path("db"), dv_compiler::Rules::new(dv_compiler::builtin::newest()));
+    // The file system's clock may be too coarse to tell two writes in a row apart.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    let audit = Audit { rules: &rules, baseline: None, options: Options::default() };
+    let mut sink = Meddler(stage, meddle, &path, 0);
+    let summary =
+        audit.snapshot(&Snapshot::open(&path).unwrap(), &SnapshotOptions::default(), &mut sink);
+    (summary.map(|summary| summary.verdict()), sink.3)
+}
+
+#[test]
+#[cfg(unix)]
+fn a_snapshot_that_changes_is_an_error_and_no_finding_is_made_from_it() {
+    let in_place = |path: &Path| {
+        let mut file = File::options().write(true).open(path).unwrap();
+        let modified = file.metadata().unwrap().modified().unwrap();
+        let store = Store::default().put("/registry/secrets/shop/a", CANARY.repeat(9));
+        file.write_all(&store.database()).unwrap();
+        file.set_modified(modified).unwrap();
+    };
+    let changes: [&dyn Fn(&Path); 3] = [
+        &|path| fs::write(path, "").unwrap(),
+        &|path| fs::write(path, three_controllers().delete("/other").database()).unwrap(),
+        &in_place,
+    ];
+    for stage in ["Finding live keys", "Checking objects"] {
+        for change in changes {
+            let (verdict, reported) = audit_while(stage, change);
+            assert!(matches!(verdict, Err(Error::Changed { .. })), "{stage}: {verdict:?}");
+            assert_eq!(reported, 0);
+        }
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_snapshot_may_be_rotated_away_during_its_audit() {
+    let rotations: [&dyn Fn(&Path); 2] = [&|path| fs::remove_file(path).unwrap(), &|path| {
+        fs::rename(path, path.with_extension("1")).unwrap()
+    }];
+    for rotate in rotations {
+        let (verdict, reported) = audit_while("Checking objects", rotate);
+        assert_eq!((verdict.unwrap(), reported), (Verdict::Blocked, 3));
+    }
+}
+
+#[test]
+fn a_raised_alarm_blocks() {
+    let store =
+        || Store::default().put("/registry/namespaces/a", envelope("v1", "Namespace", "", "a"));
+    audit_snapshot(&store().snapshot(), "").exits(0);
+    for (kind, expected) in [(1, "NOSPACE 8e9e updates"), (2, "CORRUPT 8e9e reads")] {
+        let run = audit_snapshot(&store().alarm(0x8e9e, kind).snapshot(), "").exits(1);
+        assert_eq!(run.rows("violation", "field name consequence"), [expected]);
+        assert_eq!(run.summary()["keys"], 1);
+    }
+}
+
+#[test]
+fn a_corrupt_object_names_its_last_revision_that_decodes() {
+    let (key, good) = ("/registry/namespaces/a", envelope("v1", "Namespace", "", "a"));
+    let mut bad = good.clone();
+    // The name claims more bytes than there are.
+    bad[good.len() - 4] = 99;
+    let reason = |store: Store| {
+        audit_snapshot(&store.snapshot(), "").exits(1).rows("undecodable", "reason").concat()
+    };
+    let store = || Store::default().put(key, &good).put(key, &good);
+    for damaged in [&bad[..], b"junk"] {
+        let reason = reason(store().put(key, &bad).put(key, "junk").put(key, damaged));
+        assert!(reason.ends_with("; revision 3 is the last that decodes"), "{reason}");
+    }
+    // What came before a deletion was another object.
+    assert!(!reason(store().delete(key).put(key, &bad)).contains("revision"));
+}
+
 #[test]
 fn a_closed_pipe_is_quiet_and_no_success() {
     let folder = Folder::with("ok.json", controller("a", 1).to_string());
@@ -137,7 +232,6 @@ fn no_room_to_unpack_is_named() {
 #[test]
 #[cfg(unix)]
 fn a_run_that_is_killed_while_unpacking_leaves_no_file() {
-    use std::io::Write;
     let folder = Folder::new();
     let mut child =
         folder.command("--snapshot -").stdin(std::process::Stdio::piped()).spawn().unwrap();

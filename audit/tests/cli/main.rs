@@ -3,6 +3,7 @@
 mod allocations;
 mod crds;
 mod damage;
+mod encryption;
 mod files;
 mod migrations;
 mod reports;

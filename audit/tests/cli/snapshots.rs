@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::store::{Store, envelope};
 use crate::support::*;
@@ -189,7 +189,7 @@ fn any_prefix_is_found_from_the_values_under_it() {
         .put_json("/tenants/a/registry/controllers/shop/a", &controller("a", -1))
         .put("/kubernetes.io/namespaces/shop", envelope("v1", "Namespace", "", "shop"))
         .put_json("/kubernetes.io/controllers/shop/b", &controller("b", -1))
-        .put_json("/tenants/a/registry2/controllers/shop/c", &controller("c", -1));
+        .put_json("/tenants/a/registry2/odd/shop/c", &controller("c", -1));
     let found = audit_snapshot(&store.snapshot(), "");
     assert_eq!(found.rows("violation", "name"), ["a", "b"]);
     assert_eq!(found.summary()["foreign"], 1);
@@ -226,4 +226,79 @@ fn encrypted_values_establish_a_prefix_and_a_stray_row_does_not() {
     assert_eq!(run.rows("violation", "name"), ["a"]);
     assert_eq!(run.rows("unchecked", "kind namespace name"), ["Secret shop db"]);
     assert_eq!(run.summary()["foreign"], 1);
+}
+
+fn namespace(name: &str) -> Vec<u8> {
+    envelope("v1", "Namespace", "", name)
+}
+
+#[test]
+fn a_cluster_that_stores_json_is_found_beside_one_that_does_not() {
+    let pool =
+        json!({"apiVersion": "projectcalico.org/v3", "kind": "IPPool", "metadata": {"name": "a"}});
+    let store = Store::default()
+        .put_json("/json/controllers/shop/a", &controller("a", -1))
+        .put("/json/pods/shop/junk", "junk")
+        .put_json("/calico/projectcalico.org/ippools/a", &pool)
+        .put("/other/namespaces/a", namespace("a"));
+    let run = audit_snapshot(&store.snapshot(), "").exits(1);
+    assert!(run.rows("violation", "name field").contains(&"a spec.replicas".to_owned()));
+    assert_eq!(run.rows("undecodable", "kind name"), ["Pod junk"]);
+    assert_eq!(run.summary()["foreign"], 1);
+}
+
+#[test]
+fn the_longest_prefix_wins_in_any_order() {
+    let lease = envelope("v1", "Endpoints", "", "");
+    let mut rows = vec![
+        ("/registry/namespaces/a", namespace("a")),
+        ("/registry/blue/masterleases/192.0.2.1", lease),
+        ("/registry/blue/namespaces/b", namespace("b")),
+    ];
+    for _ in 0..2 {
+        rows.reverse();
+        let store = rows.iter().fold(Store::default(), |store, (key, value)| store.put(key, value));
+        for args in ["", "--etcd-prefix /registry/blue"] {
+            assert_eq!(audit_snapshot(&store.snapshot(), args).exits(0).summary()["checked"], 3);
+        }
+    }
+}
+
+#[test]
+fn kines_health_key_is_no_object() {
+    let store = Store::default()
+        .put("/registry/health", r#"{"health":"true"}"#)
+        .put("/registry/namespaces/a", namespace("a"));
+    assert_eq!(audit_snapshot(&store.snapshot(), "").exits(0).summary()["foreign"], 1);
+}
+
+#[test]
+fn another_kind_under_a_served_resource_blocks_its_reads() {
+    let stray = json!({"apiVersion": "example.com/v1", "kind": "Pod", "metadata": {"name": "b"}});
+    let store = Store::default()
+        .put("/registry/namespaces/a", namespace("a"))
+        .put("/registry/pods/shop/a", envelope("v1", "Secret", "shop", "a"))
+        .put_json("/registry/pods/shop/b", &stray)
+        .put("/registry/minions/c", namespace("c"))
+        .put("/registry/apiregistration.k8s.io/apiservices/d", namespace("d"))
+        // No server reads these.
+        .put("/registry/retired.example.com/widgets/e", namespace("e"))
+        .put("/openshift.io/roles/f", envelope("authorization.openshift.io/v1", "Role", "", "f"));
+    let run = audit_snapshot(&store.snapshot(), "").exits(1);
+    assert_eq!(run.rows("undecodable", "name"), ["a", "b", "c", "d"]);
+    assert_eq!(
+        run.rows("undecodable", "kind reason")[0],
+        "Pod a Secret of v1 is stored among the pods"
+    );
+}
+
+#[test]
+fn keys_made_of_slashes_are_read_like_any_other() {
+    let slashes = "/".repeat(1 << 20);
+    let store = Store::default()
+        .put("/registry/namespaces/a", namespace("a"))
+        .put(&slashes, "junk")
+        .put(&format!("{slashes}namespaces/b"), namespace("b"));
+    let summary = audit_snapshot(&store.snapshot(), "--checks tag").exits(0).summary();
+    assert_eq!(row(&summary, "checked foreign"), "2 1");
 }

@@ -13,6 +13,8 @@ pub(crate) struct Store {
     rows: Vec<(Vec<u8>, Vec<u8>)>,
     /// Each live key's revision of creation, and its version.
     live: HashMap<String, (u64, u64)>,
+    /// The only key of the `alarm` bucket.
+    alarm: Vec<u8>,
 }
 
 impl Store {
@@ -43,6 +45,11 @@ impl Store {
         self
     }
 
+    /// `kind` is 1 for NOSPACE and 2 for CORRUPT.
+    pub(crate) fn alarm(self, member: u64, kind: u64) -> Self {
+        Self { alarm: [1 << 3, member, 2 << 3, kind].map(varint).concat(), ..self }
+    }
+
     fn revision(&self) -> u64 {
         self.rows.len() as u64 + 2
     }
@@ -60,7 +67,10 @@ impl Store {
         }
         let branch = page(BRANCH_PAGE, 1, self.rows.len(), &[elements, keys].concat());
         assert_eq!(branch.len(), PAGE, "too many rows");
-        let root = leaf(2, 1, b"key", &words(&[BRANCH_PAGE, 0, 0, 0]));
+        let alarms = [vec![0; 16], leaf(0, 0, &self.alarm, b"")[..64].to_vec()].concat();
+        let log = words(&[BRANCH_PAGE, 0, 0, 0]);
+        let buckets = words(&[1, 32, 5, alarms.len(), 1, 16 + 5 + alarms.len(), 3, log.len()]);
+        let root = page(2, 2, 2, &[&buckets[..], b"alarm", &alarms, b"key", &log].concat());
         let pages = BRANCH_PAGE + 1 + leaves.len() / PAGE;
         [meta(0, pages), meta(1, pages), root, branch, leaves].concat()
     }
