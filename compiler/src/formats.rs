@@ -9,7 +9,7 @@ use dv_engine::{BadValue, Fault};
 use memchr::{memchr, memmem};
 use smallvec::SmallVec;
 
-use crate::tags::too_long;
+use crate::faults::too_long;
 
 /// A format that `+k8s:format` can name.
 #[derive(Debug)]

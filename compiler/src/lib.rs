@@ -59,6 +59,7 @@ mod custom;
 mod diagnostic;
 mod embed;
 mod families;
+mod faults;
 mod formats;
 mod front;
 #[cfg(feature = "grpc")]
@@ -70,6 +71,7 @@ mod lower;
 pub mod migration;
 pub mod outline;
 mod pack;
+mod resolve;
 mod rules;
 #[cfg(feature = "status")]
 pub mod status;

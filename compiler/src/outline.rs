@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dv_engine::{Lifecycle, RuleSource};
 
-use crate::analysis::{Analysis, ValueRules, Via, cohorts};
+use crate::lower::{Analysis, ValueRules, Via, cohorts};
 
 /// What runs on a value of one type, in order.
 pub type Outline<'p> = Vec<Entry<'p>>;

@@ -6,11 +6,13 @@ use dv_engine::{
     BlockId, Fault, Names, Operation, Program, RuleSource, ViolationKind, is_same_name, step,
 };
 
-use crate::analysis::{Analysis, Layer, Named, Ty, oversized};
+use crate::analysis::oversized;
 use crate::families::{list_keys, metadata};
 use crate::ir::{Kind, Pack, Type};
-use crate::lower::{Lowering, Reporting};
+use crate::lower::{Analysis, Lowering, Reporting};
 use crate::outline::{self, Outline};
+use crate::resolve::{Named, Ty};
+use crate::tags::Layer;
 use crate::{Customs, Diagnostic, Diagnostics};
 
 /// Which families of rules a program runs. It decodes the whole object whichever are on.

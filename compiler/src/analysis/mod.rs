@@ -1,80 +1,25 @@
 //! Turns the tags of each type into checks, in upstream's order, and finds what is wrong with them.
 //!
 //! Nothing here depends on the operation or the options: lowering decides those.
+//!
+//! The modules form layers, each using only those before it: `resolve`, `lower`, `tags`, and this one.
 
-mod check;
-mod here;
 mod shape_check;
-mod site;
 mod tagged;
-mod ty;
 
 use std::cell::RefCell;
 
 use ahash::AHashMap;
 
-pub(crate) use check::{Check, Part, Role, Via, cohorts};
-pub(crate) use here::Here;
-pub(crate) use shape_check::oversized;
-pub(crate) use site::{Layer, Line, Placement, Site, Use};
-pub(crate) use tagged::with_holders;
-pub(crate) use ty::{Class, Member, Named, Route, Ty};
-
 use self::shape_check::Contents;
+pub(crate) use self::shape_check::oversized;
 use self::tagged::TaggedTypes;
+pub(crate) use self::tagged::with_holders;
 use crate::ir::{Pack, Position, Type};
-use crate::tags::{self, Problem, Semantics};
+use crate::lower::{Analysis, Check, Descent, Semantics, TypeRules, ValueRules, Via};
+use crate::resolve::{Member, Named, Ty};
+use crate::tags::{self, Here, Layer, Placement, Problem, Site};
 use crate::{Diagnostic, Severity};
-
-/// The rules that a value gets from its type, or from the types of its keys or elements.
-#[derive(Clone)]
-pub(crate) struct Descent<'p> {
-    pub(crate) via: Via,
-    pub(crate) into: Named<'p>,
-    /// How the items of a list pair with old ones.
-    pub(crate) semantics: Semantics<'p>,
-}
-
-/// What runs on one value: its checks, then its descents.
-#[derive(Default)]
-pub(crate) struct ValueRules<'p> {
-    pub(crate) checks: Vec<Check<'p>>,
-    pub(crate) descents: Vec<Descent<'p>>,
-}
-
-impl ValueRules<'_> {
-    fn is_opaque(&self, via: Via) -> bool {
-        self.checks.iter().any(|check| check.role == Role::Opaque(via))
-    }
-
-    fn has_checks(&self) -> bool {
-        self.checks.iter().any(|check| !matches!(check.role, Role::Opaque(_)))
-    }
-}
-
-/// What runs on a value of a named type: its own rules, then those of each field.
-#[derive(Default)]
-pub(crate) struct TypeRules<'p> {
-    pub(crate) own: ValueRules<'p>,
-    pub(crate) fields: Vec<(Member<'p>, ValueRules<'p>)>,
-    /// The functions that its `customValidation` tags call for.
-    pub(crate) customs: Vec<String>,
-}
-
-impl<'p> TypeRules<'p> {
-    fn values(&self) -> impl Iterator<Item = &ValueRules<'p>> {
-        [&self.own].into_iter().chain(self.fields.iter().map(|(_, rules)| rules))
-    }
-
-    fn values_mut(&mut self) -> impl Iterator<Item = &mut ValueRules<'p>> {
-        [&mut self.own].into_iter().chain(self.fields.iter_mut().map(|(_, rules)| rules))
-    }
-}
-
-/// One family of rules over some types. Types and fields that lead to no rule are left out.
-pub(crate) struct Analysis<'p> {
-    pub(crate) types: AHashMap<&'p str, TypeRules<'p>>,
-}
 
 impl<'p> Analysis<'p> {
     /// One layer of the `+k8s:` rules of `types`, which must include every type that they name.

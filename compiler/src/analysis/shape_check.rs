@@ -3,9 +3,9 @@
 use ahash::AHashMap;
 
 use super::tagged::TaggedTypes;
-use super::ty::{Class, Member, Named, Ty};
 use crate::Diagnostic;
 use crate::ir::Pack;
+use crate::resolve::{Class, Member, Named, Ty};
 use crate::tags::Problem;
 
 /// The scanners index fields with 16 bits.

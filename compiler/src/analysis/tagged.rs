@@ -7,8 +7,8 @@ use std::cell::OnceCell;
 
 use ahash::{AHashMap, AHashSet};
 
-use super::ty::Named;
 use crate::ir::{TagLine, Type};
+use crate::resolve::Named;
 
 /// The types that carry a rule or hold a type that does. Each set is worked out on first use.
 pub(super) struct TaggedTypes<'t, 'p> {

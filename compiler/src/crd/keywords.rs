@@ -13,7 +13,7 @@ use super::lowering::{Keys, Lowering};
 use super::ratchet::is_unchanged;
 use super::schema::{Additional, Node, Type, text};
 use super::{formats, junctors, numbers};
-use crate::tags::{miscounted, too_long};
+use crate::faults::{miscounted, too_long};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {

@@ -2,9 +2,10 @@
 //!
 //! The API server stores such lists, but server-side apply cannot merge them.
 
-use crate::analysis::{Analysis, Check, Descent, Line, Named, Ty, TypeRules, ValueRules, Via};
 use crate::ir::{Pack, TagLine};
-use crate::tags::Semantics;
+use crate::lower::{Analysis, Check, Descent, Semantics, TypeRules, ValueRules, Via};
+use crate::resolve::{Named, Ty};
+use crate::tags::Line;
 
 /// The uniqueness checks that the markers of `types` call for.
 pub(crate) fn analyse<'p>(pack: &'p Pack, types: &[Named<'p>]) -> Analysis<'p> {

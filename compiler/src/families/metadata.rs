@@ -8,10 +8,10 @@ use dv_engine::{
     Trigger, Value, ViolationKind, step,
 };
 
-use crate::analysis::Ty;
+use crate::faults::too_long;
 use crate::formats::{Sink, label_key, label_value};
 use crate::lower::{Getter, Lowering};
-use crate::tags::too_long;
+use crate::resolve::Ty;
 
 const OBJECT_META: &str = "k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta";
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;

@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 
 pub(crate) use self::finding::ALLOW_MARKER;
 use self::finding::Findings;
-use crate::analysis::Named;
 use crate::ir::{FieldDef, Language, Pack, TagLine, TypeDef};
+use crate::resolve::Named;
 use crate::syntax::{self, Tag};
 use crate::{Diagnostic, Rules, pack, tags};
 

@@ -3,8 +3,8 @@
 use super::finding::{Findings, Lint};
 use super::{Chain, is_presence, name};
 use crate::Diagnostic;
-use crate::analysis::{Named, Ty};
 use crate::ir::Pack;
+use crate::resolve::{Named, Ty};
 use crate::syntax::Tag;
 
 pub(super) fn check(pack: &Pack, owner: Named<'_>, findings: &mut Findings<'_>) {

@@ -5,8 +5,9 @@ use dv_engine::Lifecycle;
 
 use super::finding::{Findings, Lint};
 use super::{Chain, field_warning, find, is_presence, name};
-use crate::analysis::{Named, with_holders};
+use crate::analysis::with_holders;
 use crate::ir::{Language, Pack, Type, TypeDef};
+use crate::resolve::Named;
 use crate::syntax::Tag;
 use crate::{Diagnostic, tags};
 

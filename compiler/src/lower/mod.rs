@@ -3,8 +3,11 @@
 //! Whatever cannot fail under those is left out: on create there are no update rules, and a branch
 //! of `ifEnabled` that is off does not exist. Only fields that a closure reads are recorded.
 
+mod check;
 mod getter;
+mod pairing;
 mod shapes;
+mod type_rules;
 mod types;
 
 use std::collections::BTreeSet;
@@ -15,11 +18,14 @@ use dv_engine::{
     BlockId, GraphBuilder, Lifecycle, Operation, Program, Rule, RuleId, RuleSource, Step, call,
 };
 
+pub(crate) use check::{Check, Part, Role, Via, cohorts};
 pub(crate) use getter::Getter;
+pub(crate) use pairing::Semantics;
 use shapes::Shapes;
+pub(crate) use type_rules::{Analysis, Descent, TypeRules, ValueRules};
 
-use crate::analysis::{Check, Member, Route, Ty, cohorts};
 use crate::ir::Language;
+use crate::resolve::{Member, Route, Ty};
 use crate::{Compiled, Config};
 
 /// What Go says when generated code follows a nil pointer.

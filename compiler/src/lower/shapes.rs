@@ -5,8 +5,8 @@ use dv_engine::schema::{
     Dialect, Field, FieldDefault, JsonForm, Message, MessageId, Schema, Shape, Slot,
 };
 
-use crate::analysis::{Class, Member, Named, Ty};
 use crate::ir::{self, Language, Pack};
+use crate::resolve::{Class, Member, Named, Ty};
 
 /// A typedef of a list or map can hold itself. Below this depth, its contents are free-form.
 const MAX_TYPEDEF_DEPTH: u8 = 8;

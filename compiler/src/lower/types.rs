@@ -4,8 +4,10 @@ use ahash::AHashMap;
 use dv_engine::walk::{self, Field, Label};
 use dv_engine::{BlockId, Flow, Step, call, step};
 
-use super::{Lowering, NIL_DEREFERENCE, Reporting, Steps};
-use crate::analysis::{Analysis, Check, Descent, Member, Named, Ty, ValueRules, Via};
+use super::{
+    Analysis, Check, Descent, Lowering, NIL_DEREFERENCE, Reporting, Steps, ValueRules, Via,
+};
+use crate::resolve::{Member, Named, Ty};
 
 /// Types nested deeper than this are lowered later, from a queue, so that the stack stays small.
 const MAX_EAGER_DEPTH: usize = 48;

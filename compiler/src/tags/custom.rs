@@ -2,9 +2,9 @@
 
 use dv_engine::{Flow, step};
 
-use super::{Checks, Scope, TagDef};
-use crate::analysis::{Check, Here, Use};
+use super::{Checks, Here, Scope, TagDef, Use};
 use crate::custom;
+use crate::lower::Check;
 
 pub(super) const CUSTOM_VALIDATION: TagDef = TagDef {
     name: "customValidation",

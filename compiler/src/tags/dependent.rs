@@ -3,8 +3,8 @@
 use dv_engine::{Fault, Flow, Lifecycle, Miscount, Segment, Trigger, ViolationKind, step};
 
 use super::values::named_field;
-use super::{Args, Checks, Problem, Scope, TagDef, require};
-use crate::analysis::{Check, Here};
+use super::{Args, Checks, Here, Problem, Scope, TagDef, require};
+use crate::lower::Check;
 
 pub(super) const DEPENDENT_REQUIRED: TagDef = TagDef {
     name: "dependentRequired",

@@ -3,8 +3,8 @@
 
 use dv_engine::walk;
 
-use super::{Checks, Problem, Scope, Semantics, TagDef, Takes, require};
-use crate::analysis::{Check, Here, Role, Via};
+use super::{Checks, Here, Problem, Scope, TagDef, Takes, require};
+use crate::lower::{Check, Role, Semantics, Via};
 
 pub(super) const EACH_VAL: TagDef = TagDef {
     name: "eachVal",

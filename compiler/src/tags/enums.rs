@@ -3,10 +3,11 @@
 use dv_engine::{Constraint, Fault, Lifecycle, ViolationKind, quote, require};
 
 use super::prefixes::{IF_DISABLED, IF_ENABLED, undefined_option};
-use super::{Checks, Scope, TagDef};
+use super::{Checks, Here, Placement, Scope, Site, TagDef};
 use crate::Diagnostic;
-use crate::analysis::{Check, Class, Here, Named, Placement, Site, Ty};
 use crate::ir::Constant;
+use crate::lower::Check;
+use crate::resolve::{Class, Named, Ty};
 use crate::syntax;
 
 pub(super) const ENUM: TagDef = TagDef {

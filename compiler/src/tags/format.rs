@@ -2,10 +2,11 @@
 
 use dv_engine::{Constraint, Fault, Flow, require};
 
-use super::values::Print;
-use super::{Checks, Problem, TagDef, Takes};
-use crate::analysis::{Check, Class, Here};
+use super::values::ValuePrinter;
+use super::{Checks, Here, Problem, TagDef, Takes};
 use crate::formats::{FORMATS, Flaw};
+use crate::lower::Check;
+use crate::resolve::Class;
 use crate::syntax::LiteralKind;
 
 pub(super) const FORMAT: TagDef = TagDef {
@@ -30,7 +31,7 @@ fn format<'p>(here: Here<'_, 'p>) -> Checks<'p> {
         Problem::from(format!("unknown format `{name}`"))
             .suggest(name, FORMATS.iter().map(|f| f.name))
     })?;
-    let print = Print::of(here.site.ty);
+    let print = ValuePrinter::of(here.site.ty);
     let check = Check::new(move |_, rule| {
         Some(require(Constraint::text(format.holds), move |cx, at| {
             let text = at.new.as_str().unwrap_or_default();

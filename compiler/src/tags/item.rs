@@ -4,9 +4,9 @@ use dv_engine::walk::ratchet;
 use dv_engine::{Flow, Reader, Segment, Value, quote, step};
 
 use super::values::{Constant, named_field};
-use super::{Args, Checks, Problem, Scope, Semantics, TagDef, Takes, require};
-use crate::analysis::{Check, Here, Route, Ty};
-use crate::lower::{Getter, Lowering};
+use super::{Args, Checks, Here, Problem, Scope, TagDef, Takes, require};
+use crate::lower::{Check, Getter, Lowering, Semantics};
+use crate::resolve::{Route, Ty};
 use crate::syntax::Tag;
 
 pub(super) const ITEM: TagDef = TagDef {
@@ -44,8 +44,8 @@ impl<'p> Selector<'p> {
         tag.args.iter().map(key).collect::<Result<_, _>>().map(Self)
     }
 
-    pub(super) fn lower(&self, lowering: &mut Lowering<'p>) -> Finder {
-        Finder(
+    pub(super) fn lower(&self, lowering: &mut Lowering<'p>) -> ItemFinder {
+        ItemFinder(
             self.0.iter().map(|(route, value)| (lowering.getter(route), value.clone())).collect(),
         )
     }
@@ -62,9 +62,9 @@ impl std::fmt::Display for Selector<'_> {
 }
 
 /// A [`Selector`] as a closure captures it.
-pub(super) struct Finder(Box<[(Getter, Constant)]>);
+pub(super) struct ItemFinder(Box<[(Getter, Constant)]>);
 
-impl Finder {
+impl ItemFinder {
     /// The first item that matches, and its index.
     pub(super) fn find<'a>(
         &self,

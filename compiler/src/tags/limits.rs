@@ -5,8 +5,10 @@ use std::ops::RangeInclusive;
 use dv_engine::{BadValue, Constraint, Fault, Value, ViolationKind, require};
 
 use super::values::{Constant, decimal};
-use super::{Checks, Problem, Scope, TagDef, Takes};
-use crate::analysis::{Check, Class, Here};
+use super::{Checks, Here, Problem, Scope, TagDef, Takes};
+use crate::faults::{count, miscounted, too_long};
+use crate::lower::Check;
+use crate::resolve::Class;
 use crate::syntax::{LiteralKind, Payload};
 
 const MAX_PROPERTIES_BOUND: usize = 100_000;
@@ -151,19 +153,6 @@ fn at_most<'p>(here: Here<'_, 'p>, max: usize) -> Check<'p> {
 fn at_least<'p>(here: Here<'_, 'p>, min: usize) -> Check<'p> {
     let fault = move |len| miscounted(ViolationKind::TooFew, len, "least", min);
     size(here, fault, Constraint::count(min..=usize::MAX))
-}
-
-pub(crate) fn miscounted(kind: ViolationKind, len: usize, end: &str, bound: usize) -> Fault {
-    Fault::new(kind, format!("must have at {end} {}", count(bound, "item")))
-        .value(BadValue::number(len))
-}
-
-pub(crate) fn too_long(max: usize, unit: &str) -> Fault {
-    Fault::new(ViolationKind::TooLong, format!("may not be more than {}", count(max, unit)))
-}
-
-fn count(n: usize, unit: &str) -> String {
-    format!("{n} {unit}{}", if n == 1 { "" } else { "s" })
 }
 
 fn string_bound(here: Here<'_, '_>) -> Result<usize, Problem> {

@@ -1,14 +1,11 @@
 //! What makes two items of a list the same item: `listType`, `listMapKey`, `unique`, `customUnique`.
 
-use dv_engine::{
-    BlockId, Fault, Flow, Identity, Index, RuleSource, Segment, Step, Trigger, ViolationKind, step,
-    walk,
-};
+use dv_engine::{Fault, Flow, Index, RuleSource, Segment, Trigger, ViolationKind, step};
 
-use super::values::{Print, named_field};
-use super::{Checks, Problem, TagDef, Takes};
-use crate::analysis::{Check, Here, Placement, Role, Route, Site, Ty, Use, ValueRules};
-use crate::lower::Lowering;
+use super::values::{ValuePrinter, named_field};
+use super::{Checks, Here, Placement, Problem, Site, TagDef, Takes, Use};
+use crate::lower::{Check, Part, Role, Semantics, ValueRules};
+use crate::resolve::Ty;
 use crate::syntax::LiteralKind;
 
 pub(super) const LIST_TYPE: TagDef = TagDef {
@@ -56,18 +53,6 @@ pub(super) const CUSTOM_UNIQUE: TagDef = TagDef {
 const DECLARING: &[&TagDef] = &[&LIST_TYPE, &UNIQUE];
 const FAMILY: &[&TagDef] = &[&LIST_TYPE, &UNIQUE, &LIST_MAP_KEY, &CUSTOM_UNIQUE];
 
-/// How the items of a list are told apart.
-#[derive(Clone, Default)]
-pub(crate) enum Semantics<'p> {
-    /// They are not.
-    #[default]
-    Atomic,
-    /// By value.
-    Set,
-    /// By these keys.
-    Map(Vec<Route<'p>>),
-}
-
 impl<'p> Semantics<'p> {
     pub(super) fn of(here: Here<'_, 'p>) -> Self {
         Self::at(here.uses, &here.site.path, here.site.ty)
@@ -112,32 +97,10 @@ impl<'p> Semantics<'p> {
         }
     }
 
-    pub(super) fn identity(&self, lowering: &mut Lowering<'p>) -> Option<Identity> {
-        match self {
-            Self::Atomic => None,
-            Self::Set => Some(Identity::Whole),
-            Self::Map(keys) => {
-                Some(Identity::Keys(keys.iter().map(|key| lowering.getter(key).slots).collect()))
-            }
-        }
-    }
-
-    /// The closure that runs `block` on each element of a list or map of type `ty`.
-    pub(crate) fn each_element(
-        &self,
-        lowering: &mut Lowering<'p>,
-        ty: Ty<'p>,
-        block: BlockId,
-    ) -> Step {
-        if !ty.is_list() {
-            return walk::each_value(ty.element().is_some_and(|value| value.pointer), block);
-        }
-        walk::each_item(lowering.is_update().then(|| self.identity(lowering)).flatten(), block)
-    }
-
     /// The check that no item of a list of type `ty` repeats an earlier one, unless it is atomic.
     pub(crate) fn uniqueness(self, ty: Ty<'p>) -> Option<Check<'p>> {
-        let print = Print::undereferenced(ty.element().filter(|_| !matches!(self, Self::Atomic))?);
+        let print =
+            ValuePrinter::undereferenced(ty.element().filter(|_| !matches!(self, Self::Atomic))?);
         Some(Check::new(move |lowering, rule| {
             let identity = self.identity(lowering)?;
             let trigger = Trigger::Repeat(identity.clone());
@@ -210,8 +173,7 @@ fn declare<'p>(here: Here<'_, 'p>, kinds: &[&str]) -> Checks<'p> {
     }
     let mark = peers.clone().last().and_then(|last| last.site.level);
     let decisive = peers.clone().find(|other| other.tag.value() != "atomic").unwrap_or(here);
-    let parts =
-        here.peers(FAMILY).map(|peer| crate::analysis::Part { mark, ..peer.part() }).collect();
+    let parts = here.peers(FAMILY).map(|peer| Part { mark, ..peer.part() }).collect();
     let source = Some(decisive.line.source("tag"));
     let check = Semantics::of(here).uniqueness(ty).map(|check| Check {
         mark,

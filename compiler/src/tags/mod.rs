@@ -6,12 +6,14 @@ mod dependent;
 mod each;
 mod enums;
 mod format;
+mod here;
 mod item;
 mod limits;
 mod lists;
 mod modes;
 mod prefixes;
 mod presence;
+mod site;
 mod subfield;
 mod testing;
 mod unions;
@@ -25,15 +27,15 @@ use dv_engine::Lifecycle;
 pub use crate::formats::{FORMATS, Format};
 pub(crate) use custom::custom_name;
 pub(crate) use enums::check_constants;
-#[cfg(feature = "crd")]
-pub(crate) use limits::miscounted;
-pub(crate) use limits::too_long;
-pub(crate) use lists::{Semantics, forbid_nil_items};
+pub(crate) use here::Here;
+pub(crate) use lists::forbid_nil_items;
 pub(crate) use presence::optional;
+pub(crate) use site::{Layer, Line, Placement, Site, Use};
 pub(crate) use subfield::borrows;
 
 use crate::Diagnostic;
-use crate::analysis::{Check, Here, Line, Member, Site, Ty};
+use crate::lower::Check;
+use crate::resolve::{Member, Ty};
 use crate::suggest::closest;
 use crate::syntax::{self, LiteralKind, Payload, Tag};
 

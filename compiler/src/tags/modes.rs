@@ -7,10 +7,9 @@ use dv_engine::{BlockId, Flow, Segment, step};
 
 use super::presence::forbidden;
 use super::values::Constant;
-use super::{Args, Checks, Problem, Scope, TagDef, Takes};
-use crate::analysis::{Check, Class, Here, Part, Site};
-use crate::lower::NIL_DEREFERENCE;
-use crate::lower::{Lowering, Reporting};
+use super::{Args, Checks, Here, Problem, Scope, Site, TagDef, Takes};
+use crate::lower::{Check, Lowering, NIL_DEREFERENCE, Part, Reporting};
+use crate::resolve::Class;
 
 pub(super) const MODE_DISCRIMINATOR: TagDef = TagDef {
     name: "modeDiscriminator",

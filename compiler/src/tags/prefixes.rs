@@ -2,8 +2,8 @@
 
 use dv_engine::{Fault, Lifecycle, ViolationKind, quote, step};
 
-use super::{Args, Checks, Problem, Scope, TagDef, Takes};
-use crate::analysis::{Check, Here, Role, Site};
+use super::{Args, Checks, Here, Problem, Scope, Site, TagDef, Takes};
+use crate::lower::{Check, Role};
 use crate::syntax::Tag;
 
 pub(super) const ALPHA: TagDef = TagDef {

@@ -2,8 +2,9 @@
 
 use dv_engine::{Fault, Flow, Lifecycle, Trigger, Value, ViolationKind, step};
 
-use super::{Checks, Problem, Scope, TagDef};
-use crate::analysis::{Check, Here, Role, Ty};
+use super::{Checks, Here, Problem, Scope, TagDef};
+use crate::lower::{Check, Role};
+use crate::resolve::Ty;
 use crate::syntax;
 
 pub(super) const REQUIRED: TagDef = TagDef {

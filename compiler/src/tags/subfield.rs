@@ -5,10 +5,10 @@ use dv_engine::{Flow, Segment, Trigger, step};
 
 use super::presence::{self, FORBIDDEN, OPTIONAL, REQUIRED};
 use super::values::named_field;
-use super::{Args, Checks, Problem, Scope, TagDef, Takes, require};
-use crate::analysis::{Check, Here, Role, Route, Use};
+use super::{Args, Checks, Here, Problem, Scope, TagDef, Takes, Use, require};
 use crate::ir::TagLine;
-use crate::lower::NIL_DEREFERENCE;
+use crate::lower::{Check, NIL_DEREFERENCE, Role};
+use crate::resolve::Route;
 use crate::syntax;
 
 pub(super) const SUBFIELD: TagDef = TagDef {

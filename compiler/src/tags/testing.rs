@@ -2,8 +2,8 @@
 
 use dv_engine::{Fault, Lifecycle, step};
 
-use super::{Args, Checks, Problem, TagDef, Takes};
-use crate::analysis::{Check, Here};
+use super::{Args, Checks, Here, Problem, TagDef, Takes};
+use crate::lower::Check;
 
 pub(super) const VALIDATE_FALSE: TagDef = TagDef {
     name: "validateFalse",

@@ -8,10 +8,10 @@ use dv_engine::{
     quote, step,
 };
 
-use super::item::{Finder, ITEM, Selector};
-use super::{Args, Checks, Problem, Scope, TagDef};
-use crate::analysis::{Check, Class, Here, Route};
-use crate::lower::{Getter, Lowering};
+use super::item::{ITEM, ItemFinder, Selector};
+use super::{Args, Checks, Here, Problem, Scope, TagDef};
+use crate::lower::{Check, Getter, Lowering};
+use crate::resolve::{Class, Route};
 
 pub(super) const UNION_MEMBER: TagDef = TagDef {
     name: "unionMember",
@@ -20,7 +20,7 @@ pub(super) const UNION_MEMBER: TagDef = TagDef {
     example: "+k8s:unionMember(union: \"source\")",
     doc: "Exactly one member of the union must be set. With a discriminator, it must be the one whose \
           `memberName`, by default its Go name, the discriminator holds.",
-    apply: |here| member(here, &[&UNION_MEMBER], Kind::ExactlyOne),
+    apply: |here| member(here, &[&UNION_MEMBER], Cardinality::ExactlyOne),
     ..TagDef::BASE
 };
 
@@ -28,7 +28,7 @@ pub(super) const ZERO_OR_ONE_OF_MEMBER: TagDef = TagDef {
     name: "zeroOrOneOfMember",
     example: "+k8s:item(type: \"Approved\")=+k8s:zeroOrOneOfMember",
     doc: "At most one member of the union may be set.",
-    apply: |here| member(here, &[&ZERO_OR_ONE_OF_MEMBER], Kind::AtMostOne),
+    apply: |here| member(here, &[&ZERO_OR_ONE_OF_MEMBER], Cardinality::AtMostOne),
     ..UNION_MEMBER
 };
 
@@ -56,19 +56,19 @@ pub(super) const UNION_DISCRIMINATOR: TagDef = TagDef {
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum Cardinality {
     ExactlyOne,
     AtMostOne,
 }
 
 #[derive(Clone)]
-enum Source<'p> {
+enum MemberSource<'p> {
     Field(Route<'p>),
     Item(Selector<'p>),
 }
 
 #[derive(Clone)]
-struct Names {
+struct MemberNames {
     /// How messages name it.
     label: String,
     /// The discriminator's value for it.
@@ -80,8 +80,8 @@ fn union_name<'h>(here: &'h Here<'_, '_>) -> &'h str {
 }
 
 /// What a member tag stands on.
-fn describe<'p>(here: Here<'_, 'p>) -> Result<(Names, Source<'p>), Problem> {
-    let names = |label: &str, default| Names {
+fn describe<'p>(here: Here<'_, 'p>) -> Result<(MemberNames, MemberSource<'p>), Problem> {
+    let names = |label: &str, default| MemberNames {
         label: label.to_owned(),
         selected_by: here.tag.arg("memberName").unwrap_or(default).to_owned(),
     };
@@ -90,7 +90,7 @@ fn describe<'p>(here: Here<'_, 'p>) -> Result<(Names, Source<'p>), Problem> {
         return match route.member.json() {
             "" => Err(Problem::from("a union member needs a JSON name")
                 .help("add a `json:\"name\"` struct tag")),
-            json => Ok((names(json, &route.member.def.name), Source::Field(route.clone()))),
+            json => Ok((names(json, &route.member.def.name), MemberSource::Field(route.clone()))),
         };
     }
     let mut outer = here.uses[..here.index].iter().rev();
@@ -102,13 +102,13 @@ fn describe<'p>(here: Here<'_, 'p>) -> Result<(Names, Source<'p>), Problem> {
     })?;
     // Upstream cuts the path at its last dot, even one inside a key.
     let label = here.site.path.rsplit('.').next().unwrap_or_default();
-    Ok((names(label, ""), Source::Item(Selector::new(here.site.ty, &item.tag)?)))
+    Ok((names(label, ""), MemberSource::Item(Selector::new(here.site.ty, &item.tag)?)))
 }
 
-fn member<'p>(here: Here<'_, 'p>, defs: &'static [&TagDef], kind: Kind) -> Checks<'p> {
+fn member<'p>(here: Here<'_, 'p>, defs: &'static [&TagDef], kind: Cardinality) -> Checks<'p> {
     let (_, source) = describe(here)?;
     let earlier = here.peers(defs).take_while(|other| other.index != here.index);
-    if matches!(source, Source::Item(_))
+    if matches!(source, MemberSource::Item(_))
         && earlier.into_iter().any(|o| union_name(&o) == union_name(&here))
     {
         return Err(Problem::from("this item is already a member of the union")
@@ -124,11 +124,11 @@ fn member<'p>(here: Here<'_, 'p>, defs: &'static [&TagDef], kind: Kind) -> Check
         let mut members: Vec<_> = tags.iter().filter_map(|&tag| describe(tag).ok()).collect();
         let names: Vec<_> = members.iter().map(|(names, _)| names.clone()).collect();
         // For items, upstream sorts the tests but not the names that go with them.
-        if matches!(source, Source::Item(_)) {
+        if matches!(source, MemberSource::Item(_)) {
             members.sort_by(|a, b| a.0.label.cmp(&b.0.label));
         }
         let discriminator = (here.siblings(&[&UNION_DISCRIMINATOR]))
-            .filter(|tag| kind == Kind::ExactlyOne && union_name(tag) == name)
+            .filter(|tag| kind == Cardinality::ExactlyOne && union_name(tag) == name)
             .last();
         let parts = tags.iter().chain(&discriminator).map(|tag| tag.sibling_part()).collect();
         let discriminator = discriminator.and_then(|tag| tag.site.route.clone());
@@ -151,21 +151,21 @@ fn member<'p>(here: Here<'_, 'p>, defs: &'static [&TagDef], kind: Kind) -> Check
     Ok(unions.into_iter().map(check).collect())
 }
 
-enum Test {
+enum PresenceTest {
     Field(Getter),
-    Item(Finder),
+    Item(ItemFinder),
 }
 
-impl<'p> Source<'p> {
-    fn lower(&self, lowering: &mut Lowering<'p>) -> Test {
+impl<'p> MemberSource<'p> {
+    fn lower(&self, lowering: &mut Lowering<'p>) -> PresenceTest {
         match self {
-            Self::Field(route) => Test::Field(lowering.getter(route)),
-            Self::Item(selector) => Test::Item(selector.lower(lowering)),
+            Self::Field(route) => PresenceTest::Field(lowering.getter(route)),
+            Self::Item(selector) => PresenceTest::Item(selector.lower(lowering)),
         }
     }
 }
 
-impl Test {
+impl PresenceTest {
     #[inline(always)]
     fn is_set<'a>(&self, reader: Reader<'a>, parent: &Value<'a>) -> bool {
         match self {
@@ -177,21 +177,21 @@ impl Test {
 
 struct Union {
     rule: RuleId,
-    kind: Kind,
-    tests: Box<[Test]>,
-    names: Vec<Names>,
+    kind: Cardinality,
+    tests: Box<[PresenceTest]>,
+    names: Vec<MemberNames>,
 }
 
 impl Union {
     /// How many members may be set.
     fn allowed(&self) -> RangeInclusive<u32> {
-        u32::from(self.kind == Kind::ExactlyOne)..=1
+        u32::from(self.kind == Cardinality::ExactlyOne)..=1
     }
 
     fn miscount(&self) -> Option<Miscount> {
         let members = self.tests.iter().map(|test| match test {
-            Test::Field(getter) => getter.direct(),
-            Test::Item(_) => None,
+            PresenceTest::Field(getter) => getter.direct(),
+            PresenceTest::Item(_) => None,
         });
         Some(Miscount {
             given: None,
@@ -202,7 +202,8 @@ impl Union {
 
     /// Whether there is an old value in which the same members are set.
     fn is_unchanged<'a>(&self, reader: Reader<'a>, at: &At<'_, 'a>) -> bool {
-        let same = |test: &Test| test.is_set(reader, &at.new) == test.is_set(reader, &at.old);
+        let same =
+            |test: &PresenceTest| test.is_set(reader, &at.new) == test.is_set(reader, &at.old);
         !at.old.is_nil() && self.tests.iter().all(same)
     }
 
@@ -220,8 +221,8 @@ impl Union {
             let set = format!("{{{}}}", set.collect::<Vec<_>>().join(", "));
             let (value, amount, origin) = match self.kind {
                 _ if count == 0 => ("", "one", "union"),
-                Kind::ExactlyOne => (&set[..], "exactly one", "union"),
-                Kind::AtMostOne => (&set[..], "at most one", "zeroOrOneOf"),
+                Cardinality::ExactlyOne => (&set[..], "exactly one", "union"),
+                Cardinality::AtMostOne => (&set[..], "at most one", "zeroOrOneOf"),
             };
             fault(value, format!("must specify {amount} of: {}", all.join(", "))).origin(origin)
         })

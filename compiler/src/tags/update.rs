@@ -10,9 +10,9 @@ use dv_engine::{
 };
 
 use super::presence::is_set;
-use super::{Checks, Problem, Scope, Semantics, TagDef, Takes};
-use crate::analysis::{Check, Class, Here, Part, Ty};
-use crate::lower::Reporting;
+use super::{Checks, Here, Problem, Scope, TagDef, Takes};
+use crate::lower::{Check, Part, Reporting, Semantics};
+use crate::resolve::{Class, Ty};
 use crate::syntax::LiteralKind;
 
 pub(super) const IMMUTABLE: TagDef = TagDef {

@@ -2,9 +2,10 @@
 
 use dv_engine::{BadValue, Fault, Flow, Lifecycle, Reader, Value, quote, step};
 
-use super::{Checks, Problem, TagDef, Takes};
-use crate::analysis::{Check, Class, Here, Route, Ty};
+use super::{Checks, Here, Problem, TagDef, Takes};
 use crate::ir::Language;
+use crate::lower::Check;
+use crate::resolve::{Class, Route, Ty};
 use crate::syntax::{Literal, LiteralKind, Payload};
 
 pub(super) const NEQ: TagDef = TagDef {
@@ -19,7 +20,7 @@ pub(super) const NEQ: TagDef = TagDef {
 
 fn neq<'p>(here: Here<'_, 'p>) -> Checks<'p> {
     let Payload::Literal(literal) = &here.tag.payload else { return Ok(Vec::new()) };
-    let (banned, print) = (Constant::of(literal, here.site.ty)?, Print::of(here.site.ty));
+    let (banned, print) = (Constant::of(literal, here.site.ty)?, ValuePrinter::of(here.site.ty));
     Ok(vec![Check::new(move |_, rule| {
         let banned = banned.clone();
         Some(step(move |cx, at| match banned.equals(at.new) {
@@ -98,12 +99,12 @@ pub(super) fn named_field<'p>(ty: Ty<'p>, json: &str) -> Result<Route<'p>, Probl
 
 /// How upstream prints an offending value, which depends on its Go type.
 #[derive(Clone, Copy)]
-pub(super) struct Print {
+pub(super) struct ValuePrinter {
     /// Only a plain `string` is quoted. Everything else, named strings too, is JSON.
     quoted: bool,
 }
 
-impl Print {
+impl ValuePrinter {
     pub(super) fn of(ty: Ty<'_>) -> Self {
         Self { quoted: matches!(ty.class, Class::String) && ty.named.is_none() }
     }

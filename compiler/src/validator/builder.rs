@@ -7,9 +7,9 @@ use std::sync::Arc;
 use dv_engine::Lifecycle;
 
 use super::{Gates, Shared, Validator};
-use crate::analysis::{Member, Named};
 use crate::custom::Function;
 use crate::ir::Pack;
+use crate::resolve::{Member, Named};
 use crate::suggest::closest;
 use crate::{Call, Config, Diagnostic, Diagnostics, Rules};
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use dv_engine::{BlockId, Lifecycle, RuleId, RuleSource, Step};
 
-use crate::lower::{Lowering, Reporting};
+use super::{Lowering, Reporting};
 
 /// Builds a check's closure for one operation and set of options, if it has anything to do there.
 pub(crate) type Build<'p> = Rc<dyn Fn(&mut Lowering<'p>, &Reporting) -> Option<Step> + 'p>;
 
-/// What a check is for.
+/// What a check is for. Lowering treats presence gates apart, since a walk tests presence itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     /// It examines a value.
@@ -28,8 +28,11 @@ pub(crate) enum Role {
 /// A way from a value to the values that are validated by their own type's rules.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Via {
+    /// The value has a named type of its own.
     Itself,
+    /// The keys of a map have one.
     Keys,
+    /// The items of a list, or the values of a map, have one.
     Values,
 }
 
@@ -42,6 +45,8 @@ pub(crate) struct Part {
     pub(crate) mark: Option<Lifecycle>,
 }
 
+/// One rule on one value, as a tag asks for it. It becomes a closure once the operation and the
+/// options are known.
 #[derive(Clone)]
 pub(crate) struct Check<'p> {
     pub(crate) role: Role,
@@ -49,8 +54,10 @@ pub(crate) struct Check<'p> {
     pub(crate) gate: bool,
     /// A failure is not reported.
     pub(crate) silent: bool,
-    /// Empty for the default cohort.
+    /// The group of checks that its gates can stop, such as those of one `subfield`. It is empty for
+    /// the default cohort, whose gates stop every other.
     pub(crate) cohort: String,
+    /// The `alpha` or `beta` that its violations carry.
     pub(crate) mark: Option<Lifecycle>,
     /// It marks its errors itself, so a prefix directly around it changes nothing.
     pub(crate) marks_itself: bool,
@@ -64,6 +71,7 @@ pub(crate) struct Check<'p> {
     pub(crate) on_parent: bool,
     /// The tag line that it reports. Filled in by the analysis.
     pub(crate) source: Option<Arc<RuleSource>>,
+    /// The tags that it enforces. A merged rule, such as a union, has several.
     pub(crate) parts: Vec<Part>,
     pub(crate) build: Build<'p>,
 }
@@ -103,6 +111,7 @@ impl<'p> Check<'p> {
         Self { role, ..Self::composite(|_, _| None) }
     }
 
+    /// Makes its failure stop the rest of its cohort.
     pub(crate) fn gate(self) -> Self {
         Self { gate: true, ..self }
     }
@@ -111,10 +120,12 @@ impl<'p> Check<'p> {
         Self { parameterless: true, ..self }
     }
 
+    /// Defers it by one round, so that it runs after the plain checks of its value.
     pub(crate) fn late(self) -> Self {
         Self { lateness: self.lateness.max(1), ..self }
     }
 
+    /// Moves it to the struct or list that holds the tagged value, where it runs late.
     pub(crate) fn on_parent(self) -> Self {
         Self { on_parent: true, ..self.late() }
     }

@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use dv_engine::RuleSource;
 
-use super::check::{Check, Part};
-use super::site::{Line, Use};
+use super::{Line, Problem, TagDef, Use};
 use crate::Diagnostic;
-use crate::tags::{Problem, TagDef};
+use crate::lower::{Check, Part};
 
-/// One [`Use`] among all those of its type.
+/// The tag being interpreted: one [`Use`], with access to all the others on the same type.
 #[derive(Clone, Copy)]
 pub(crate) struct Here<'h, 'p> {
     pub(crate) uses: &'h [Use<'p>],
@@ -28,6 +27,7 @@ impl<'p> Deref for Here<'_, 'p> {
 }
 
 impl<'h, 'p> Here<'h, 'p> {
+    /// Another use on the same type, by its index.
     pub(crate) fn at(self, index: usize) -> Self {
         Self { index, ..self }
     }
@@ -63,7 +63,7 @@ impl<'h, 'p> Here<'h, 'p> {
         Part { below: String::new(), source: self.line.source("tag"), mark: None }
     }
 
-    /// The same, for a check that runs on the tagged value's parent.
+    /// This tag as `rules explain` lists it, for a check that runs on the tagged value's parent.
     pub(crate) fn sibling_part(self) -> Part {
         let below = &self.site.path[self.site.parent_path().map_or(0, str::len)..];
         Part { below: below.to_owned(), ..self.part() }

@@ -8,10 +8,10 @@ use std::rc::Rc;
 
 use dv_engine::Lifecycle;
 
-use super::ty::{Member, Named, Route, Ty};
+use super::{Problem, Scope, TagDef};
 use crate::ir::{Position, TagLine};
+use crate::resolve::{Member, Named, Route, Ty};
 use crate::syntax::{self, Tag};
-use crate::tags::{self, Problem, Scope, TagDef};
 use crate::{Diagnostic, Severity};
 
 /// Upstream gives up on `subfield` tags that borrow from one another this deeply.
@@ -105,17 +105,18 @@ pub(crate) struct Use<'p> {
     pub(crate) payload: Option<usize>,
     /// For a `subfield`, the uses of the tags written on that field itself.
     pub(crate) borrowed: Vec<usize>,
-    /// It is one of those. Whatever is wrong with it is reported where it is written.
+    /// A `subfield` has borrowed this use from its field. Whatever is wrong with the tag is reported
+    /// where it is written, and not again here.
     pub(crate) is_borrowed: bool,
 }
 
 /// Whose tags are being analysed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Layer {
-    /// Those in the source.
+    /// The tags that are written in the source.
     #[default]
     Source,
-    /// Those that overlays add. They run as a pass of their own, wherever their type occurs, with
+    /// The tags that overlays add. They run as a pass of their own, wherever their type occurs, with
     /// the source's tags as context.
     Overlay,
 }
@@ -127,6 +128,7 @@ pub(crate) struct Placement<'p> {
     pub(crate) diagnostics: Vec<Diagnostic>,
     /// The fields whose tags have been borrowed already, by path.
     lent: Vec<Rc<str>>,
+    /// How many `subfield` tags are borrowing from one another at this moment.
     borrowing: u8,
     layer: Layer,
 }
@@ -159,9 +161,9 @@ impl<'p> Placement<'p> {
     fn line(&mut self, line: Line<'p>, site: &Site<'p>) -> Option<usize> {
         let text = &line.line.text;
         let name = syntax::outermost_name(text);
-        if tags::find(name).is_none() {
+        if super::find(name).is_none() {
             // Upstream passes over such a line in silence.
-            if let Some(problem) = tags::misspelling(name) {
+            if let Some(problem) = super::misspelling(name) {
                 self.report(line.warning(&(0..name.len() + 1), problem));
             }
             return None;
@@ -191,7 +193,7 @@ impl<'p> Placement<'p> {
     ) -> Result<(), (Range<usize>, Problem)> {
         for tag in chain {
             let blame = |problem| (tag.span.clone(), problem);
-            let def = tags::admit(&tag, site.scope).map_err(blame)?;
+            let def = super::admit(&tag, site.scope).map_err(blame)?;
             let inner =
                 def.descend.map(|descend| descend(&site, &tag)).transpose().map_err(blame)?;
             let payload = inner.is_some().then_some(self.uses.len() + 1);
@@ -206,7 +208,7 @@ impl<'p> Placement<'p> {
     /// Gives the first `subfield` that names a field the tags written on that field.
     fn borrow_for(&mut self, index: usize) {
         let subfield = &self.uses[index];
-        let Some(payload) = subfield.payload.filter(|_| tags::borrows(subfield)) else { return };
+        let Some(payload) = subfield.payload.filter(|_| super::borrows(subfield)) else { return };
         let site = self.uses[payload].site.clone();
         let Some(member) = site.member() else { return };
         if self.borrowing < MAX_BORROWING && !self.lent.contains(&site.path) {
