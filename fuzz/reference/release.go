@@ -9,16 +9,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/version"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	baseversion "k8s.io/component-base/version"
 	_ "k8s.io/kubernetes/pkg/features"
 
 	"dv/reference/oracle"
 )
-
-var release = version.MustParse(baseversion.DefaultKubeBinaryVersion)
 
 type storedKind struct {
 	APIVersion string `json:"apiVersion"`
@@ -54,25 +50,11 @@ func storedKinds() []storedKind {
 	for gvk, goType := range scheme.AllKnownTypes() {
 		object := reflect.New(goType).Interface()
 		if _, ok := object.(metav1.Object); ok && gvk.Version != runtime.APIVersionInternal {
-			kinds = append(kinds, storedKind{gvk.GroupVersion().String(), gvk.Kind, oracle.TypeName(goType), removed(gvk, object)})
+			kinds = append(kinds, storedKind{gvk.GroupVersion().String(), gvk.Kind, oracle.TypeName(goType), oracle.IsRemoved(gvk, object)})
 		}
 	}
 	slices.SortFunc(kinds, func(a, b storedKind) int {
 		return cmp.Or(cmp.Compare(a.APIVersion, b.APIVersion), cmp.Compare(a.Kind, b.Kind))
 	})
 	return kinds
-}
-
-// removed says whether the release no longer serves the object's version.
-func removed(gvk schema.GroupVersionKind, object any) bool {
-	// These two left pkg/registry before types recorded their lifecycle.
-	if gvk.Version == "v1alpha1" && (gvk.Group == "rbac.authorization.k8s.io" || gvk.Group == "node.k8s.io") {
-		return true
-	}
-	lifecycle, ok := object.(interface{ APILifecycleRemoved() (int, int) })
-	if !ok {
-		return false
-	}
-	major, minor := lifecycle.APILifecycleRemoved()
-	return major != 0 && release.AtLeast(version.MajorMinor(uint(major), uint(minor)))
 }

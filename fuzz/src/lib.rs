@@ -11,6 +11,7 @@ pub mod crds;
 mod generate;
 pub mod reference;
 pub mod schemas;
+pub mod server;
 mod subject;
 mod suite;
 pub mod targets;

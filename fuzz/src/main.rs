@@ -12,6 +12,10 @@ fn main() -> Result<ExitCode> {
         [command, only] if command == "record" && only == "crds" => {
             return dv_fuzz::crds::record().map(|()| ExitCode::SUCCESS);
         }
+        [command, rest @ ..] if command == "server" => {
+            let is_clean = dv_fuzz::server::command(rest)?;
+            return Ok(if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+        }
         [name, cases] => (name, cases.parse()?, 0),
         [name, cases, seed] => (name, cases.parse()?, seed.parse()?),
         _ => bail!(

@@ -1,5 +1,6 @@
 //! Builds and talks to the Go reference. `reference/oracle/serve.go` is the other end.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -142,30 +143,19 @@ impl Reference {
     }
 
     fn send(&mut self, task: Task, given: Duration, cases: &[Case]) -> Result<()> {
-        fn number(out: &mut Vec<u8>, number: usize) {
-            out.extend((number as u32).to_le_bytes());
-        }
-        fn bytes(out: &mut Vec<u8>, bytes: impl AsRef<[u8]>) {
-            number(out, bytes.as_ref().len());
-            out.extend(bytes.as_ref());
-        }
         let out = &mut Vec::new();
-        number(out, task as usize);
-        number(out, given.as_millis().try_into()?);
-        number(out, cases.len());
+        write_number(out, task as usize);
+        write_number(out, given.as_millis().try_into()?);
+        write_number(out, cases.len());
         for case in cases {
-            bytes(out, &case.ty);
-            bytes(out, &case.object.0);
-            number(out, case.old.iter().len());
-            case.old.iter().for_each(|old| bytes(out, &old.0));
-            bytes(out, &case.subresource);
-            number(out, case.options.len());
-            for (name, &is_on) in &case.options {
-                bytes(out, name);
-                number(out, is_on.into());
-            }
-            number(out, case.defaults.into());
-            number(out, case.metadata.into());
+            write_bytes(out, &case.ty);
+            write_bytes(out, &case.object.0);
+            write_number(out, case.old.iter().len());
+            case.old.iter().for_each(|old| write_bytes(out, &old.0));
+            write_bytes(out, &case.subresource);
+            write_switches(out, &case.options);
+            write_number(out, case.defaults.into());
+            write_number(out, case.metadata.into());
         }
         Ok(self.process.stdin.as_mut().context("no pipe")?.write_all(out)?)
     }
@@ -196,20 +186,37 @@ fn read_answer(input: &mut impl BufRead) -> io::Result<Answer> {
     Ok(if complaint.is_empty() { Answer::Errors(errors) } else { Answer::Undecodable(complaint) })
 }
 
-fn read_number(input: &mut impl Read) -> io::Result<u32> {
+pub(crate) fn write_number(out: &mut Vec<u8>, number: usize) {
+    out.extend((number as u32).to_le_bytes());
+}
+
+pub(crate) fn write_bytes(out: &mut Vec<u8>, bytes: impl AsRef<[u8]>) {
+    write_number(out, bytes.as_ref().len());
+    out.extend_from_slice(bytes.as_ref());
+}
+
+pub(crate) fn write_switches(out: &mut Vec<u8>, switches: &BTreeMap<String, bool>) {
+    write_number(out, switches.len());
+    for (name, &is_on) in switches {
+        write_bytes(out, name);
+        write_number(out, is_on.into());
+    }
+}
+
+pub(crate) fn read_number(input: &mut impl Read) -> io::Result<u32> {
     let mut bytes = [0; 4];
     input.read_exact(&mut bytes)?;
     Ok(u32::from_le_bytes(bytes))
 }
 
-fn read_bytes(input: &mut impl Read) -> io::Result<Vec<u8>> {
+pub(crate) fn read_bytes(input: &mut impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; read_number(input)? as usize];
     input.read_exact(&mut bytes)?;
     Ok(bytes)
 }
 
 /// A Go string may hold any bytes. dv's paths and messages are Rust strings.
-fn read_text(input: &mut impl Read) -> io::Result<String> {
+pub(crate) fn read_text(input: &mut impl Read) -> io::Result<String> {
     let text = String::from_utf8(read_bytes(input)?);
     Ok(text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }

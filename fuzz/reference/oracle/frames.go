@@ -26,19 +26,34 @@ func (w Writer) Texts(texts ...string) {
 	}
 }
 
-// reader keeps its first error and reads zeros from then on.
-type reader struct {
+// Reader reads what a Writer writes. It keeps its first error and reads zeros from then on.
+type Reader struct {
 	in  *bufio.Reader
-	err error
+	Err error
 }
 
-func (r *reader) fill(buffer []byte) []byte {
-	if r.err == nil {
-		_, r.err = io.ReadFull(r.in, buffer)
+// NewReader buffers in.
+func NewReader(in io.Reader) *Reader { return &Reader{in: bufio.NewReaderSize(in, 1<<16)} }
+
+func (r *Reader) fill(buffer []byte) []byte {
+	if r.Err == nil {
+		_, r.Err = io.ReadFull(r.in, buffer)
 	}
 	return buffer
 }
 
-func (r *reader) number() int { return int(binary.LittleEndian.Uint32(r.fill(make([]byte, 4)))) }
+// Number reads a number.
+func (r *Reader) Number() int { return int(binary.LittleEndian.Uint32(r.fill(make([]byte, 4)))) }
 
-func (r *reader) bytes() []byte { return r.fill(make([]byte, r.number())) }
+// Bytes reads bytes after their length.
+func (r *Reader) Bytes() []byte { return r.fill(make([]byte, r.Number())) }
+
+// Switches reads a count, and that many names that are each on or off.
+func (r *Reader) Switches() map[string]bool {
+	switches := map[string]bool{}
+	for range r.Number() {
+		name := string(r.Bytes())
+		switches[name] = r.Number() != 0
+	}
+	return switches
+}

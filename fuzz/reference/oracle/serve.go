@@ -6,7 +6,6 @@
 package oracle
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,8 +26,10 @@ const (
 	taskDecode        // Each object as decoded, and perhaps defaulted, in JSON.
 )
 
-// A batch takes milliseconds.
-const stallLimit = 3 * time.Minute
+// Watchdog ends the program unless it is stopped in time. A batch takes milliseconds.
+func Watchdog() *time.Timer {
+	return time.AfterFunc(3*time.Minute, func() { panic("a case has stalled upstream's code") })
+}
 
 // Case is a create, or an update if Old is not nil.
 type Case struct {
@@ -53,7 +54,7 @@ func TypeName(t reflect.Type) string { return t.PkgPath() + "." + t.Name() }
 
 // Serve answers batches until standard input ends.
 func Serve(judge Judge) error {
-	in, out := reader{in: bufio.NewReaderSize(os.Stdin, 1<<16)}, NewWriter(os.Stdout)
+	in, out := NewReader(os.Stdin), NewWriter(os.Stdout)
 	types := judge.Types()
 	out.Number(len(types))
 	out.Texts(types...)
@@ -61,24 +62,24 @@ func Serve(judge Judge) error {
 		if err := out.Flush(); err != nil {
 			return err
 		}
-		task, given := in.number(), time.Duration(in.number())*time.Millisecond
-		batch := make([]Case, in.number())
+		task, given := in.Number(), time.Duration(in.Number())*time.Millisecond
+		batch := make([]Case, in.Number())
 		for i := range batch {
-			batch[i] = readCase(&in)
+			batch[i] = readCase(in)
 		}
-		if errors.Is(in.err, io.EOF) {
+		if errors.Is(in.Err, io.EOF) {
 			return nil
-		} else if in.err != nil {
-			return in.err
+		} else if in.Err != nil {
+			return in.Err
 		}
-		watchdog := time.AfterFunc(stallLimit, func() { panic("a case has stalled upstream's code") })
+		watchdog := Watchdog()
 		switch task {
 		case taskJudge:
 			for i := range batch {
 				answer(out, judge, &batch[i])
 			}
 		case taskTime:
-			out.Number(int(meanTime(judge, batch, given).Nanoseconds()))
+			out.Number(int(MeanTime(batch, given, func(c *Case) { _, _ = Run(judge, c) })))
 		case taskDecode:
 			for i := range batch {
 				out.Texts(decodedJSON(judge, &batch[i]))
@@ -88,17 +89,14 @@ func Serve(judge Judge) error {
 	}
 }
 
-func readCase(in *reader) Case {
-	c := Case{Type: string(in.bytes()), Object: in.bytes(), Options: map[string]bool{}}
-	if in.number() != 0 {
-		c.Old = in.bytes()
+func readCase(in *Reader) Case {
+	c := Case{Type: string(in.Bytes()), Object: in.Bytes()}
+	if in.Number() != 0 {
+		c.Old = in.Bytes()
 	}
-	c.Subresources = strings.FieldsFunc(string(in.bytes()), func(r rune) bool { return r == '/' })
-	for range in.number() {
-		name := string(in.bytes())
-		c.Options[name] = in.number() != 0
-	}
-	c.Defaults, c.Metadata = in.number() != 0, in.number() != 0
+	c.Subresources = strings.FieldsFunc(string(in.Bytes()), func(r rune) bool { return r == '/' })
+	c.Options = in.Switches()
+	c.Defaults, c.Metadata = in.Number() != 0, in.Number() != 0
 	return c
 }
 
@@ -143,14 +141,14 @@ func Lifecycle(e *field.Error) string {
 	return "stable"
 }
 
-// meanTime includes the collections that the cases cause.
-func meanTime(judge Judge, batch []Case, given time.Duration) time.Duration {
+// MeanTime repeats the cases for the time given. It includes the collections that they cause.
+func MeanTime[C any](batch []C, given time.Duration, run func(*C)) time.Duration {
 	const runsPerReading = 16
 	runs, start := 0, time.Now()
 	for time.Since(start) < given {
 		for range 1 + runsPerReading/len(batch) {
 			for i := range batch {
-				_, _ = Run(judge, &batch[i])
+				run(&batch[i])
 			}
 			runs += len(batch)
 		}

@@ -13,12 +13,13 @@ mod values;
 mod well_known;
 
 pub(crate) use damage::damage;
-pub(crate) use shapes::{Shapes, options};
+pub(crate) use shapes::{Field, Form, ShapeId, Shapes, options};
+pub(crate) use special::Special;
 pub(crate) use values::Generator;
 
 use crate::Choices;
 use dv_compiler::ir::Kind;
-use shapes::{Field, Wire};
+use shapes::Wire;
 
 /// A value as an encoder would be handed it.
 #[derive(Clone, Debug)]

@@ -6,24 +6,24 @@ use dv_compiler::ir::{FieldDef, Language, Pack, TagLine, Type, TypeDef};
 
 use super::special::Special;
 
-pub(super) type ShapeId = usize;
+pub(crate) type ShapeId = usize;
 
 /// The shapes of a pack's types.
 pub(crate) struct Shapes {
-    pub(super) table: Vec<Shape>,
-    pub(super) named: HashMap<String, ShapeId>,
+    pub(crate) table: Vec<Shape>,
+    pub(crate) named: HashMap<String, ShapeId>,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Shape {
-    pub(super) form: Form,
-    pub(super) hints: Hints,
+pub(crate) struct Shape {
+    pub(crate) form: Form,
+    pub(crate) hints: Hints,
     /// A tag sits on it or below it.
     tagged: bool,
 }
 
 #[derive(Debug, Default)]
-pub(super) enum Form {
+pub(crate) enum Form {
     /// Nothing can be written for it.
     #[default]
     Nothing,
@@ -58,25 +58,25 @@ pub(crate) enum Wire {
 #[derive(Debug)]
 pub(crate) struct Field {
     /// Empty if JSON inlines the field.
-    pub(super) json: String,
+    pub(crate) json: String,
     /// For a field from `.proto`, the other name that JSON may use.
-    pub(super) proto_alias: Option<String>,
-    pub(super) number: u32,
-    pub(super) shape: ShapeId,
-    pub(super) hints: Hints,
+    pub(crate) proto_alias: Option<String>,
+    pub(crate) number: u32,
+    pub(crate) shape: ShapeId,
+    pub(crate) hints: Hints,
     tagged: bool,
 }
 
 /// The words and numbers that tags mention: modes, keys, constants, bounds and sizes.
 #[derive(Debug, Default)]
-pub(super) struct Hints {
-    pub(super) words: Vec<String>,
-    pub(super) numbers: Vec<i64>,
-    pub(super) has_format: bool,
+pub(crate) struct Hints {
+    pub(crate) words: Vec<String>,
+    pub(crate) numbers: Vec<i64>,
+    pub(crate) has_format: bool,
 }
 
 impl Hints {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.words.is_empty() && self.numbers.is_empty() && !self.has_format
     }
 

@@ -6,7 +6,7 @@ use super::{Manner, Value};
 use crate::Choices;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Special {
+pub(crate) enum Special {
     Time,
     MicroTime,
     Duration,
