@@ -1,6 +1,6 @@
 //! The state of one validation: what closures read values through and report to.
 
-use crate::{At, BlockId, Fault, Flow, Graph, Lifecycle, Reader, RuleId, Violation, ViolationKind};
+use crate::{At, BlockId, Fault, Flow, Graph, Lifecycle, Path, Reader, RuleId, Violation, ViolationKind};
 
 /// The context that every closure gets.
 pub struct Cx<'a> {
@@ -70,7 +70,7 @@ impl<'a> Cx<'a> {
         at: &At<'_, 'a>,
         fault: impl FnOnce(Reader<'a>) -> Fault,
     ) -> Flow {
-        self.report_elsewhere(rule, |reader| (at.path(), fault(reader)))
+        self.keep(rule, |reader| (at.route(), fault(reader)))
     }
 
     /// As [`report`](Self::report), for a rule that works out the path itself.
@@ -80,6 +80,13 @@ impl<'a> Cx<'a> {
         rule: RuleId,
         fault: impl FnOnce(Reader<'a>) -> (String, Fault),
     ) -> Flow {
+        self.keep(rule, |reader| {
+            let (path, fault) = fault(reader);
+            (Path::from(&*path), fault)
+        })
+    }
+
+    fn keep(&mut self, rule: RuleId, fault: impl FnOnce(Reader<'a>) -> (Path, Fault)) -> Flow {
         let rule = self.graph.rule(rule);
         if let Some(trial) = &mut self.trial {
             trial.failed = true;
@@ -136,7 +143,7 @@ impl<'a> Cx<'a> {
         let source = self.graph.rule(rule).source.clone();
         self.panic.get_or_insert_with(|| {
             let detail = format!("panic during declarative validation: {message}");
-            Box::new(Fault::new(ViolationKind::Internal, detail).of_rule("<nil>".into(), source))
+            Box::new(Fault::new(ViolationKind::Internal, detail).of_rule(Path::default(), source))
         });
         Flow::Stop
     }

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 
 use crate::scan::json::Place;
 use crate::scan::protobuf::Sieve;
-use crate::schema::{Schema, Shape};
+use crate::schema::{Message, Schema, Shape};
 use crate::verdict::State;
 use crate::{At, BlockId, Cx, DecodeError, Entry, Graph, Input, Reader, Validated, Value, Verdict};
 
@@ -86,6 +86,24 @@ impl Program {
         Self { limit: limit.max(1), ..self }
     }
 
+    /// Lets `bind` [bind handles](crate::Handle::bind) to the program's structs, and take their defaults.
+    pub fn rebind<T>(self, bind: impl FnOnce(Vec<Message>) -> (Vec<Message>, T)) -> (Self, T) {
+        let (messages, bound) = bind(self.schema.messages.into());
+        let schema = Schema::new(messages, self.schema.dialect);
+        (Self { schema, protobuf_sieve: OnceLock::new(), json_sieve: OnceLock::new(), ..self }, bound)
+    }
+
+    /// The shape of the objects that it validates.
+    pub fn root(&self) -> &Shape {
+        &self.root
+    }
+
+    /// A reader that scans objects for [`run`](Self::run).
+    #[inline]
+    pub fn reader<'a>(&'a self, arena: &'a Bump) -> Reader<'a> {
+        Reader::new(&self.schema, arena)
+    }
+
     /// Decodes `new`, and `old` for an update, and runs the rules.
     ///
     /// # Panics
@@ -157,8 +175,10 @@ impl Program {
         self.graph.rules()
     }
 
+    /// Runs the rules on values that the program's [reader](Self::reader) has scanned, and that may
+    /// have been edited since.
     #[inline]
-    fn run<'a>(&'a self, reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> Verdict<'a> {
+    pub fn run<'a>(&'a self, reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> Verdict<'a> {
         let mut cx = Cx::new(reader, &self.graph, self.limit);
         let root = At::root(new, old);
         for &pass in &self.passes {

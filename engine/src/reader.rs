@@ -4,7 +4,7 @@ use bumpalo::Bump;
 
 use crate::scalar::Instant;
 use crate::scan::{self, json, protobuf};
-use crate::schema::{Field, FieldDefault, MessageId, Schema, Shape, Slot};
+use crate::schema::{Field, FieldDefault, Message, MessageId, Schema, Shape, Slot};
 use crate::value::{Record, Source, Value};
 use crate::{DecodeError, Input, View};
 
@@ -31,6 +31,24 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn scan(self, shape: &Shape, input: Input<'a>) -> Result<Value<'a>, DecodeError> {
         scan::scan(self, shape, input)
+    }
+
+    /// The same, and whether JSON had members that are no field of their struct.
+    #[inline]
+    pub fn scan_noting_unknown(
+        self,
+        shape: &Shape,
+        input: Input<'a>,
+    ) -> Result<(Value<'a>, bool), DecodeError> {
+        match input {
+            Input::Json(bytes) => json::scan_noting_unknown(self, shape, bytes),
+            _ => self.scan(shape, input).map(|value| (value, false)),
+        }
+    }
+
+    /// The struct types that it knows, by id.
+    pub fn messages(self) -> &'a [Message] {
+        &self.schema.messages
     }
 
     /// A handle for exploring `value` by field name.
@@ -88,8 +106,16 @@ impl<'a> Reader<'a> {
     pub(crate) fn open(self, record: &'a Record<'a>) -> &'a Record<'a> {
         match record.source {
             Source::Recorded | Source::Unopened => protobuf::open(self, record),
+            Source::Edited => self.open_edited(record),
             _ => record,
         }
+    }
+
+    fn open_edited(self, record: &'a Record<'a>) -> &'a Record<'a> {
+        let (opened, fields) = (protobuf::open(self, record), self.fields(record));
+        let slot = |index: usize| if fields[index].recorded { record } else { opened }.slot(index);
+        let slots = self.arena.alloc_slice_fill_with(fields.len(), slot);
+        self.arena.alloc(Record { slots, ..Record::zero(record.message) })
     }
 
     /// The items of a list. Go treats `[]byte` as one.

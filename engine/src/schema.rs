@@ -67,6 +67,22 @@ impl Shape {
         }
     }
 
+    /// The struct that this is, or points to.
+    pub fn message(&self) -> Option<MessageId> {
+        match self.pointee() {
+            Shape::Message(id) => Some(*id),
+            _ => None,
+        }
+    }
+
+    /// The shape of a list's items or of a map's values.
+    pub fn element(&self) -> Option<&Shape> {
+        match self.pointee() {
+            Shape::List(element) | Shape::Map(_, element) => Some(element),
+            _ => None,
+        }
+    }
+
     fn is_float(&self) -> bool {
         match self {
             Shape::Pointer(inner) | Shape::List(inner) | Shape::Map(_, inner) => inner.is_float(),
@@ -115,6 +131,8 @@ pub enum IntEncoding {
 /// A struct type.
 #[derive(Clone, Debug, Default)]
 pub struct Message {
+    /// The full name of its type.
+    pub name: String,
     /// Its fields, in declaration order.
     pub fields: Vec<Field>,
     /// How JSON spells it.
@@ -222,6 +240,13 @@ impl Message {
             seen.push(oneof);
             is_rival
         })
+    }
+
+    /// Has the scanner record every field of a struct that JSON spells as one value.
+    pub fn record_if_scalar(&mut self) {
+        if self.form != JsonForm::Object {
+            self.fields.iter_mut().for_each(|field| field.recorded = true);
+        }
     }
 
     /// Has the scanner record a field, and returns the handle that reads it.

@@ -71,6 +71,8 @@ pub(crate) enum Source {
     Opened,
     /// Protobuf; the slots hold the recorded fields.
     Recorded,
+    /// The same, but some slots have been replaced, so the bytes are good only for the other fields.
+    Edited,
     /// Protobuf, known to be well formed; no slots.
     Unopened,
 }
@@ -86,7 +88,7 @@ impl<'a> Record<'a> {
     }
 
     pub(crate) fn is_protobuf(&self) -> bool {
-        !matches!(self.source, Source::Assembled | Source::Json)
+        !matches!(self.source, Source::Assembled | Source::Json | Source::Edited)
     }
 }
 
@@ -115,6 +117,15 @@ impl<'a> Value<'a> {
             Value::List(items) => items.is_empty(),
             Value::Map(entries) => entries.is_empty(),
             _ => false,
+        }
+    }
+
+    /// The type of a struct.
+    #[inline]
+    pub fn message(self) -> Option<MessageId> {
+        match self {
+            Value::Struct(record) => Some(record.message),
+            _ => None,
         }
     }
 
@@ -186,7 +197,8 @@ impl<'a> Value<'a> {
         entries.iter().find(is_named).map_or(Value::Nil, |entry| entry.value)
     }
 
-    pub(crate) fn lookup(&self, key: Value<'_>) -> Option<&'a Value<'a>> {
+    /// The same by reference.
+    pub fn lookup(&self, key: Value<'_>) -> Option<&'a Value<'a>> {
         let entries = self.entries();
         let found = entries.binary_search_by(|entry| entry.key.key_order(key));
         found.ok().map(|index| &entries[index].value)

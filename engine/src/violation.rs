@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::Path;
 use crate::render::quote;
 
 /// A rule that an object breaks. It displays as upstream's error does.
@@ -11,6 +12,8 @@ use crate::render::quote;
 pub struct Violation {
     /// The path to the offending value, such as `spec.ports[0].name`; `<nil>` for the root.
     pub field: String,
+    /// The same path, step by step.
+    pub path: Path,
     /// The type of error.
     pub kind: ViolationKind,
     /// The offending value.
@@ -182,7 +185,7 @@ impl Lifecycle {
 /// Where a rule was written.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RuleSource {
-    /// The family of rules it belongs to: `tag`, `crd`, `metadata` or `list-key`.
+    /// The family of rules it belongs to: `tag`, `server`, `crd`, `metadata` or `list-key`.
     pub check: &'static str,
     /// The rule as written, such as `+k8s:minimum=0`.
     pub text: String,
@@ -231,14 +234,16 @@ impl Fault {
 
     /// A stable violation at `field` that comes from no compiled rule.
     pub fn at(self, field: impl Into<String>) -> Violation {
-        self.of_rule(field.into(), Arc::default())
+        self.of_rule(Path::from(&*field.into()), Arc::default())
     }
 
-    pub(crate) fn of_rule(self, field: String, rule: Arc<RuleSource>) -> Violation {
+    /// A stable violation of `rule` at `path`.
+    pub fn of_rule(self, path: Path, rule: Arc<RuleSource>) -> Violation {
         let Self { kind, value, detail, redacted_detail, origin } = self;
         let (lifecycle, short_circuit) = (Lifecycle::Stable, false);
         Violation {
-            field,
+            field: path.as_str().to_owned(),
+            path,
             kind,
             value,
             detail,

@@ -134,6 +134,13 @@ impl<'a> Amount<'a> {
         }
     }
 
+    fn nanos(&self) -> Option<i128> {
+        let mut digits = self.digits.iter().map(|digit| i128::from(digit - b'0'));
+        let n = digits.try_fold(0i128, |n, digit| n.checked_mul(10)?.checked_add(digit))?;
+        let n = n.checked_mul(10i128.checked_pow((self.scale - NANO).try_into().ok()?)?)?;
+        Some(if self.negative { -n } else { n })
+    }
+
     fn whole_number(&self) -> Option<u64> {
         super::decimal(self.digits)?.checked_mul(10u64.checked_pow(self.scale.try_into().ok()?)?)
     }
@@ -152,14 +159,29 @@ impl Quantity {
     /// As `resource.ParseQuantity`.
     pub fn parse(text: &[u8]) -> Option<Self> {
         let (parts, arena) = (Parts::parse(text)?, Bump::new());
-        let Amount { negative, digits, scale } = Amount::of(text, &arena);
-        let nanos = || {
-            let mut digits = digits.iter().map(|digit| i128::from(digit - b'0'));
-            let n = digits.try_fold(0i128, |n, digit| n.checked_mul(10)?.checked_add(digit))?;
-            let n = n.checked_mul(10i128.checked_pow((scale - NANO).try_into().ok()?)?)?;
-            Some(if negative { -n } else { n })
+        let nanos = Amount::of(text, &arena).nanos();
+        Some(Self { nanos, is_whole: parts.is_small() && parts.scale() >= 0 })
+    }
+
+    /// The value of a valid quantity in billionths, or the nearest one that is in range.
+    #[inline]
+    pub(crate) fn saturating_nanos(text: &[u8], arena: &Bump) -> i128 {
+        const UNIT: i128 = 1_000_000_000;
+        // Nearly all quantities are a few digits and one of these suffixes.
+        let (digits, suffix) = split_digits(text);
+        let factor = match suffix {
+            [] => Some(UNIT),
+            b"m" => Some(UNIT / 1000),
+            b"Ki" => Some(UNIT << 10),
+            b"Mi" => Some(UNIT << 20),
+            b"Gi" => Some(UNIT << 30),
+            _ => None,
         };
-        Some(Self { nanos: nanos(), is_whole: parts.is_small() && parts.scale() >= 0 })
+        if let (Some(factor), Some(n @ ..=0xffff_ffff)) = (factor, super::decimal(digits)) {
+            return factor * i128::from(n);
+        }
+        let amount = Amount::of(text, arena);
+        amount.nanos().unwrap_or(if amount.negative { -i128::MAX } else { i128::MAX })
     }
 }
 

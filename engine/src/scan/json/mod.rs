@@ -29,9 +29,18 @@ type Scanned<'a> = Result<Value<'a>, DecodeError>;
 
 /// Checks and decodes a whole document.
 pub(crate) fn scan<'a>(reader: Reader<'a>, shape: &Shape, input: &'a [u8]) -> Scanned<'a> {
+    scan_noting_unknown(reader, shape, input).map(|(value, _)| value)
+}
+
+/// The same, and whether it skipped a member that is no field of its struct.
+pub(crate) fn scan_noting_unknown<'a>(
+    reader: Reader<'a>,
+    shape: &Shape,
+    input: &'a [u8],
+) -> Result<(Value<'a>, bool), DecodeError> {
     let mut scanner = Scanner::new(reader, input);
     let value = scanner.element(shape, Value::Nil)?;
-    scanner.lexer.end().map(|()| value)
+    scanner.lexer.end().map(|()| (value, scanner.saw_unknown))
 }
 
 struct Scanner<'a> {
@@ -39,6 +48,7 @@ struct Scanner<'a> {
     layouts: &'a [Layout],
     /// The rules are protojson's.
     strict: bool,
+    saw_unknown: bool,
     lexer: Lexer<'a>,
     depth: u32,
     merge_budget: usize,
@@ -53,6 +63,7 @@ impl<'a> Scanner<'a> {
             reader,
             layouts: reader.schema.json(),
             strict: reader.schema.dialect == Dialect::Proto,
+            saw_unknown: false,
             lexer: Lexer::new(input),
             depth: 0,
             merge_budget: input.len() + MERGE_ALLOWANCE,
@@ -163,7 +174,10 @@ impl<'a> Scanner<'a> {
                     let error = self.lexer.error(DecodeErrorKind::UnknownField);
                     return Err(error.with_unknown_name(self.decode(key)?));
                 }
-                None => drop(self.lexer.skip(self.depth)?),
+                None => {
+self.saw_unknown = true;
+self.lexer.skip(self.depth)?;
+}
             }
             more = self.lexer.more(b'}')?;
         }

@@ -1,0 +1,369 @@
+//! Typed handles to the fields of a struct.
+//!
+//! A handle is bound once, by JSON name, and then reads its field with no search. Binding checks
+//! the name and the type, so a misspelt field is an error where the rule is built, and not a value
+//! that is silently missing.
+
+use std::marker::PhantomData;
+
+use crate::scalar::{Instant, Quantity};
+use crate::schema::{JsonForm, Message, MessageId, Shape};
+use crate::value::{Record, Source};
+use crate::{Reader, Value};
+
+/// How many structs a handle may pass through, counting those that JSON inlines.
+const MAX_HOPS: usize = 8;
+
+/// A field of one struct type, or of the structs below it, which reads as a `T`.
+pub struct Handle<T = Any> {
+    name: &'static str,
+    owner: MessageId,
+    target: Option<MessageId>,
+    hops: [u16; MAX_HOPS],
+    len: u8,
+    is_pointer: bool,
+    reading: PhantomData<fn() -> T>,
+}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+/// Why a name cannot be bound.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum BindError {
+    /// The struct with this id has no field of this name.
+    NoSuchField(MessageId, &'static str),
+    /// The field is not what was asked for, which is described.
+    WrongType(&'static str),
+    /// The path passes through too many structs.
+    TooDeep,
+}
+
+/// A way to read a field. An unset field reads as its zero value.
+pub trait Reading {
+    /// What a rule gets.
+    type Output<'a>;
+
+    /// The type in words, such as `a string`.
+    const NOUN: &'static str;
+
+    /// Whether a field of this shape, with any pointer taken off, can be read so.
+    fn fits(shape: &Shape, messages: &[Message]) -> bool;
+
+    /// Reads a value, which may be nil.
+    fn read<'a>(reader: Reader<'a>, value: Value<'a>) -> Self::Output<'a>;
+}
+
+/// Declares a marker type and its [`Reading`].
+macro_rules! reading {
+    ($(#[$doc:meta])* $name:ident, $noun:literal, $fits:pat, |$reader:pat_param, $value:ident| -> $output:ty $body:block) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub enum $name {}
+
+        impl Reading for $name {
+            type Output<'a> = $output;
+
+            const NOUN: &'static str = $noun;
+
+            fn fits(shape: &Shape, _: &[Message]) -> bool {
+                matches!(shape, $fits)
+            }
+
+            #[inline(always)]
+            fn read<'a>($reader: Reader<'a>, $value: Value<'a>) -> $output $body
+        }
+    };
+}
+
+reading! {
+    /// Any field, as it was decoded.
+    Any, "anything", _, |_, value| -> Value<'a> { value }
+}
+
+reading! {
+    /// A string. Each byte that is not UTF-8 reads as U+001A, so lengths are true.
+    Text, "a string", Shape::String, |reader, value| -> &'a str {
+        let bytes = value.as_str().unwrap_or_default();
+        str::from_utf8(bytes).unwrap_or_else(|_| substitute(reader, bytes))
+    }
+}
+
+reading! {
+    /// The bytes of a string or of a byte slice.
+    Bytes, "a string or bytes", Shape::String | Shape::Bytes, |_, value| -> &'a [u8] {
+        match value {
+            Value::Str(bytes) | Value::Bytes(bytes) => bytes,
+            _ => &[],
+        }
+    }
+}
+
+reading! {
+    /// An integer or an enum's number. One above `i64::MAX` reads as that.
+    Integer, "an integer", Shape::Int(_) | Shape::Enum(_), |_, value| -> i64 {
+        match value {
+            Value::Int(n) => n,
+            Value::BigUint(_) => i64::MAX,
+            _ => 0,
+        }
+    }
+}
+
+reading! {
+    /// A `float` or a `double`.
+    Real, "a float", Shape::Float32 | Shape::Float64, |_, value| -> f64 {
+        match value {
+            Value::Float32(x) => x.into(),
+            Value::Float(x) => x,
+            _ => 0.0,
+        }
+    }
+}
+
+reading! {
+    /// A boolean.
+    Flag, "a boolean", Shape::Bool, |_, value| -> bool { matches!(value, Value::Bool(true)) }
+}
+
+reading! {
+    /// A `Time` or a `MicroTime`.
+    Time, "a time", Shape::Time | Shape::MicroTime, |_, value| -> Instant {
+        match value {
+            Value::Time(instant) | Value::MicroTime(instant) => instant,
+            _ => Instant::ZERO,
+        }
+    }
+}
+
+reading! {
+    /// A `Quantity`, in billionths. One that is out of range reads as the nearest that is not.
+    Nanos, "a quantity", Shape::Quantity, |reader, value| -> i128 {
+        match value {
+            Value::Quantity(text) => Quantity::saturating_nanos(text, reader.arena),
+            _ => 0,
+        }
+    }
+}
+
+/// An `IntOrString`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntOrText<'a> {
+    /// It holds an integer.
+    Int(i64),
+    /// It holds a string.
+    Text(&'a str),
+}
+
+impl Reading for IntOrText<'static> {
+    type Output<'a> = IntOrText<'a>;
+
+    const NOUN: &'static str = "an integer or a string";
+
+    fn fits(shape: &Shape, messages: &[Message]) -> bool {
+        matches!(shape, Shape::Message(id) if messages[id.0 as usize].form == JsonForm::IntOrString)
+    }
+
+    #[inline]
+    fn read<'a>(reader: Reader<'a>, value: Value<'a>) -> IntOrText<'a> {
+        let Value::Struct(record) = value else { return IntOrText::Int(0) };
+        let record = reader.with_recorded_fields(record);
+        match record.slot(0) {
+            Value::Int(1) => IntOrText::Text(Text::read(reader, record.slot(2))),
+            _ => IntOrText::Int(Integer::read(reader, record.slot(1))),
+        }
+    }
+}
+
+#[cold]
+fn substitute<'a>(reader: Reader<'a>, bytes: &[u8]) -> &'a str {
+    let mut text = bumpalo::collections::String::with_capacity_in(bytes.len(), reader.arena);
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|_| '\u{1a}'));
+    }
+    text.into_bump_str()
+}
+
+impl<T: Reading> Handle<T> {
+    /// Binds a path of JSON names, such as `spec.replicas`, and has the scanner record its fields.
+    pub fn bind(
+        messages: &mut [Message],
+        owner: MessageId,
+        path: &'static str,
+    ) -> Result<Self, BindError> {
+        let mut handle = Self::unbound(owner, path);
+        let mut holder = Some(owner);
+        for name in path.split('.') {
+            let parent = holder.ok_or(BindError::WrongType("a struct"))?;
+            let route = find(messages, parent, name).ok_or(BindError::NoSuchField(parent, name))?;
+            for (message, index) in route.into_iter().rev() {
+                *handle.hops.get_mut(usize::from(handle.len)).ok_or(BindError::TooDeep)? =
+                    index as u16;
+                handle.len += 1;
+                messages[message.0 as usize].record(index);
+                let shape = &messages[message.0 as usize].fields[index].shape;
+                handle.is_pointer = matches!(shape, Shape::Pointer(_));
+                holder = shape.message();
+            }
+        }
+        handle.target = holder;
+        if !handle.shape(messages).is_some_and(|shape| T::fits(shape.pointee(), messages)) {
+            return Err(BindError::WrongType(T::NOUN));
+        }
+        holder.into_iter().for_each(|target| messages[target.0 as usize].record_if_scalar());
+        Ok(handle)
+    }
+}
+
+impl Handle {
+    /// Binds a struct's own field by its index. The handle has no name.
+    pub fn of_field(messages: &mut [Message], owner: MessageId, index: usize) -> Self {
+        let message = &mut messages[owner.0 as usize];
+        message.record(index);
+        let shape = &message.fields[index].shape;
+        let (target, is_pointer) = (shape.message(), matches!(shape, Shape::Pointer(_)));
+        Self { target, is_pointer, hops: [index as u16; MAX_HOPS], len: 1, ..Self::unbound(owner, "") }
+    }
+}
+
+/// The field called `name`, and then each inlined struct around it, innermost first.
+fn find(messages: &[Message], id: MessageId, name: &str) -> Option<Vec<(MessageId, usize)>> {
+    let fields = &messages[id.0 as usize].fields;
+    let own = fields.iter().position(|it| it.name == name || it.alias.as_deref() == Some(name));
+    own.map(|index| vec![(id, index)]).or_else(|| {
+        fields.iter().enumerate().filter(|(_, field)| field.inline).find_map(|(index, field)| {
+            let mut route = find(messages, field.shape.message()?, name)?;
+            route.push((id, index));
+            Some(route)
+        })
+    })
+}
+
+impl<T> Handle<T> {
+    /// A handle that always reads as unset, for a field that only other versions of a type have.
+    pub fn unbound(owner: MessageId, name: &'static str) -> Self {
+        let (hops, reading) = ([0; MAX_HOPS], PhantomData);
+        Self { name, owner, target: None, hops, len: 0, is_pointer: false, reading }
+    }
+
+    /// Whether it names a field.
+    pub fn is_bound(&self) -> bool {
+        self.len > 0
+    }
+
+    /// The path that it was bound by.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The struct type that it reads from.
+    pub fn owner(&self) -> MessageId {
+        self.owner
+    }
+
+    /// The field's type, if that is a struct or a pointer to one.
+    pub fn target(&self) -> Option<MessageId> {
+        self.target
+    }
+
+    /// Whether the field can be nil as well as zero.
+    pub fn is_pointer(&self) -> bool {
+        self.is_pointer
+    }
+
+    /// The same handle, reading the value as it was decoded.
+    pub fn any(self) -> Handle {
+        let Self { name, owner, target, hops, len, is_pointer, .. } = self;
+        Handle { name, owner, target, hops, len, is_pointer, reading: PhantomData }
+    }
+
+    /// The field's shape.
+    pub fn shape<'m>(&self, messages: &'m [Message]) -> Option<&'m Shape> {
+        let (mut holder, mut shape) = (Some(self.owner), None);
+        for &hop in self.hops() {
+            shape = Some(&messages[holder?.0 as usize].fields[usize::from(hop)].shape);
+            holder = shape?.message();
+        }
+        shape
+    }
+
+    #[inline(always)]
+    fn hops(&self) -> &[u16] {
+        &self.hops[..usize::from(self.len).min(MAX_HOPS)]
+    }
+
+    /// The field as it was scanned: nil if the input leaves it out, and with no default applied.
+    ///
+    /// `parent` must be nil or an [`owner`](Self::owner), and be reached from the root by handles alone.
+    #[inline(always)]
+    pub fn scanned<'a>(&self, parent: &Value<'a>) -> &'a Value<'a> {
+        let step = |value: &Value<'a>, hop: u16| match *value {
+            Value::Struct(record) => record.slots.get(usize::from(hop)).unwrap_or(&Value::Nil),
+            _ => &Value::Nil,
+        };
+        debug_assert!(self.len == 0 || parent.message().is_none_or(|id| id == self.owner));
+        match self.len {
+            1 => step(parent, self.hops[0]),
+            0 => &Value::Nil,
+            _ => self.hops()[1..].iter().fold(step(parent, self.hops[0]), |at, &hop| step(at, hop)),
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// The field as Go would see it, defaults included, or `None` if `parent` is not the handle's struct.
+    pub fn get<T>(self, parent: Value<'a>, handle: &Handle<T>) -> Option<Value<'a>> {
+        if !parent.is_nil() && parent.message() != Some(handle.owner) {
+            return None;
+        }
+        let step = |value, &hop: &u16| match value {
+            Value::Struct(record) => self.field_at(self.with_recorded_fields(record), hop.into()),
+            _ => Value::Nil,
+        };
+        Some(if handle.is_bound() { handle.hops().iter().fold(parent, step) } else { Value::Nil })
+    }
+
+    /// A copy of `parent` in which the field has `value`. Structs on the way to it come into being.
+    pub fn with<T>(self, parent: Value<'a>, handle: &Handle<T>, value: Value<'a>) -> Value<'a> {
+        match handle.hops() {
+            [] => parent,
+            hops => self.replace(parent, handle.owner, hops, value),
+        }
+    }
+
+    /// A struct with no field set.
+    pub fn empty(self, message: MessageId) -> Value<'a> {
+        self.zero(&Shape::Message(message))
+    }
+
+    fn replace(self, parent: Value<'a>, id: MessageId, hops: &[u16], value: Value<'a>) -> Value<'a> {
+        let [hop, rest @ ..] = hops else { return value };
+        let index = usize::from(*hop);
+        let record = match parent {
+            Value::Struct(record) => self.with_recorded_fields(record),
+            _ => &self.schema.zeros[id.0 as usize],
+        };
+        let inner = self.schema.message(id).fields[index].shape.message().unwrap_or(id);
+        let value = self.replace(record.slot(index), inner, rest, value);
+        let slots =
+            self.arena.alloc_slice_fill_with(record.slots.len().max(index + 1), |at| record.slot(at));
+        slots[index] = value;
+        // The bytes no longer say what the struct holds, so equality must not go by them.
+        let source = match record.source {
+            Source::Recorded | Source::Edited => Source::Edited,
+            _ => Source::Assembled,
+        };
+        Value::Struct(self.arena.alloc(Record { slots, source, ..*record }))
+    }
+
+    #[inline]
+    fn with_recorded_fields(self, record: &'a Record<'a>) -> &'a Record<'a> {
+        if record.source == Source::Unopened { self.open(record) } else { record }
+    }
+}
