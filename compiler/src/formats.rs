@@ -125,6 +125,41 @@ pub(crate) fn is_flawless(format: impl Fn(&[u8], Sink<'_>), text: &[u8]) -> bool
     flawless
 }
 
+/// Whether `text` is a `k8s-short-name`.
+#[inline]
+pub fn is_short_name(text: &[u8]) -> bool {
+    text.len() <= SHORT_MAX && is_made_of(text, LOWER | DIGIT | DASH)
+}
+
+/// Whether `text` is a `k8s-long-name`.
+#[inline]
+pub fn is_long_name(text: &[u8]) -> bool {
+    is_flawless(long_name, text)
+}
+
+/// Whether `text` is a `k8s-label-key`.
+#[inline]
+pub fn is_label_key(text: &[u8]) -> bool {
+    is_flawless(label_key, text)
+}
+
+/// Whether `text` is a `k8s-label-value`.
+#[inline]
+pub fn is_label_value(text: &[u8]) -> bool {
+    is_flawless(label_value, text)
+}
+
+/// Whether `text` is a `k8s-path-segment-name`.
+#[inline]
+pub fn is_path_segment(text: &[u8]) -> bool {
+    is_flawless(path_segment_name, text)
+}
+
+/// Whether `text` is a `k8s-extended-resource-name`.
+pub fn is_extended_resource_name(text: &[u8]) -> bool {
+    is_flawless(extended_resource_name, text)
+}
+
 macro_rules! flaw {
     ($($detail:tt)*) => { Flaw::Whole(format_args!($($detail)*)) };
 }

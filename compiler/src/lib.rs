@@ -60,7 +60,7 @@ mod diagnostic;
 mod embed;
 mod families;
 mod faults;
-mod formats;
+pub mod formats;
 mod front;
 #[cfg(feature = "grpc")]
 pub mod grpc;
@@ -89,4 +89,5 @@ pub use embed::build_pack;
 pub use ir::Pack;
 pub use lint::Profile;
 pub use rules::{Compiled, Config, Families, Rules};
+pub use suggest::closest;
 pub use validator::{Error, Gates, Object, TypeValidator, Validator, ValidatorBuilder, Violations};

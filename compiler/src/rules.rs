@@ -1,6 +1,7 @@
 //! A set of types and their tags, from which programs are compiled one kind at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use dv_engine::{
     BlockId, Fault, Names, Operation, Program, RuleSource, ViolationKind, is_same_name, step,
@@ -75,13 +76,14 @@ pub struct Compiled {
 }
 
 /// Types and their tags. Making one is cheap: a kind's tags are read when it is compiled.
-#[derive(Debug)]
+/// A clone shares the pack.
+#[derive(Clone, Debug)]
 pub struct Rules {
-    pack: Pack,
+    pack: Arc<Pack>,
     /// The names of the pack's kinds.
-    names: Names,
+    names: Arc<Names>,
     /// For the first kind of each name, the indices of all its versions.
-    versions: Box<[Vec<usize>]>,
+    versions: Arc<[Vec<usize>]>,
 }
 
 impl Rules {
@@ -92,7 +94,7 @@ impl Rules {
         for (index, kind) in pack.kinds.iter().enumerate().rev() {
             versions[names.position(kind.kind.as_bytes()).unwrap_or(index)].push(index);
         }
-        Self { pack, names, versions: versions.into() }
+        Self { pack: pack.into(), names: names.into(), versions: versions.into() }
     }
 
     /// The pack.
@@ -103,9 +105,15 @@ impl Rules {
     /// The registration of an `apiVersion` and `kind`.
     #[inline]
     pub fn kind(&self, api_version: &str, kind: &str) -> Option<&Kind> {
+        self.kind_index(api_version, kind).map(|index| &self.pack.kinds[index])
+    }
+
+    /// Where that registration is among the pack's kinds.
+    #[inline]
+    pub fn kind_index(&self, api_version: &str, kind: &str) -> Option<usize> {
         let versions = &self.versions[self.names.position(kind.as_bytes())?];
-        let mut versions = versions.iter().map(|&index| &self.pack.kinds[index]);
-        versions.find(|kind| is_same_name(kind.api_version.as_bytes(), api_version.as_bytes()))
+        let version = |index: usize| self.pack.kinds[index].api_version.as_bytes();
+        versions.iter().copied().find(|&index| is_same_name(version(index), api_version.as_bytes()))
     }
 
     /// Every error and warning in the tags of the pack's roots, of what they hold, and of overlays.

@@ -1,6 +1,8 @@
 //! The state of one validation: what closures read values through and report to.
 
-use crate::{At, BlockId, Fault, Flow, Graph, Lifecycle, Path, Reader, RuleId, Violation, ViolationKind};
+use crate::{
+    At, BlockId, Fault, Flow, Graph, Lifecycle, Path, Reader, RuleId, Violation, ViolationKind,
+};
 
 /// The context that every closure gets.
 pub struct Cx<'a> {

@@ -73,7 +73,7 @@ impl<'a> Reader<'a> {
     }
 
     fn equal_structs(self, a: &'a Record<'a>, b: &'a Record<'a>) -> bool {
-        if self.identical_structs(a, b) {
+        if self.identical_structs(a, b) || std::ptr::eq(a, b) && self.schema.bytes_decide_equality {
             return true;
         }
         if a.source == Source::Recorded && b.source == Source::Recorded {

@@ -228,7 +228,13 @@ impl Handle {
         message.record(index);
         let shape = &message.fields[index].shape;
         let (target, is_pointer) = (shape.message(), matches!(shape, Shape::Pointer(_)));
-        Self { target, is_pointer, hops: [index as u16; MAX_HOPS], len: 1, ..Self::unbound(owner, "") }
+        Self {
+            target,
+            is_pointer,
+            hops: [index as u16; MAX_HOPS],
+            len: 1,
+            ..Self::unbound(owner, "")
+        }
     }
 }
 
@@ -342,7 +348,13 @@ impl<'a> Reader<'a> {
         self.zero(&Shape::Message(message))
     }
 
-    fn replace(self, parent: Value<'a>, id: MessageId, hops: &[u16], value: Value<'a>) -> Value<'a> {
+    fn replace(
+        self,
+        parent: Value<'a>,
+        id: MessageId,
+        hops: &[u16],
+        value: Value<'a>,
+    ) -> Value<'a> {
         let [hop, rest @ ..] = hops else { return value };
         let index = usize::from(*hop);
         let record = match parent {
@@ -351,8 +363,9 @@ impl<'a> Reader<'a> {
         };
         let inner = self.schema.message(id).fields[index].shape.message().unwrap_or(id);
         let value = self.replace(record.slot(index), inner, rest, value);
-        let slots =
-            self.arena.alloc_slice_fill_with(record.slots.len().max(index + 1), |at| record.slot(at));
+        let slots = self
+            .arena
+            .alloc_slice_fill_with(record.slots.len().max(index + 1), |at| record.slot(at));
         slots[index] = value;
         // The bytes no longer say what the struct holds, so equality must not go by them.
         let source = match record.source {

@@ -2,8 +2,8 @@
 
 use std::fmt::{self, Write};
 
-use smallvec::SmallVec;
 use crate::Value;
+use smallvec::SmallVec;
 
 /// A new value, its old counterpart, and the way to them from the root.
 #[derive(Clone, Copy, Debug)]
@@ -168,8 +168,11 @@ impl From<&str> for Path {
         let mut rest = if text == "<nil>" { "" } else { text };
         while !rest.is_empty() {
             // A key ends at the first bracket that another step, or nothing, follows.
-            let closes = |&at: &usize| matches!(rest.as_bytes().get(at + 1), None | Some(b'.' | b'['));
-            let close = rest.starts_with('[').then(|| rest.match_indices(']').map(|(at, _)| at).find(closes));
+            let closes =
+                |&at: &usize| matches!(rest.as_bytes().get(at + 1), None | Some(b'.' | b'['));
+            let close = rest
+                .starts_with('[')
+                .then(|| rest.match_indices(']').map(|(at, _)| at).find(closes));
             let (sort, len) = match close.flatten() {
                 Some(at) if rest[1..at].parse::<usize>().is_ok() => (Sort::Index, at + 1),
                 Some(at) => (Sort::Key, at + 1),

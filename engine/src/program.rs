@@ -90,7 +90,10 @@ impl Program {
     pub fn rebind<T>(self, bind: impl FnOnce(Vec<Message>) -> (Vec<Message>, T)) -> (Self, T) {
         let (messages, bound) = bind(self.schema.messages.into());
         let schema = Schema::new(messages, self.schema.dialect);
-        (Self { schema, protobuf_sieve: OnceLock::new(), json_sieve: OnceLock::new(), ..self }, bound)
+        (
+            Self { schema, protobuf_sieve: OnceLock::new(), json_sieve: OnceLock::new(), ..self },
+            bound,
+        )
     }
 
     /// The shape of the objects that it validates.

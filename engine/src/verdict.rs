@@ -38,6 +38,13 @@ pub(crate) enum State<'a> {
     },
 }
 
+impl<'a> Reader<'a> {
+    /// An object that this reader has decoded, to hand on with its verdict.
+    pub fn validated(self, object: Value<'a>) -> Validated<'a> {
+        Validated { reader: self, state: State::Decoded(object) }
+    }
+}
+
 impl<'a> Validated<'a> {
     /// All of it.
     pub fn view(self) -> View<'a> {

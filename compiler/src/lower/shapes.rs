@@ -31,7 +31,11 @@ impl<'p> Shapes<'p> {
         let shape = self.shape(root, 0);
         while let Some(&named) = self.structs.get(self.messages.len()) {
             let fields: Vec<_> = named.members().map(|member| self.field(member)).collect();
-            self.messages.push(Message { name: named.name.into(), form: json_form(named, &fields), fields });
+            self.messages.push(Message {
+                name: named.name.into(),
+                form: json_form(named, &fields),
+                fields,
+            });
         }
         shape
     }

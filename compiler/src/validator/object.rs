@@ -44,8 +44,9 @@ impl<'a> Object<'a> {
         Self(Form::Value(value))
     }
 
+    /// Its bytes. A value is written to `arena`.
     #[inline]
-    pub(super) fn input(self, arena: &'a Bump) -> Result<Input<'a>, Error> {
+    pub fn input(self, arena: &'a Bump) -> Result<Input<'a>, Error> {
         match self.0 {
             Form::Bytes(input) => Ok(input),
             #[cfg(feature = "prost")]

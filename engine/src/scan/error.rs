@@ -148,7 +148,8 @@ impl DecodeError {
         self
     }
 
-    pub(crate) fn in_old_object(mut self) -> Self {
+    /// Says that the error is in the old object of an update.
+    pub fn in_old_object(mut self) -> Self {
         self.0.in_old_object = true;
         self
     }

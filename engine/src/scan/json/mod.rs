@@ -175,9 +175,9 @@ impl<'a> Scanner<'a> {
                     return Err(error.with_unknown_name(self.decode(key)?));
                 }
                 None => {
-self.saw_unknown = true;
-self.lexer.skip(self.depth)?;
-}
+                    self.saw_unknown = true;
+                    self.lexer.skip(self.depth)?;
+                }
             }
             more = self.lexer.more(b'}')?;
         }

@@ -1,0 +1,136 @@
+//! Labels, annotations and label selectors, wherever they stand apart from an object's own metadata.
+
+use super::formats::{LABEL_KEY, LABEL_VALUE};
+use crate::language::{Cond, Format, Handle, Invalid, Node, Row, Scope, Table, Text, TooLong};
+
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+
+const ANNOTATION_KEY: Format = Format::new(LABEL_KEY.noun, |key| {
+    // Go lowercases the key first, which turns these two into ASCII letters.
+    let lower =
+        |c: char| if matches!(c, '\u{130}' | '\u{212a}') { 'a' } else { c.to_ascii_lowercase() };
+    let mut folded = [0; 253 + 1 + 63];
+    let len = key
+        .chars()
+        .zip(&mut folded)
+        .map(|(c, byte)| *byte = u8::try_from(lower(c)).unwrap_or(0))
+        .count();
+    LABEL_KEY.admits(key)
+        || len == key.chars().count() && dv_compiler::formats::is_label_key(&folded[..len])
+});
+
+impl Table<'_> {
+    /// The field is a map of labels.
+    #[track_caller]
+    pub(crate) fn labels(&self, path: &'static str) {
+        self.field(path).keys().format(LABEL_KEY);
+        self.field(path).each().format(LABEL_VALUE).reported_at_list();
+    }
+
+    /// The field is a map of annotations.
+    #[track_caller]
+    pub(crate) fn annotations(&self, path: &'static str) {
+        let size = |map: &Node<'_, '_>| {
+            map.each().chain(map.keys()).map(|it| it.bytes().len()).sum::<usize>()
+        };
+        self.field(path).keys().format(ANNOTATION_KEY);
+        self.field(path)
+            .optional()
+            .holds("must have at most 256 KiB in all", move |map| size(map) <= MAX_ANNOTATION_BYTES)
+            .reported_as(TooLong);
+    }
+}
+
+/// A `LabelSelector`.
+pub(crate) fn selector(t: &Table<'_>) {
+    lenient_selector(t, &false.into());
+}
+
+/// A `LabelSelector` whose expressions may have malformed values where `tolerates_values` holds.
+pub(crate) fn lenient_selector(t: &Table<'_>, tolerates_values: &Cond) {
+    t.labels("matchLabels");
+    t.field("matchExpressions[]").rules(|t| requirement(t, tolerates_values));
+}
+
+/// A `LabelSelectorRequirement`.
+pub(crate) fn requirement(t: &Table<'_>, tolerates_values: &Cond) {
+    t.field("key").format(LABEL_KEY);
+    t.field("operator").one_of(["In", "NotIn", "Exists", "DoesNotExist"]).reported_as(Invalid);
+    t.field("values").required().when(t.is_one_of("operator", ["In", "NotIn"]));
+    t.field("values").forbidden().when(t.is_one_of("operator", ["Exists", "DoesNotExist"]));
+    t.field("values[]").format(LABEL_VALUE).unless(tolerates_values);
+}
+
+impl Scope<'_> {
+    /// One of the old object's selectors had a malformed value, which an update may therefore keep.
+    /// The path ends in `.matchExpressions[].values[]`.
+    #[track_caller]
+    pub(crate) fn had_malformed_value(&self, path: &'static str) -> Cond {
+        self.any_old(path, "is malformed", |value| !LABEL_VALUE.admits(value.text()))
+    }
+}
+
+/// Reads `LabelSelector`s, for the rules that match one against labels.
+#[derive(Clone, Copy)]
+pub(crate) struct Matcher {
+    labels: Handle,
+    expressions: Handle,
+    key: Handle<Text>,
+    operator: Handle<Text>,
+    values: Handle,
+}
+
+impl Matcher {
+    /// `selector` is the [scope](Scope::scope) of any `LabelSelector` of the kind.
+    pub(crate) fn new(selector: Scope<'_>) -> Self {
+        Self {
+            labels: selector.handle("matchLabels"),
+            expressions: selector.handle("matchExpressions"),
+            key: selector.text("matchExpressions[].key"),
+            operator: selector.text("matchExpressions[].operator"),
+            values: selector.handle("matchExpressions[].values"),
+        }
+    }
+
+    /// Whether the selector has no terms, and so matches everything unless it is nil.
+    pub(crate) fn is_empty(&self, selector: &Node<'_, '_>) -> bool {
+        !selector.has(self.labels) && !selector.has(self.expressions)
+    }
+
+    /// Whether every term is well formed, so that the server can use the selector at all.
+    pub(crate) fn is_usable(&self, selector: &Node<'_, '_>) -> bool {
+        let is_value = |value: Node<'_, '_>| LABEL_VALUE.admits(value.text());
+        selector.items(self.labels).all(|label| LABEL_KEY.admits(label.key()) && is_value(label))
+            && selector.items(self.expressions).all(|term| {
+                let takes_values = match term.get(self.operator) {
+                    "In" | "NotIn" => true,
+                    "Exists" | "DoesNotExist" => false,
+                    _ => return false,
+                };
+                LABEL_KEY.admits(term.get(self.key))
+                    && takes_values == term.has(self.values)
+                    && term.items(self.values).all(is_value)
+            })
+    }
+
+    /// Whether a usable selector matches a map of labels. A nil selector matches nothing.
+    pub(crate) fn matches<'a>(&self, selector: &Node<'_, 'a>, labels: &Node<'_, 'a>) -> bool {
+        let label = |key| labels.value.get(key).map(|value| value.as_str().unwrap_or_default());
+        selector.is_set()
+            && selector
+                .get(self.labels)
+                .entries()
+                .iter()
+                .all(|it| label(it.key) == it.value.as_str())
+            && selector.items(self.expressions).all(|term| {
+                let value = label(term.get(self.key.any()));
+                let is_listed =
+                    || term.items(self.values).any(|listed| Some(listed.bytes()) == value);
+                match term.get(self.operator) {
+                    "In" => is_listed(),
+                    "NotIn" => !is_listed(),
+                    operator => value.is_some() == (operator == "Exists"),
+                }
+            })
+    }
+}

@@ -1,0 +1,90 @@
+//! What the server does with the metadata of every kind, and demands of it, around the kind's own steps.
+//!
+//! Labels, annotations, owner references and finalizers belong to the check `metadata`.
+
+use super::formats::{DNS_LABEL, PATH_SEGMENT};
+use crate::kind::StateEdits;
+use crate::language::{Edits, Forbidden, Table};
+
+/// How much of `generateName` is kept, so that the name fits a label.
+const MAX_PREFIX_BYTES: usize = 58;
+/// Stands for the five random letters and digits that the server adds.
+const GENERATED_SUFFIX: &[u8] = b"bcdfg";
+
+pub(crate) fn prepare(e: &Edits<'_>, is_namespaced: bool, own: StateEdits) {
+    e.within("metadata", |e| {
+        match is_namespaced {
+            true => e.default("namespace", "default"),
+            false => e.clear("namespace"),
+        }
+        if e.is_create() {
+            e.clear("{deletionTimestamp,deletionGracePeriodSeconds}");
+            generate_name(e);
+        } else {
+            e.when(e.changed("generation"), |e| e.keep("generation"));
+        }
+    });
+    own(e);
+    if e.is_update() {
+        e.within("metadata", |e| {
+            e.when(!e.has("uid"), |e| e.keep("uid"));
+            e.when(e.had("creationTimestamp") & e.changed("creationTimestamp"), |e| {
+                e.keep("creationTimestamp")
+            });
+            e.when(e.had("deletionTimestamp"), |e| e.keep("deletionTimestamp"));
+            e.when(!e.has("deletionGracePeriodSeconds"), |e| e.keep("deletionGracePeriodSeconds"));
+        });
+    }
+}
+
+/// The name that the server would make from `generateName`.
+pub(crate) fn generated_name<'a>(arena: &'a bumpalo::Bump, prefix: &[u8]) -> &'a [u8] {
+    let mut name = bumpalo::collections::Vec::new_in(arena);
+    name.extend(prefix.iter().take(MAX_PREFIX_BYTES).chain(GENERATED_SUFFIX));
+    name.into_bump_slice()
+}
+
+fn generate_name(e: &Edits<'_>) {
+    let (name, prefix) = (e.text("name"), e.bytes("generateName"));
+    e.when(!e.has("name") & e.has("generateName"), |e| {
+        e.edit(move |meta| {
+            meta.set(name, dv_engine::Value::Str(generated_name(meta.arena(), meta.get(prefix))))
+        });
+    });
+}
+
+/// The parts of `ObjectMeta` that are the same for every kind.
+pub(super) fn identity_rules(t: &Table<'_>) {
+    t.field("namespace").optional().format(DNS_LABEL);
+    t.field("generation").min(0);
+}
+
+pub(crate) fn update_rules(t: &Table<'_>) {
+    t.field("metadata").only_if(t.is_update()).rules(|t| {
+        t.field("generateName").optional().format(super::meta::PATH_SEGMENT_NAMES.prefix);
+        t.field("name").required().format(PATH_SEGMENT);
+        identity_rules(t);
+        t.fields(
+            ["name", "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"],
+            |f| f.immutable(),
+        );
+        t.field("namespace").immutable().when(t.had("namespace") & t.has("namespace"));
+        t.field("finalizers")
+            .only_if(t.had("deletionTimestamp"))
+            .holds("must not gain an item once the object is being deleted", |finalizers| {
+                let mut old = finalizers.new_set();
+                old.extend(finalizers.old().each().map(|name| name.bytes()));
+                finalizers.each().all(|name| old.contains(name.bytes()))
+            })
+            .reported_as(Forbidden);
+    });
+}
+
+/// What a new object must meet if its kind's own rules have found nothing.
+pub(crate) fn fallback_rules(t: &Table<'_>, kind_checks_metadata: bool) {
+    t.field("metadata").only_if(t.is_create()).rules(|t| {
+        t.field("generateName").optional().format(super::meta::PATH_SEGMENT_NAMES.prefix);
+        t.field("name").required().format(PATH_SEGMENT);
+        t.when(!kind_checks_metadata, identity_rules);
+    });
+}

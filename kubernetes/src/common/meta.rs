@@ -1,0 +1,108 @@
+//! The rules of `meta/v1` that a kind asks for: its names, and its conditions.
+
+use super::formats::{
+    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, PATH_SEGMENT, is_made_of,
+};
+use super::lifecycle;
+use crate::language::{Edits, Format, Node, Table};
+
+/// What the objects of a kind may be called.
+#[derive(Clone, Copy)]
+pub(crate) struct Names {
+    pub(crate) name: Format,
+    /// For `generateName`.
+    pub(crate) prefix: Format,
+}
+
+/// The [`Names`] of a format that a prefix must have too, apart from a trailing dash.
+macro_rules! dns_names {
+    ($format:ident) => {
+        Names {
+            name: $format,
+            prefix: Format::new($format.noun, |text| admits_as_prefix($format, text)),
+        }
+    };
+}
+
+pub(crate) const SUBDOMAIN_NAMES: Names = dns_names!(DNS_SUBDOMAIN);
+pub(crate) const LABEL_NAMES: Names = dns_names!(DNS_LABEL);
+pub(crate) const LABEL_1035_NAMES: Names = dns_names!(DNS_1035_LABEL);
+pub(crate) const PATH_SEGMENT_NAMES: Names = Names {
+    name: PATH_SEGMENT,
+    prefix: Format::new("a name without '/' or '%'", |text| !text.contains(['/', '%'])),
+};
+
+const ANY_TEXT: Format = Format::new("anything", |_| true);
+/// For a kind whose names only its own rules restrict.
+pub(crate) const ANY_NAMES: Names = Names { name: ANY_TEXT, prefix: ANY_TEXT };
+
+/// The server takes a trailing dash, and the character before it, for one letter.
+pub(crate) fn admits_as_prefix(format: Format, text: &str) -> bool {
+    let Some(stem) =
+        text.as_bytes().strip_suffix(b"-").and_then(|it| it.split_last()).map(|it| it.1)
+    else {
+        return format.admits(text);
+    };
+    let mut masked = [b'a'; 320];
+    masked.get_mut(..=stem.len()).is_some_and(|masked| {
+        masked[..stem.len()].copy_from_slice(stem);
+        str::from_utf8(masked).is_ok_and(|masked| format.admits(masked))
+    })
+}
+
+const FINALIZER: Format =
+    Format::new("'kubernetes', 'orphan', 'foregroundDeletion' or a name with a domain", |name| {
+        name.contains('/') || matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
+    });
+
+impl Table<'_> {
+    /// The object's metadata, as the kinds of `k8s.io/kubernetes` mostly check it.
+    pub(crate) fn metadata(&self, names: Names) {
+        self.generic_metadata(names);
+        self.finalizer_names();
+    }
+
+    /// The same without the rule on finalizers, as apimachinery checks it.
+    pub(crate) fn generic_metadata(&self, names: Names) {
+        self.build.checks_metadata.set(true);
+        self.field("metadata").rules(|t| {
+            t.field("generateName").optional().format(names.prefix);
+            t.field("name").required().format(names.name);
+            t.when(t.is_create(), lifecycle::identity_rules);
+        });
+    }
+
+    /// All that the core group adds to the rules that any update's metadata meets.
+    pub(crate) fn finalizer_names(&self) {
+        self.field("metadata.finalizers[]").format(FINALIZER);
+    }
+}
+
+impl Edits<'_> {
+    /// A write to `/status` leaves these parts of the metadata as they were.
+    pub(crate) fn keep_metadata(&self) {
+        self.keep(
+            "metadata.{deletionTimestamp,generation,labels,annotations,finalizers,ownerReferences}",
+        );
+    }
+}
+
+pub(crate) const CONDITION_REASON: Format = Format::new(
+    "letters, digits, '_', ',' and ':', starting with a letter and not ending in ',' or ':'",
+    |text| {
+        is_made_of(text, b"_,:")
+            && text.as_bytes()[0].is_ascii_alphabetic()
+            && !text.ends_with([',', ':'])
+    },
+);
+
+/// An item of a list of `metav1.Condition`s.
+pub(crate) fn condition(t: &Table<'_>) {
+    t.here().unique_by(["type"]);
+    t.field("type").required().format(LABEL_KEY);
+    t.field("status").required().one_of(["True", "False", "Unknown"]);
+    t.field("observedGeneration").min(0);
+    t.field("lastTransitionTime").required();
+    t.field("reason").required().format(CONDITION_REASON).max_bytes(1024);
+    t.field("message").max_bytes(32 << 10);
+}

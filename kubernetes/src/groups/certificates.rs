@@ -1,0 +1,5 @@
+//! The group `certificates`.
+
+use crate::kind::Group;
+
+pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };

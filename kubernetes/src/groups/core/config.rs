@@ -1,0 +1,123 @@
+//! ConfigMaps and Secrets.
+
+use crate::common::formats::DATA_KEY;
+use crate::common::meta::SUBDOMAIN_NAMES;
+use crate::kind::{Group, Kind};
+use crate::language::{Edits, Forbidden, Handle, Invalid, Node, Table, TooLong, Value};
+
+pub(crate) const GROUP: Group = Group {
+    kinds: &[
+        Kind::namespaced("", "ConfigMap", "configmaps").rules(config_map),
+        Kind::namespaced("", "Secret", "secrets").rules(secret),
+    ],
+    defaults: &[("core.Secret", merge_string_data)],
+};
+
+const MAX_DATA_BYTES: usize = 1 << 20;
+
+fn config_map(t: &Table<'_>) {
+    let (data, binary) = (t.handle("data"), t.handle("binaryData"));
+    t.metadata(SUBDOMAIN_NAMES);
+    t.fields(["data", "binaryData"], |f| f.rule("each key is a file name", file_names));
+    t.field("data[]")
+        .only_if(t.has("binaryData"))
+        .holds("must not be in binaryData too", move |it| it.lookup(binary, it.key()).is_none());
+    t.here()
+        .holds("data and binaryData must have at most 1 MiB in all", move |it| {
+            size(it, data) + size(it, binary) <= MAX_DATA_BYTES
+        })
+        .reported_as(TooLong)
+        .reported_at("data");
+    frozen(t, ["immutable", "data", "binaryData"]);
+}
+
+fn secret(t: &Table<'_>) {
+    let data = t.handle("data");
+    t.metadata(SUBDOMAIN_NAMES);
+    t.field("type").immutable();
+    t.field("data").rule("each key is a file name", file_names);
+    t.field("data")
+        .holds("must have at most 1 MiB in all", move |it| size(it, data) <= MAX_DATA_BYTES)
+        .reported_as(TooLong);
+    frozen(t, ["immutable", "data"]);
+
+    let (type_, annotations) = (t.text("type"), t.handle("metadata.annotations"));
+    t.rule("a Secret has the keys that its type calls for", move |secret| {
+        let needed = |key| {
+            let entry = secret.at(data).entry(key);
+            if !entry.is_set() {
+                entry.required("must be set for this type of Secret");
+            }
+            entry
+        };
+        let not_empty = |entry: Node<'_, '_>| {
+            if entry.bytes().is_empty() {
+                entry.required("must not be empty for this type of Secret");
+            }
+        };
+        let json_object = |entry: Node<'_, '_>| {
+            if entry.is_set() && !is_json_object(&entry) {
+                entry.invalid("must be a JSON object");
+            }
+        };
+        match secret.get(type_) {
+            "kubernetes.io/service-account-token" => {
+                not_empty(secret.at(annotations).entry("kubernetes.io/service-account.name"));
+            }
+            "kubernetes.io/dockercfg" => json_object(needed(".dockercfg")),
+            "kubernetes.io/dockerconfigjson" => json_object(needed(".dockerconfigjson")),
+            "kubernetes.io/ssh-auth" => not_empty(secret.at(data).entry("ssh-privatekey")),
+            "kubernetes.io/tls" => _ = ["tls.crt", "tls.key"].map(needed),
+            "kubernetes.io/basic-auth" => {
+                let keys = ["username", "password"];
+                if keys.iter().all(|key| secret.lookup(data, key).is_none()) {
+                    _ = keys.map(needed);
+                }
+            }
+            _ => {}
+        }
+    });
+}
+
+/// Once `immutable` is true, these fields stay as they are.
+fn frozen<const N: usize>(t: &Table<'_>, fields: [&'static str; N]) {
+    t.fields(fields, |f| f.only_if(t.was("immutable", true)).immutable().reported_as(Forbidden));
+}
+
+fn file_names(map: &Node<'_, '_>) {
+    for entry in map.each().filter(|entry| !DATA_KEY.admits(entry.key())) {
+        entry
+            .holding(Value::Nil)
+            .invalid("must have a key of up to 253 letters, digits, '-', '_' and '.'");
+    }
+}
+
+fn size(object: &Node<'_, '_>, map: Handle) -> usize {
+    object.items(map).map(|entry| entry.bytes().len()).sum()
+}
+
+/// Go also reads `null` into a map.
+fn is_json_object(entry: &Node<'_, '_>) -> bool {
+    let value =
+        entry.cx.reader.scan(&dv_engine::schema::Shape::Any, dv_engine::Input::Json(entry.bytes()));
+    matches!(value, Ok(Value::Map(_) | Value::Null | Value::Nil))
+}
+
+fn merge_string_data(e: &Edits<'_>) {
+    let (data, string_data) = (e.handle("data"), e.handle("stringData"));
+    e.when(e.has("stringData"), |e| {
+        e.edit(move |secret| {
+            let entries = secret.get(string_data).entries().iter();
+            secret.put(
+                data,
+                entries.map(|it| {
+                    (
+                        it.key.as_str().unwrap_or_default(),
+                        Value::Bytes(it.value.as_str().unwrap_or_default()),
+                    )
+                }),
+            );
+        });
+        e.clear("stringData");
+    });
+}

@@ -1,0 +1,11 @@
+//! The core group, `v1`.
+
+pub(super) mod claims;
+pub(super) mod config;
+pub(super) mod namespaces;
+pub(super) mod nodes;
+pub(super) mod persistent_volumes;
+pub(super) mod pod;
+pub(super) mod quotas;
+pub(super) mod services;
+pub(super) mod volumes;

@@ -1,0 +1,5 @@
+//! namespaces
+
+use crate::kind::Group;
+
+pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };

@@ -1,0 +1,5 @@
+//! nodes
+
+use crate::kind::Group;
+
+pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };

@@ -1,0 +1,5 @@
+//! persistent_volumes
+
+use crate::kind::Group;
+
+pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };

@@ -1,0 +1,5 @@
+//! quotas
+
+use crate::kind::Group;
+
+pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };

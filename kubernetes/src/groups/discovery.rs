@@ -1,0 +1,5 @@
+//! The group `discovery`.
+
+use crate::kind::Group;
+
+pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };

@@ -1,0 +1,5 @@
+//! The group `storagemigration`.
+
+use crate::kind::Group;
+
+pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };

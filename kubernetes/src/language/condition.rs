@@ -1,0 +1,392 @@
+//! Conditions on the object, which decide whether a rule or an edit applies.
+//!
+//! A condition reads from the struct whose table made it, so it can be handed down to the tables
+//! of the structs below. That is how a leniency that depends on the old object reaches a rule.
+
+use std::fmt;
+use std::ops::{BitAnd, BitOr, Not};
+use std::sync::Arc;
+
+use dv_engine::schema::MessageId;
+use dv_engine::{Handle, Value};
+
+use super::edits::Literal;
+use super::node::Node;
+use super::scope::Scope;
+use super::selector::Selector;
+
+pub(super) type Predicate = Box<dyn Fn(&Node<'_, '_>) -> bool + Send + Sync>;
+
+/// Something that holds for an object or does not. `!`, `&` and `|` combine conditions.
+#[derive(Clone)]
+pub(crate) struct Cond(Form);
+
+#[derive(Clone)]
+enum Form {
+    Constant(bool),
+    Open(Arc<Question>),
+}
+
+enum Question {
+    /// A selected value passes a test. The flag says to look in the old object.
+    Any(Selector, Match, bool),
+    /// The value under judgement equals a selected one of the old object.
+    AmongOld(Selector),
+    Changed(Handle),
+    Clean(Selector),
+    Several(Selector),
+    Function(MessageId, &'static str, Predicate),
+    Not(Cond),
+    Both(Cond, Cond),
+    Either(Cond, Cond),
+}
+
+enum Match {
+    Set,
+    OneOf(Box<[Literal]>),
+    Function(&'static str, Predicate),
+}
+
+impl From<bool> for Cond {
+    fn from(holds: bool) -> Self {
+        Self(Form::Constant(holds))
+    }
+}
+
+impl From<&Cond> for Cond {
+    fn from(cond: &Cond) -> Self {
+        cond.clone()
+    }
+}
+
+impl From<Question> for Cond {
+    fn from(question: Question) -> Self {
+        Self(Form::Open(Arc::new(question)))
+    }
+}
+
+/// Paths here are [selectors](Selector): a condition holds if it does for any value that is set.
+impl Scope<'_> {
+    /// The field is set.
+    #[track_caller]
+    pub(crate) fn has(&self, path: &'static str) -> Cond {
+        self.matching(path, Match::Set, false)
+    }
+
+    /// The old object had the field set.
+    #[track_caller]
+    pub(crate) fn had(&self, path: &'static str) -> Cond {
+        self.matching(path, Match::Set, true)
+    }
+
+    /// The field is set, and to this value. For a zero value that is no pointer, use `!has`.
+    #[track_caller]
+    pub(crate) fn is(&self, path: &'static str, value: impl Into<Literal>) -> Cond {
+        self.is_one_of(path, [value])
+    }
+
+    #[track_caller]
+    pub(crate) fn is_one_of(
+        &self,
+        path: &'static str,
+        values: impl IntoIterator<Item: Into<Literal>>,
+    ) -> Cond {
+        self.matching(path, Match::OneOf(values.into_iter().map(Into::into).collect()), false)
+    }
+
+    /// The old object had this value.
+    #[track_caller]
+    pub(crate) fn was(&self, path: &'static str, value: impl Into<Literal>) -> Cond {
+        self.matching(path, Match::OneOf([value.into()].into()), true)
+    }
+
+    /// A selected value passes `test`, of which `words` says what it means: "is negative".
+    /// The answer is remembered, so `test` must read nothing above this struct.
+    #[track_caller]
+    pub(crate) fn any(
+        &self,
+        path: &'static str,
+        words: &'static str,
+        test: impl Fn(&Node<'_, '_>) -> bool + Send + Sync + 'static,
+    ) -> Cond {
+        self.matching(path, Match::Function(words, Box::new(test)), false)
+    }
+
+    /// The same in the old object.
+    #[track_caller]
+    pub(crate) fn any_old(
+        &self,
+        path: &'static str,
+        words: &'static str,
+        test: impl Fn(&Node<'_, '_>) -> bool + Send + Sync + 'static,
+    ) -> Cond {
+        self.matching(path, Match::Function(words, Box::new(test)), true)
+    }
+
+    /// The value that a row is checking equals one that `path` selects in the old object.
+    #[track_caller]
+    pub(crate) fn among_old(&self, path: &'static str) -> Cond {
+        let selector = self.select(path);
+        Cond::from(self.is_update()) & Question::AmongOld(selector)
+    }
+
+    /// This is an update, and it changes the field. The path has no wildcards.
+    #[track_caller]
+    pub(crate) fn changed(&self, path: &'static str) -> Cond {
+        let field = self.handle(path);
+        Cond::from(self.is_update() && field.is_bound()) & Question::Changed(field)
+    }
+
+    /// This is an update, and it leaves the field as it was.
+    #[track_caller]
+    pub(crate) fn unchanged(&self, path: &'static str) -> Cond {
+        !self.changed(path) & self.is_update()
+    }
+
+    /// No fault has been reported so far at or below the selected values.
+    #[track_caller]
+    pub(crate) fn clean(&self, path: &'static str) -> Cond {
+        Question::Clean(self.select(path)).into()
+    }
+
+    /// More than one of the selected fields is set, as in `{exec,httpGet,tcpSocket}`.
+    #[track_caller]
+    pub(crate) fn several(&self, path: &'static str) -> Cond {
+        Question::Several(self.select(path)).into()
+    }
+
+    /// `test` holds for this struct. `words` is a whole clause: "the Job is indexed".
+    pub(crate) fn test(
+        &self,
+        words: &'static str,
+        test: impl Fn(&Node<'_, '_>) -> bool + Send + Sync + 'static,
+    ) -> Cond {
+        Question::Function(self.message, words, Box::new(test)).into()
+    }
+
+    #[track_caller]
+    fn matching(&self, path: &'static str, test: Match, in_old: bool) -> Cond {
+        let selector = self.select(path);
+        let is_possible = !selector.branches.is_empty() && (!in_old || self.is_update());
+        Cond::from(is_possible) & Question::Any(selector, test, in_old)
+    }
+}
+
+impl Cond {
+    /// Its answer, if that is the same for every object.
+    pub(crate) fn constant(&self) -> Option<bool> {
+        if let Form::Constant(holds) = self.0 { Some(holds) } else { None }
+    }
+
+    /// Whether it holds for a node at or below the struct that it was made for.
+    #[inline]
+    pub(crate) fn holds(&self, node: &Node<'_, '_>) -> bool {
+        match &self.0 {
+            Form::Constant(holds) => *holds,
+            Form::Open(question) => question.answer(node),
+        }
+    }
+}
+
+impl Question {
+    fn answer(&self, node: &Node<'_, '_>) -> bool {
+        match self {
+            Self::Any(selector, test, in_old) => {
+                let (anchor, new, old) = node.anchor(selector.owner);
+                let search = || match test {
+                    Match::Set => selector.finds(if *in_old { old } else { new }),
+                    _ => {
+                        selector.any(&if *in_old { node.old() } else { *node }, |it| test.holds(it))
+                    }
+                };
+                // Asked again for each item below the anchor, a search would take quadratic time.
+                if !selector.searches() || std::ptr::eq(anchor, node) {
+                    return search();
+                }
+                let key = [(self as *const Self).addr(), address(new), address(old)];
+                let known = node.cx.answers.borrow().get(&key).copied();
+                known.unwrap_or_else(|| {
+                    let answer = search();
+                    node.cx.answers.borrow_mut().insert(key, answer);
+                    answer
+                })
+            }
+            Self::AmongOld(selector) => {
+                !node.is_changed() && !node.old_value.is_nil()
+                    || selector.any(&node.old(), |old| node.equals(old.value))
+            }
+            Self::Changed(field) => node.changed(*field),
+            Self::Clean(selector) => {
+                node.cx.faults.get() == 0 || !has_fault(selector, &node.ancestor(selector.owner))
+            }
+            Self::Several(selector) => {
+                let mut seen = false;
+                selector.any(node, |_| std::mem::replace(&mut seen, true))
+            }
+            Self::Function(owner, _, test) => test(&node.ancestor(*owner)),
+            Self::Not(inner) => !inner.holds(node),
+            Self::Both(first, second) => first.holds(node) && second.holds(node),
+            Self::Either(first, second) => first.holds(node) || second.holds(node),
+        }
+    }
+}
+
+/// A missing field can have a fault too, so a plain path is followed whether it is set or not.
+fn has_fault(selector: &Selector, anchor: &Node<'_, '_>) -> bool {
+    fn follow(branches: &[super::selector::Branch], node: &Node<'_, '_>) -> bool {
+        branches.iter().any(|branch| {
+            let go_on = |node: Node<'_, '_>| match &*branch.below {
+                [] => node.is_faulty(),
+                below => follow(below, &node),
+            };
+            let child = node.at(branch.field);
+            if branch.is_each { child.each().any(go_on) } else { go_on(child) }
+        })
+    }
+    follow(&selector.branches, anchor)
+}
+
+fn address(value: &Value<'_>) -> usize {
+    if let Value::Struct(record) = value { std::ptr::from_ref(*record).addr() } else { 0 }
+}
+
+impl Match {
+    fn holds(&self, node: &Node<'_, '_>) -> bool {
+        match self {
+            Self::Set => true,
+            Self::OneOf(values) => values.iter().any(|value| value.matches(node.value)),
+            Self::Function(_, test) => test(node),
+        }
+    }
+}
+
+impl Not for Cond {
+    type Output = Cond;
+
+    fn not(self) -> Cond {
+        match &self.0 {
+            Form::Constant(holds) => (!holds).into(),
+            Form::Open(question) => match &**question {
+                Question::Not(inner) => inner.clone(),
+                _ => Question::Not(self).into(),
+            },
+        }
+    }
+}
+
+impl<C: Into<Cond>> BitAnd<C> for Cond {
+    type Output = Cond;
+
+    fn bitand(self, other: C) -> Cond {
+        let other = other.into();
+        match (self.constant(), other.constant()) {
+            (Some(false), _) | (_, Some(true)) => self,
+            (Some(true), _) | (_, Some(false)) => other,
+            _ => Question::Both(self, other).into(),
+        }
+    }
+}
+
+impl<C: Into<Cond>> BitOr<C> for Cond {
+    type Output = Cond;
+
+    fn bitor(self, other: C) -> Cond {
+        let other = other.into();
+        match (self.constant(), other.constant()) {
+            (Some(true), _) | (_, Some(false)) => self,
+            (Some(false), _) | (_, Some(true)) => other,
+            _ => Question::Either(self, other).into(),
+        }
+    }
+}
+
+impl Not for &Cond {
+    type Output = Cond;
+
+    fn not(self) -> Cond {
+        !self.clone()
+    }
+}
+
+impl<C: Into<Cond>> BitAnd<C> for &Cond {
+    type Output = Cond;
+
+    fn bitand(self, other: C) -> Cond {
+        self.clone() & other
+    }
+}
+
+impl<C: Into<Cond>> BitOr<C> for &Cond {
+    type Output = Cond;
+
+    fn bitor(self, other: C) -> Cond {
+        self.clone() | other
+    }
+}
+
+/// The condition as a clause.
+impl fmt::Display for Cond {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, true)
+    }
+}
+
+impl Cond {
+    /// Writes the clause, or its negation. Negation moves inwards, which reads better.
+    fn write(&self, f: &mut fmt::Formatter<'_>, is_true: bool) -> fmt::Result {
+        let question = match &self.0 {
+            Form::Constant(holds) => {
+                return f.write_str(if *holds == is_true { "always" } else { "never" });
+            }
+            Form::Open(question) => &**question,
+        };
+        let not = if is_true { "" } else { "not " };
+        match question {
+            Question::Any(Selector { text, .. }, test, in_old) => {
+                let (verb, old) = if *in_old { ("was", "old ") } else { ("is", "") };
+                match test {
+                    Match::Set => write!(f, "{text} {verb} {not}set"),
+                    Match::OneOf(values) => {
+                        let values: Vec<_> = values.iter().map(Literal::to_string).collect();
+                        write!(f, "{text} {verb} {not}{}", values.join(" or "))
+                    }
+                    Match::Function(words, _) if is_true => write!(f, "{old}{text} {words}"),
+                    Match::Function(words, _) => write!(f, "no {old}{text} {words}"),
+                }
+            }
+            Question::AmongOld(_) => write!(f, "it was {not}there before"),
+            Question::Changed(field) => write!(f, "{} is {not}changed", field.name()),
+            Question::Clean(selector) => write!(f, "{} is {not}valid", selector.text),
+            Question::Several(selector) if is_true => {
+                write!(f, "several of {} are set", selector.text)
+            }
+            Question::Several(selector) => write!(f, "at most one of {} is set", selector.text),
+            Question::Function(_, words, _) if is_true => f.write_str(words),
+            Question::Function(_, words, _) => write!(f, "it is not so that {words}"),
+            Question::Not(inner) => inner.write(f, !is_true),
+            Question::Both(first, second) | Question::Either(first, second) => {
+                let is_and = matches!(question, Question::Both(..)) == is_true;
+                let operand = |f: &mut fmt::Formatter<'_>, cond: &Cond| {
+                    let is_mixed = cond.connective(is_true).is_some_and(|own| own != is_and);
+                    f.write_str(if is_mixed { "(" } else { "" })?;
+                    cond.write(f, is_true)?;
+                    f.write_str(if is_mixed { ")" } else { "" })
+                };
+                operand(f, first)?;
+                f.write_str(if is_and { " and " } else { " or " })?;
+                operand(f, second)
+            }
+        }
+    }
+
+    /// Whether it is written with "and" or with "or", if it has two parts.
+    fn connective(&self, is_true: bool) -> Option<bool> {
+        let Form::Open(question) = &self.0 else { return None };
+        match &**question {
+            Question::Both(..) => Some(is_true),
+            Question::Either(..) => Some(!is_true),
+            Question::Not(inner) => inner.connective(!is_true),
+            _ => None,
+        }
+    }
+}

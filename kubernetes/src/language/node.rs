@@ -1,0 +1,486 @@
+//! A value of the object under judgement, with its old counterpart and the way to it.
+//!
+//! Nodes are linked through the stack, and their paths become text only when a rule fails.
+
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, LazyLock};
+
+use ahash::RandomState;
+use bumpalo::Bump;
+use bumpalo::collections::Vec as BumpVec;
+use dv_engine::handle::{Bytes, Flag, IntOrText, Integer, Nanos, Reading, Text, Time};
+use dv_engine::schema::MessageId;
+use dv_engine::{
+    BadValue, Fault, Handle, Instant, Path, PathStep, Program, Reader, RuleSource, Value,
+    Violation, ViolationKind,
+};
+
+/// A quantity of 1, in the billionths that [`Nanos`] reads.
+pub(crate) const UNIT: i128 = 1_000_000_000;
+
+/// A set that lives in the arena, so that using one allocates nothing.
+pub(crate) type Set<'a, K> = hashbrown::HashSet<K, RandomState, &'a Bump>;
+/// A map that lives in the arena.
+pub(crate) type Map<'a, K, V> = hashbrown::HashMap<K, V, RandomState, &'a Bump>;
+
+static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+/// Stands in for a function's rule until the function returns.
+static PENDING: LazyLock<Arc<RuleSource>> = LazyLock::new(Arc::default);
+
+/// The state of one judgement.
+pub(crate) struct Context<'a> {
+    pub(crate) reader: Reader<'a>,
+    pub(crate) violations: RefCell<Vec<Violation>>,
+    /// How many faults there have been, counting those past the limit.
+    pub(crate) faults: Cell<usize>,
+    /// A field was dropped because its feature gate is off.
+    pub(crate) has_dropped: Cell<bool>,
+    /// Why some rules could not be evaluated.
+    pub(crate) unchecked: RefCell<Vec<String>>,
+    /// The answers of conditions that search the object, by the condition and where it stood.
+    pub(super) answers: RefCell<Map<'a, [usize; 3], bool>>,
+}
+
+impl<'a> Context<'a> {
+    #[inline]
+    pub(crate) fn new(reader: Reader<'a>) -> Self {
+        let (violations, faults, has_dropped, unchecked) = Default::default();
+        let answers = RefCell::new(Map::with_hasher_in(HASHER.clone(), reader.arena()));
+        Self { reader, violations, faults, has_dropped, unchecked, answers }
+    }
+
+    /// Counts a fault, and keeps it unless there are too many.
+    #[cold]
+    pub(super) fn add(&self, violation: impl FnOnce() -> Violation) {
+        self.faults.set(self.faults.get() + 1);
+        if self.violations.borrow().len() < Program::DEFAULT_LIMIT {
+            let violation = violation();
+            self.violations.borrow_mut().push(violation);
+        }
+    }
+
+    /// Gives `rule` the violations that a function has reported since there were `start` faults.
+    #[cold]
+    pub(crate) fn attribute(&self, start: usize, rule: &Arc<RuleSource>) {
+        let mut violations = self.violations.borrow_mut();
+        let later = violations.iter_mut().skip(start);
+        later.filter(|it| Arc::ptr_eq(&it.rule, &PENDING)).for_each(|it| it.rule = rule.clone());
+    }
+}
+
+/// Which of a field's items or entries a node is.
+#[derive(Clone, Copy)]
+enum Position<'a> {
+    Whole,
+    Index(usize),
+    Key(&'a Value<'a>),
+}
+
+/// A place in the object.
+///
+/// A handle may belong to the node's own struct or to any struct above it: reading climbs to the
+/// nearest one of the handle's type. So a rule for a container can read its Pod's fields.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'p, 'a> {
+    pub(crate) value: &'a Value<'a>,
+    /// Nil on create. An item's counterpart is the old item with the same index or key.
+    pub(crate) old_value: &'a Value<'a>,
+    message: Option<MessageId>,
+    is_pointer: bool,
+    /// The node stands in the old object.
+    is_old: bool,
+    name: &'static str,
+    position: Position<'a>,
+    parent: Option<&'p Node<'p, 'a>>,
+    pub(crate) cx: &'p Context<'a>,
+}
+
+/// Whether a field counts as set: a pointer that is not nil, or anything else that is not zero.
+#[inline(always)]
+pub(super) fn is_set(value: &Value<'_>, is_pointer: bool) -> bool {
+    match value {
+        Value::Nil => false,
+        _ if is_pointer => true,
+        Value::Str(text) => !text.is_empty(),
+        Value::Struct(_) => true,
+        Value::Time(time) | Value::MicroTime(time) => *time != Instant::ZERO,
+        other => !other.is_zero(),
+    }
+}
+
+/// Moving about.
+impl<'p, 'a> Node<'p, 'a> {
+    pub(crate) fn root(
+        cx: &'p Context<'a>,
+        value: &'a Value<'a>,
+        old_value: &'a Value<'a>,
+    ) -> Self {
+        let (message, position) = (value.message(), Position::Whole);
+        let (is_pointer, is_old, name, parent) = (false, false, "", None);
+        Self { value, old_value, message, is_pointer, is_old, name, position, parent, cx }
+    }
+
+    /// The nearest node of this struct type, with its value and old value as seen from here.
+    #[inline(always)]
+    pub(super) fn anchor(&self, owner: MessageId) -> (&Self, &'a Value<'a>, &'a Value<'a>) {
+        if self.message == Some(owner) {
+            return (self, self.value, self.old_value);
+        }
+        let mut ancestors = std::iter::successors(self.parent, |node| node.parent);
+        match ancestors.find(|node| node.message == Some(owner)) {
+            Some(found) if self.is_old && !found.is_old => (found, found.old_value, &Value::Nil),
+            Some(found) => (found, found.value, found.old_value),
+            None => {
+                debug_assert!(owner == super::scope::NO_MESSAGE, "a handle is used out of place");
+                (self, &Value::Nil, &Value::Nil)
+            }
+        }
+    }
+
+    /// The node of [`anchor`](Self::anchor), on this node's side of the update.
+    pub(super) fn ancestor(&self, owner: MessageId) -> Self {
+        let (node, value, old_value) = self.anchor(owner);
+        Self { value, old_value, is_old: self.is_old, ..*node }
+    }
+
+    /// The node of a field.
+    #[inline(always)]
+    pub(crate) fn at<T>(&self, field: Handle<T>) -> Node<'_, 'a> {
+        let (parent, value, old) = self.anchor(field.owner());
+        Node {
+            is_old: self.is_old,
+            ..parent.child(&field, field.scanned(value), field.scanned(old))
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn child<T>(
+        &self,
+        field: &Handle<T>,
+        value: &'a Value<'a>,
+        old_value: &'a Value<'a>,
+    ) -> Node<'_, 'a> {
+        Node {
+            value,
+            old_value,
+            message: field.target(),
+            is_pointer: field.is_pointer(),
+            is_old: self.is_old,
+            name: field.name(),
+            position: Position::Whole,
+            parent: Some(self),
+            cx: self.cx,
+        }
+    }
+
+    /// The items of a list field, or the values of a map field.
+    #[inline(always)]
+    pub(crate) fn items(
+        &self,
+        field: Handle,
+    ) -> impl ExactSizeIterator<Item = Node<'_, 'a>> + DoubleEndedIterator + Clone {
+        self.at(field).each()
+    }
+
+    /// The items of this list, or the values of this map.
+    #[inline(always)]
+    pub(crate) fn each(
+        self,
+    ) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator + Clone + use<'p, 'a> {
+        (0..self.value.items().len() + self.value.entries().len()).map(move |at| self.item(at))
+    }
+
+    /// The item or entry at an index. It is nil past the end.
+    #[inline(always)]
+    pub(crate) fn item(&self, index: usize) -> Self {
+        let (value, old_value, position) = match self.value.entries().get(index) {
+            Some(entry) => {
+                (Some(&entry.value), self.old_value.lookup(entry.key), Position::Key(&entry.key))
+            }
+            None => {
+                let [value, old] = [self.value, self.old_value].map(|list| list.items().get(index));
+                (value, old, Position::Index(index))
+            }
+        };
+        self.element(value, old_value, position)
+    }
+
+    /// The entry of this map with a key. It is nil if there is none.
+    pub(crate) fn entry(&self, key: &'a str) -> Self {
+        let key = &*self.arena().alloc(Value::Str(key.as_bytes()));
+        let entry =
+            self.element(self.value.lookup(*key), self.old_value.lookup(*key), Position::Key(key));
+        Self { is_pointer: true, ..entry }
+    }
+
+    #[inline(always)]
+    fn element(
+        &self,
+        value: Option<&'a Value<'a>>,
+        old_value: Option<&'a Value<'a>>,
+        position: Position<'a>,
+    ) -> Self {
+        let (value, old_value) = (value.unwrap_or(&Value::Nil), old_value.unwrap_or(&Value::Nil));
+        // A list of lists would lose the outer index without a node in between.
+        debug_assert!(matches!(self.position, Position::Whole), "use `below().each()`");
+        let message = value.message().or(old_value.message());
+        Self { value, old_value, message, is_pointer: false, position, ..*self }
+    }
+
+    /// The same value one step down, so that the items of an item keep both positions.
+    #[inline(always)]
+    pub(crate) fn below(&self) -> Node<'_, 'a> {
+        Node { name: "", position: Position::Whole, parent: Some(self), ..*self }
+    }
+
+    /// The keys of this map. They are reported at the map itself.
+    pub(crate) fn keys(self) -> impl Iterator<Item = Self> + Clone + use<'p, 'a> {
+        let entries = self.value.entries().iter();
+        entries.map(move |entry| Self { value: &entry.key, old_value: &Value::Nil, ..self })
+    }
+
+    /// The same place in the old object.
+    pub(crate) fn old(&self) -> Self {
+        Self { value: self.old_value, old_value: &Value::Nil, is_old: true, ..*self }
+    }
+
+    /// The same place with another old counterpart, such as the old item of the same name.
+    pub(crate) fn against(&self, old_value: &'a Value<'a>) -> Self {
+        Self { old_value, ..*self }
+    }
+
+    /// The same place holding another value of its type.
+    pub(crate) fn holding(&self, value: Value<'a>) -> Self {
+        let message = value.message().or(self.message);
+        Self { value: self.arena().alloc(value), message, ..*self }
+    }
+
+    /// The node that this one was reached from. An item's is the struct that holds its list.
+    pub(crate) fn parent(&self) -> &Node<'p, 'a> {
+        self.parent.unwrap_or(self)
+    }
+
+    pub(super) fn outer(&self) -> Option<&Self> {
+        self.parent
+    }
+
+    pub(super) fn is_item(&self) -> bool {
+        !matches!(self.position, Position::Whole)
+    }
+
+    pub(super) fn message(&self) -> Option<MessageId> {
+        self.message
+    }
+
+    pub(super) fn is_pointer(&self) -> bool {
+        self.is_pointer
+    }
+
+    /// The list or map that this node is an item of. It is good only for reporting.
+    pub(crate) fn collection(&self) -> Self {
+        Self { value: &Value::Nil, position: Position::Whole, ..*self }
+    }
+
+    /// The index of an item.
+    pub(crate) fn index(&self) -> usize {
+        if let Position::Index(index) = self.position { index } else { 0 }
+    }
+
+    /// The key of an entry.
+    pub(crate) fn key(&self) -> &'a str {
+        let Position::Key(key) = self.position else { return "" };
+        Text::read(self.cx.reader, *key)
+    }
+}
+
+/// Reading fields.
+impl<'a> Node<'_, 'a> {
+    /// A field, or its zero value if it is unset.
+    #[inline(always)]
+    pub(crate) fn get<T: Reading>(&self, field: Handle<T>) -> T::Output<'a> {
+        T::read(self.cx.reader, *field.scanned(self.anchor(field.owner()).1))
+    }
+
+    /// A field, if it is set.
+    #[inline(always)]
+    pub(crate) fn opt<T: Reading>(&self, field: Handle<T>) -> Option<T::Output<'a>> {
+        let value = field.scanned(self.anchor(field.owner()).1);
+        is_set(value, field.is_pointer()).then(|| T::read(self.cx.reader, *value))
+    }
+
+    /// Whether a field is set.
+    #[inline(always)]
+    pub(crate) fn has<T>(&self, field: Handle<T>) -> bool {
+        is_set(field.scanned(self.anchor(field.owner()).1), field.is_pointer())
+    }
+
+    /// Whether a field differs from the old one.
+    pub(crate) fn changed<T>(&self, field: Handle<T>) -> bool {
+        self.at(field).is_changed()
+    }
+
+    /// The value under `key` in a field that maps strings to strings, such as the annotations.
+    pub(crate) fn lookup(&self, map: Handle, key: &str) -> Option<&'a str> {
+        Some(Text::read(self.cx.reader, self.get(map).get(Value::Str(key.as_bytes()))?))
+    }
+}
+
+/// Reading the node's own value. One of another type reads as zero.
+impl<'a> Node<'_, 'a> {
+    #[inline(always)]
+    pub(crate) fn is_set(&self) -> bool {
+        is_set(self.value, self.is_pointer)
+    }
+
+    /// Whether it is a pointer that is nil. Rules on values say nothing of such a field.
+    #[inline(always)]
+    pub(super) fn is_nil_pointer(&self) -> bool {
+        self.is_pointer && self.value.is_nil()
+    }
+
+    #[inline]
+    pub(crate) fn text(&self) -> &'a str {
+        Text::read(self.cx.reader, *self.value)
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> &'a [u8] {
+        Bytes::read(self.cx.reader, *self.value)
+    }
+
+    #[inline]
+    pub(crate) fn int(&self) -> i64 {
+        Integer::read(self.cx.reader, *self.value)
+    }
+
+    pub(crate) fn flag(&self) -> bool {
+        Flag::read(self.cx.reader, *self.value)
+    }
+
+    /// A quantity in billionths, of which [`UNIT`] make 1.
+    #[inline]
+    pub(crate) fn nanos(&self) -> i128 {
+        Nanos::read(self.cx.reader, *self.value)
+    }
+
+    pub(crate) fn time(&self) -> Instant {
+        Time::read(self.cx.reader, *self.value)
+    }
+
+    pub(crate) fn int_or_text(&self) -> IntOrText<'a> {
+        IntOrText::read(self.cx.reader, *self.value)
+    }
+
+    /// How many items or entries it has.
+    #[inline]
+    pub(crate) fn count(&self) -> usize {
+        self.value.count()
+    }
+
+    /// Semantic equality with a value of the same type. An absent value equals a zero one, unless
+    /// they are pointers.
+    pub(crate) fn equals(&self, other: &Value<'a>) -> bool {
+        let reader = self.cx.reader;
+        match (self.value, other) {
+            (Value::Nil, value) | (value, Value::Nil) if !self.is_pointer => match value {
+                Value::Struct(_) => {
+                    value.message().is_some_and(|id| reader.equal(*value, reader.empty(id)))
+                }
+                Value::Quantity(_) => Nanos::read(reader, *value) == 0,
+                _ => !is_set(value, false),
+            },
+            (Value::Nil, value) | (value, Value::Nil) => value.is_nil(),
+            (value, other) => reader.same(value, other),
+        }
+    }
+
+    /// Whether it differs from its old counterpart.
+    pub(crate) fn is_changed(&self) -> bool {
+        !self.equals(self.old_value)
+    }
+}
+
+/// Working memory, which is released with the object.
+impl<'a> Node<'_, 'a> {
+    pub(crate) fn arena(&self) -> &'a Bump {
+        self.cx.reader.arena()
+    }
+
+    #[inline]
+    pub(crate) fn new_set<K>(&self) -> Set<'a, K> {
+        Set::with_hasher_in(HASHER.clone(), self.arena())
+    }
+
+    #[inline]
+    pub(crate) fn new_map<K, V>(&self) -> Map<'a, K, V> {
+        Map::with_hasher_in(HASHER.clone(), self.arena())
+    }
+
+    pub(crate) fn new_list<T>(&self) -> BumpVec<'a, T> {
+        BumpVec::new_in(self.arena())
+    }
+}
+
+/// Reporting. A detail continues the sentence that the field's name begins.
+impl Node<'_, '_> {
+    #[cold]
+    pub(crate) fn report(&self, kind: ViolationKind, detail: &'static str) {
+        self.cx.add(|| self.fault(kind, detail).of_rule(self.path(), PENDING.clone()));
+    }
+
+    pub(crate) fn invalid(&self, detail: &'static str) {
+        self.report(ViolationKind::Invalid, detail);
+    }
+
+    pub(crate) fn required(&self, detail: &'static str) {
+        self.report(ViolationKind::Required, detail);
+    }
+
+    pub(crate) fn forbidden(&self, detail: &'static str) {
+        self.report(ViolationKind::Forbidden, detail);
+    }
+
+    /// Says that a rule could not be evaluated here, so the object cannot be called valid.
+    pub(crate) fn unchecked(&self, reason: &'static str) {
+        let mut reasons = self.cx.unchecked.borrow_mut();
+        if !reasons.iter().any(|known| known == reason) {
+            reasons.push(reason.into());
+        }
+    }
+
+    /// Whether a fault has been reported here or below.
+    #[inline]
+    pub(crate) fn is_faulty(&self) -> bool {
+        self.cx.faults.get() > 0 && {
+            let path = self.path();
+            self.cx.violations.borrow().iter().any(|it| it.path.starts_with(&path))
+        }
+    }
+
+    /// Only a scalar is shown. A structure could be large, and could hold a secret deep inside.
+    pub(super) fn fault(&self, kind: ViolationKind, detail: impl Into<String>) -> Fault {
+        let reader = self.cx.reader;
+        let is_scalar =
+            |id: MessageId| reader.messages()[id.0 as usize].name.ends_with(".IntOrString");
+        let value = match *self.value {
+            Value::Nil | Value::List(_) | Value::Map(_) | Value::Bytes(_) => BadValue::Omitted,
+            Value::Struct(_) if !self.value.message().is_some_and(is_scalar) => BadValue::Omitted,
+            _ if !kind.shows_value() => BadValue::Omitted,
+            Value::Str(text) => BadValue::quoted(text),
+            value => reader.bad_value(value),
+        };
+        Fault::new(kind, detail).value(value)
+    }
+
+    pub(crate) fn path(&self) -> Path {
+        let mut path = self.parent.map(Node::path).unwrap_or_default();
+        let names = self.name.split('.').filter(|name| !name.is_empty());
+        names.for_each(|name| path.push(PathStep::Field(name)));
+        match self.position {
+            Position::Whole => {}
+            Position::Index(index) => path.push(PathStep::Index(index)),
+            Position::Key(key) => path.push_key(key),
+        }
+        path
+    }
+}
