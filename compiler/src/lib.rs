@@ -80,10 +80,11 @@ pub mod syntax;
 pub mod tags;
 mod validator;
 
-pub use custom::{Call, Customs};
+pub use custom::{Call, Cursor, Customs, Fields, Hop, NestedRules};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, printable};
 pub use dv_engine::{
-    BadValue, DecodeError, Fault, Lifecycle, Operation, View, Violation, ViolationKind,
+    BadValue, DecodeError, Fault, Handle, Lifecycle, Operation, View, Violation, ViolationKind,
+    handle,
 };
 pub use embed::build_pack;
 pub use ir::Pack;

@@ -140,7 +140,13 @@ impl<'p> Ty<'p> {
             Type::Named(name) if let Some(named) = Named::find(pack, name) => {
                 Self { pointer, ..Self::named(pack, named) }
             }
-            _ => Self { pack, pointer, named: None, class: class_of(ty), language: Language::Go },
+            _ => Self {
+                pack,
+                pointer,
+                named: None,
+                class: class_of(pack, ty),
+                language: Language::Go,
+            },
         }
     }
 
@@ -148,7 +154,7 @@ impl<'p> Ty<'p> {
         let class = match &named.def.underlying {
             None => Class::Struct(named),
             Some(Type::Pointer(_)) => Class::Unsupported("typedef of a pointer"),
-            Some(underlying) => class_of(underlying),
+            Some(underlying) => class_of(pack, underlying),
         };
         Self { pack, pointer: false, named: Some(named), class, language: named.def.language }
     }
@@ -227,7 +233,18 @@ impl<'p> Ty<'p> {
     }
 }
 
-fn class_of(ty: &Type) -> Class<'_> {
+/// Whether the scanners can read a map with keys of this type. Go also takes any that parses text.
+fn is_key(pack: &Pack, ty: &Type) -> bool {
+    let underlying = match ty {
+        Type::Named(name) => pack.types.get(name).and_then(|def| def.underlying.as_ref()),
+        basic => Some(basic),
+    };
+    let plain = underlying.filter(|ty| !matches!(ty, Type::Map(..)));
+    plain
+        .is_some_and(|ty| matches!(class_of(pack, ty), Class::String | Class::Int(_) | Class::Bool))
+}
+
+fn class_of<'p>(pack: &Pack, ty: &'p Type) -> Class<'p> {
     use IntEncoding::{Fixed, Varint, Zigzag};
     let int = |bits, signed, encoding| Class::Int(Int { bits, signed, encoding });
     match ty {
@@ -251,7 +268,8 @@ fn class_of(ty: &Type) -> Class<'_> {
         Type::Float64 => Class::Float { bits: 64 },
         Type::Any => Class::Any,
         Type::List(item) => Class::List(item),
-        Type::Map(key, value) => Class::Map(key, value),
+        Type::Map(key, value) if is_key(pack, key) => Class::Map(key, value),
+        Type::Map(..) => Class::Unsupported("map with such keys"),
         Type::Named(name) => Class::Missing(name),
         Type::Pointer(_) => Class::Unsupported("pointer to a pointer"),
         Type::Unsupported(what) => Class::Unsupported(what),

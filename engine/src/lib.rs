@@ -53,5 +53,5 @@ pub use scan::{DecodeError, DecodeErrorKind, Envelope, Input, MAX_DEPTH, TypeMet
 pub use step::{Members, Miscount, Step, Trigger, call, require, step};
 pub use value::{Entry, Record, Value};
 pub use verdict::{Validated, Verdict};
-pub use view::View;
+pub use view::{Misuse, View};
 pub use violation::{BadValue, Fault, Lifecycle, RuleSource, Violation, ViolationKind};

@@ -1,24 +1,102 @@
 //! Explores a decoded object by field name, for custom rules and reports.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::fmt;
 
-use crate::schema::{JsonForm, Slot};
+use crate::handle::Reading;
+use crate::schema::{Field, JsonForm, MessageId, Shape, Slot};
 use crate::value::Source;
-use crate::{Instant, Reader, Value};
+use crate::{Handle, Instant, Reader, Value, quote};
 
-/// A decoded value whose fields, tagged or not, can be read by their JSON names.
+/// A decoded value whose fields, tagged or not, can be read by name or through a [`Handle`].
 ///
-/// Reading what is not there gives a nil view, so lookups chain without checks.
+/// Reading what is not set gives a nil view, so lookups chain without checks. In a custom rule, a
+/// name that the type does not have also fails the object with an Internal error.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     reader: Reader<'a>,
     value: Value<'a>,
+    /// The value's type and where to note a wrong name, if the view is [checked](Self::checked).
+    checks: Option<(&'a Shape, &'a Misuse)>,
+    /// Some handle names a member of a `oneof`, which a later member may have replaced.
+    handles_reach_oneofs: bool,
+}
+
+/// The first thing that a rule asked of a value whose type cannot have it.
+#[derive(Debug, Default)]
+pub struct Misuse(OnceCell<String>);
+
+impl Misuse {
+    /// Notes what the rule did, unless something is noted already.
+    #[cold]
+    pub fn note(&self, what: impl FnOnce() -> String) {
+        self.0.get_or_init(what);
+    }
+
+    /// Notes that a value of type `shape` was asked for a field that it does not have.
+    #[cold]
+    pub fn note_no_field(&self, reader: Reader<'_>, shape: &Shape, name: &str) {
+        let name = quote(name.as_bytes());
+        self.note(|| match shape.message() {
+            Some(id) => format!("{} has no field {name}", reader.schema.message(id).name),
+            None => format!("a value that is no struct has no field {name}"),
+        });
+    }
+
+    /// What was noted.
+    #[inline]
+    pub fn into_note(self) -> Option<String> {
+        self.0.into_inner()
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// The field that has this name or alias, in a struct or in one that JSON inlines there.
+    pub fn field_named(self, id: MessageId, name: &str) -> Option<&'a Field> {
+        let fields = &self.schema.message(id).fields;
+        fields.iter().find(|field| is_called(field, name)).or_else(|| {
+            let mut inlined = fields.iter().filter(|field| field.inline);
+            inlined.find_map(|field| self.field_named(field.shape.message()?, name))
+        })
+    }
+}
+
+fn is_called(field: &Field, name: &str) -> bool {
+    field.name == name || field.alias.as_deref() == Some(name)
 }
 
 impl<'a> View<'a> {
+    #[inline]
     pub(crate) fn new(reader: Reader<'a>, value: Value<'a>) -> Self {
-        Self { reader, value }
+        Self { reader, value, checks: None, handles_reach_oneofs: false }
+    }
+
+    /// The same view of a value of type `shape`. It and the views below it note a wrong name in `misuse`,
+    /// whether or not the value is set.
+    #[doc(hidden)]
+    #[inline]
+    pub fn checked(self, shape: &'a Shape, misuse: &'a Misuse) -> Self {
+        Self { checks: Some((shape, misuse)), ..self }
+    }
+
+    /// Says whether the handles used on this view, or below it, may name members of a `oneof`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn with_oneof_handles(self, handles_reach_oneofs: bool) -> Self {
+        Self { handles_reach_oneofs, ..self }
+    }
+
+    /// A view of a `value` within this one, whose type `shape_of` finds from this one's.
+    #[inline]
+    fn child(
+        self,
+        value: Value<'a>,
+        shape_of: impl FnOnce(&'a Shape, &Misuse) -> Option<&'a Shape>,
+    ) -> Self {
+        let checks =
+            self.checks.and_then(|(shape, misuse)| Some((shape_of(shape, misuse)?, misuse)));
+        Self { value, checks, ..self }
     }
 
     /// The value itself.
@@ -28,7 +106,44 @@ impl<'a> View<'a> {
 
     /// A field of a struct, or the value under a string key of a map.
     pub fn get(self, name: &str) -> View<'a> {
-        self.reader.view(self.find(name).unwrap_or(Value::Nil))
+        self.child(self.find(name).unwrap_or(Value::Nil), |shape, misuse| {
+            let found = match shape.pointee() {
+                Shape::Any => Some(shape),
+                Shape::Map(key, value) if **key == Shape::String => Some(&**value),
+                Shape::Message(id) => self.reader.field_named(*id, name).map(|field| &field.shape),
+                _ => None,
+            };
+            if found.is_none() {
+                misuse.note_no_field(self.reader, shape, name);
+            }
+            found
+        })
+    }
+
+    /// The field that `handle` names, as its type. One that is unset reads as zero or empty.
+    #[inline]
+    pub fn read<T: Reading>(self, handle: Handle<T>) -> T::Output<'a> {
+        T::read(self.reader, self.follow(&handle))
+    }
+
+    /// The field that `handle` names, as a view: to tell unset from zero, or to go through a list.
+    #[inline]
+    pub fn field<T>(self, handle: Handle<T>) -> View<'a> {
+        self.child(self.follow(&handle), |_, _| handle.shape(self.reader.messages()))
+    }
+
+    #[inline]
+    fn follow<T>(self, handle: &Handle<T>) -> Value<'a> {
+        let Some(value) = self.reader.get(self.value, handle) else {
+            if let Some((_, misuse)) = self.checks {
+                misuse.note(|| format!("the handle `{}` is for another type", handle.name()));
+            }
+            return Value::Nil;
+        };
+        if !self.handles_reach_oneofs || value.is_nil() {
+            return value;
+        }
+        handle.name().split('.').fold(self.reader.view(self.value), Self::get).value
     }
 
     fn find(self, name: &str) -> Option<Value<'a>> {
@@ -37,11 +152,16 @@ impl<'a> View<'a> {
         };
         let fields = self.reader.fields(record);
         let read = |index: usize| {
-            let at_hand = fields[index].recorded && record.source == Source::Recorded;
+            // The scanner records a member of a oneof without looking at what follows it. Opening the
+            // struct drops the members that a later one replaces.
+            let is_replaced =
+                || fields[index].oneof.is_some() && self.reader.open(record).slot(index).is_nil();
+            let at_hand =
+                fields[index].recorded && record.source == Source::Recorded && !is_replaced();
             let record = if at_hand { record } else { self.reader.open(record) };
             self.reader.field(Value::Struct(record), Slot::of(index, &fields[index]))
         };
-        fields.iter().position(|field| field.name == name).map(read).or_else(|| {
+        fields.iter().position(|field| is_called(field, name)).map(read).or_else(|| {
             let mut inlined = (0..fields.len()).filter(|&index| fields[index].inline);
             inlined.find_map(|index| self.reader.view(read(index)).find(name))
         })
@@ -49,13 +169,17 @@ impl<'a> View<'a> {
 
     /// The items of a list.
     pub fn items(self) -> impl ExactSizeIterator<Item = View<'a>> {
-        self.reader.items(self.value).iter().map(move |&item| self.reader.view(item))
+        self.reader.items(self.value).iter().map(move |&item| self.element(item))
     }
 
     /// The keys and values of a map, in key order.
     pub fn entries(self) -> impl ExactSizeIterator<Item = (View<'a>, View<'a>)> {
-        let view = move |value| self.reader.view(value);
-        self.value.entries().iter().map(move |entry| (view(entry.key), view(entry.value)))
+        let entries = self.value.entries().iter();
+        entries.map(move |entry| (self.reader.view(entry.key), self.element(entry.value)))
+    }
+
+    fn element(self, value: Value<'a>) -> Self {
+        self.child(value, |shape, _| shape.element())
     }
 
     /// Whether there is no value: an absent pointer, list or map, or no old value.

@@ -1,27 +1,38 @@
 //! Bytes to verdict with dv, and with prost-protovalidate's runtime and generated validators.
 //!
-//! The contenders take turns in short rounds, and each figure is the median round.
+//! The contenders take turns in short rounds, and each figure is the median round. With the
+//! argument `custom`, only custom rules are measured.
+
+mod custom;
 
 use std::hint::black_box;
-use std::sync::LazyLock;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use dv_compiler::{Object, TypeValidator, Validator};
 use prost_protovalidate::Validate;
-use prost_reflect::{DescriptorPool, DynamicMessage, ReflectMessage};
+use prost_reflect::{DynamicMessage, ReflectMessage};
 
 use crate::orders::{Address, Item, Order};
 
-mod orders {
-    include!(concat!(env!("OUT_DIR"), "/orders.rs"));
+/// A module with the generated messages of a package, and the descriptors that they reflect through.
+macro_rules! package {
+    ($name:ident) => {
+        mod $name {
+            static POOL: std::sync::LazyLock<prost_reflect::DescriptorPool> =
+                std::sync::LazyLock::new(|| {
+                    let set =
+                        include_bytes!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".binpb"));
+                    prost_reflect::DescriptorPool::decode(&set[..]).unwrap()
+                });
+            include!(concat!(env!("OUT_DIR"), "/", stringify!($name), ".rs"));
+        }
+    };
 }
-include!(concat!(env!("OUT_DIR"), "/validate_impl.rs"));
 
-static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
-    DescriptorPool::decode(&include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.binpb"))[..])
-        .unwrap()
-});
+package!(bookings);
+package!(orders);
+include!(concat!(env!("OUT_DIR"), "/validate_impl.rs"));
 
 const ROUNDS: usize = 25;
 const ROUND: Duration = Duration::from_millis(20);
@@ -30,7 +41,16 @@ const ROUND: Duration = Duration::from_millis(20);
 type Contender<'a> = &'a (dyn Fn(&[u8]) -> bool + Sync);
 
 fn main() {
-    let rules = Validator::new(dv_compiler::include_pack!()).unwrap();
+    let rules =
+        custom::with_rules(Validator::builder(dv_compiler::include_pack!())).build().unwrap();
+    if std::env::args().nth(1).is_none_or(|only| only != "custom") {
+        compare_tags(&rules);
+        println!();
+    }
+    custom::compare_all(&rules);
+}
+
+fn compare_tags(rules: &Validator) {
     let [items, orders] = ["Item", "Order"].map(|name| rules.for_type(name).unwrap());
     println!(
         "| Message | Bytes | dv | Decode + generated | Decode + runtime | dv on two threads | Generated on two |"
@@ -82,28 +102,13 @@ fn compare<M: ReflectMessage + Validate + Default>(
     valid: &M,
     broken: &[M],
 ) {
-    let (peer, descriptor) = (prost_protovalidate::Validator::new(), valid.descriptor());
     let dv = |bytes: &[u8]| rules.create(Object::protobuf(bytes)).is_ok();
     let generated = |bytes: &[u8]| M::decode(bytes).unwrap().validate().is_ok();
-    let runtime = |bytes: &[u8]| peer.validate(&M::decode(bytes).unwrap()).is_ok();
-    // The runtime validator transcodes a prost message, so it may do better on a dynamic one.
-    let dynamic = |bytes: &[u8]| {
-        peer.validate(&DynamicMessage::decode(descriptor.clone(), bytes).unwrap()).is_ok()
-    };
-    let contenders: [Contender<'_>; 4] = [&dv, &generated, &runtime, &dynamic];
-    for (message, accepts) in broken.iter().flat_map(|message| contenders.map(|c| (message, c))) {
-        assert!(!accepts(&message.encode_to_vec()), "the rules differ");
-    }
-
+    let (runtime, dynamic) = runtime_contenders::<M>();
     let bytes = valid.encode_to_vec();
-    let mut rounds = [const { Vec::new() }; 4];
-    for _ in 0..ROUNDS {
-        for (times, accepts) in rounds.iter_mut().zip(contenders) {
-            times.push(nanoseconds(accepts, &bytes, ROUND));
-        }
-    }
     let scaling = [&dv as Contender<'_>, &generated].map(|accepts| two_threads(accepts, &bytes));
-    let [dv, generated, runtime, dynamic] = rounds.map(median);
+    let [dv, generated, runtime, dynamic] =
+        race([&dv, &generated, &runtime, &dynamic], valid, broken);
     let peers =
         [generated, runtime.min(dynamic)].map(|time| format!("{time:.0} ns ({:.1}x)", time / dv));
     let (size, peers) = (bytes.len(), peers.join(" | "));
@@ -111,6 +116,40 @@ fn compare<M: ReflectMessage + Validate + Default>(
         "| {name} | {size} | {dv:.0} ns | {peers} | {:.2}x | {:.2}x |",
         scaling[0], scaling[1]
     );
+}
+
+/// The runtime validator on a prost message and on a dynamic one. It transcodes the former, so it
+/// may do better on the latter.
+fn runtime_contenders<M: ReflectMessage + Default>()
+-> (impl Fn(&[u8]) -> bool + Sync, impl Fn(&[u8]) -> bool + Sync) {
+    let [for_prost, for_dynamic] = [(); 2].map(|()| prost_protovalidate::Validator::new());
+    let descriptor = M::default().descriptor();
+    (
+        move |bytes: &[u8]| for_prost.validate(&M::decode(bytes).unwrap()).is_ok(),
+        move |bytes: &[u8]| {
+            for_dynamic
+                .validate(&DynamicMessage::decode(descriptor.clone(), bytes).unwrap())
+                .is_ok()
+        },
+    )
+}
+
+/// Each contender's time on `valid`, once all of them have refused everything that is `broken`.
+fn race<M: prost::Message, const N: usize>(
+    contenders: [Contender<'_>; N],
+    valid: &M,
+    broken: &[M],
+) -> [f64; N] {
+    for (message, accepts) in broken.iter().flat_map(|message| contenders.map(|c| (message, c))) {
+        assert!(!accepts(&message.encode_to_vec()), "the rules differ");
+    }
+    let (bytes, mut rounds) = (valid.encode_to_vec(), [const { Vec::new() }; N]);
+    for _ in 0..ROUNDS {
+        for (times, accepts) in rounds.iter_mut().zip(contenders) {
+            times.push(nanoseconds(accepts, &bytes, ROUND));
+        }
+    }
+    rounds.map(median)
 }
 
 /// How many times the throughput of one thread two threads reach, each in its best round: a busy

@@ -44,11 +44,12 @@ pub(super) fn refusal(ty: Ty<'_>) -> Option<Refusal> {
         Class::Map(..) if element.is_some_and(|e| matches!(e.class, Class::Map(..))) => {
             "map of maps"
         }
-        Class::Map(..) if !ty.key().is_some_and(is_key) => "map with such keys",
         // A named element is looked at in its own turn.
         _ => return element.filter(|element| element.named.is_none()).and_then(refusal),
     };
-    let problem = Problem::from(format!("{ty}: a {what} cannot be validated"))
+    // A type that the pack only describes would be named twice.
+    let subject = if ty.to_string() == what { String::new() } else { format!("{ty}: ") };
+    let problem = Problem::from(format!("{subject}a {what} cannot be validated"))
         .help("wrap the inner type in a struct");
     let contents = match what {
         "fixed-size array" | "generic type" => Contents::Unknown,
@@ -56,10 +57,6 @@ pub(super) fn refusal(ty: Ty<'_>) -> Option<Refusal> {
         _ => Contents::Listed,
     };
     Some(Refusal { problem, contents })
-}
-
-fn is_key(ty: Ty<'_>) -> bool {
-    !ty.pointer && matches!(ty.class, Class::String | Class::Int(_) | Class::Bool)
 }
 
 /// Errors for the structs that contain themselves, or that are too large, once what they hold by

@@ -4,6 +4,7 @@
 //! of `ifEnabled` that is off does not exist. Only fields that a closure reads are recorded.
 
 mod check;
+mod custom;
 mod getter;
 mod pairing;
 mod shapes;
@@ -51,6 +52,7 @@ pub(crate) struct Lowering<'p> {
     root_shape: Shape,
     shapes: Shapes<'p>,
     undefined_options: BTreeSet<String>,
+    requested: Vec<custom::Requested<'p>>,
 }
 
 /// The steps of a list of checks: the default cohort's gates, and what they guard.
@@ -63,11 +65,21 @@ impl<'p> Lowering<'p> {
     pub(crate) fn new(root: Ty<'p>, config: &'p Config) -> Self {
         let mut shapes = Shapes::new(root.pack, config.defaults);
         let root_shape = shapes.describe(root);
-        let (graph, missing_customs, undefined_options) = Default::default();
-        Self { config, graph, missing_customs, root, root_shape, shapes, undefined_options }
+        let (graph, missing_customs, undefined_options, requested) = Default::default();
+        Self {
+            config,
+            graph,
+            missing_customs,
+            root,
+            root_shape,
+            shapes,
+            undefined_options,
+            requested,
+        }
     }
 
-    pub(crate) fn finish(self, passes: Vec<BlockId>) -> Compiled {
+    pub(crate) fn finish(mut self, passes: Vec<BlockId>) -> Compiled {
+        self.define_requested();
         let language = self.root.named.map_or(Language::Go, |named| named.def.language);
         let (schema, graph) = (self.shapes.finish(language), self.graph.finish());
         let program = Program::new(schema, self.root_shape, graph, passes, self.config.operation);

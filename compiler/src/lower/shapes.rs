@@ -47,6 +47,10 @@ impl<'p> Shapes<'p> {
         Some(self.messages[id.0 as usize].record(member.index))
     }
 
+    pub(super) fn messages_mut(&mut self) -> &mut [Message] {
+        &mut self.messages
+    }
+
     pub(super) fn finish(self, language: Language) -> Schema {
         let dialect = match language {
             Language::Go => Dialect::Kubernetes,

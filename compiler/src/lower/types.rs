@@ -19,8 +19,14 @@ impl<'p> Lowering<'p> {
         let (blocks, queue) = Default::default();
         let mut types = Types { lowering: self, analysis, blocks, queue, depth: 0 };
         let block = types.block(root);
-        while let Some((named, id)) = types.queue.pop() {
-            types.define(named, id);
+        // Lowering a type that one custom rule asks for can bind another that asks for more.
+        for index in 0.. {
+            while let Some((named, id)) = types.queue.pop() {
+                types.define(named, id);
+            }
+            let Some(requested) = types.lowering.requested.get(index) else { break };
+            let block = types.block(requested.named);
+            types.lowering.requested[index].blocks.extend(block);
         }
         block
     }

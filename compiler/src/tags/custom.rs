@@ -3,7 +3,7 @@
 use dv_engine::{Flow, step};
 
 use super::{Checks, Here, Scope, TagDef, Use};
-use crate::custom;
+use crate::custom::Bound;
 use crate::lower::Check;
 
 pub(super) const CUSTOM_VALIDATION: TagDef = TagDef {
@@ -31,23 +31,24 @@ fn custom_validation<'p>(here: Here<'_, 'p>) -> Checks<'p> {
         Some(member) => format!("{}.{}", member.owner.name, member.declared_name()),
         None => name.clone(),
     };
+    let (ty, is_on_type) = (here.site.ty, here.site.scope == Scope::Type);
     let check = Check::new(move |lowering, rule| {
-        let function = lowering.config.customs.find(&name);
-        lowering.missing_customs.extend(function.is_none().then(|| name.clone()));
         if lowering.config.customs.has(&name) {
             lowering.graph.expect_side_effects();
         }
-        let operation = lowering.config.operation;
-        Some(match function {
-            Some(function) => step(move |cx, at| custom::call(&*function, operation, rule, cx, at)),
-            None => {
-                let reason = format!("customValidation of {shown} has no implementation");
-                step(move |cx, _| {
-                    cx.unchecked(&reason);
-                    Flow::Continue
-                })
-            }
-        })
+        let binder = lowering.config.customs.find(&name);
+        let bound = binder.and_then(|binder| lowering.bind_custom(&*binder, ty).ok());
+        let Some((function, shape)) = bound else {
+            lowering.missing_customs.insert(name.clone());
+            let reason = format!("customValidation of {shown} has no implementation");
+            return Some(step(move |cx, _| {
+                cx.unchecked(&reason);
+                Flow::Continue
+            }));
+        };
+        let (reads_oneofs, operation) = (lowering.reads_oneofs(), lowering.config.operation);
+        let bound = Bound { function, shape, is_on_type, reads_oneofs, operation, rule };
+        Some(step(move |cx, at| bound.call(cx, at)))
     });
     Ok(vec![check.parameterless()])
 }

@@ -34,6 +34,7 @@ pub(crate) use site::{Layer, Line, Placement, Site, Use};
 pub(crate) use subfield::borrows;
 
 use crate::Diagnostic;
+use crate::ir::Language;
 use crate::lower::Check;
 use crate::resolve::{Member, Ty};
 use crate::suggest::closest;
@@ -326,6 +327,10 @@ fn require(tag: &Tag, ty: Ty<'_>, fits: bool, wanted: &str) -> Result<(), Proble
     if fits {
         return Ok(());
     }
+    let wanted = match ty.language {
+        Language::Go => wanted.to_owned(),
+        Language::Proto => wanted.replace("struct", "message"),
+    };
     let problem = Problem::from(format!("`+{}` needs {wanted}, not {ty}", tag.name));
     Err(match ty.element() {
         _ if ty.is_bytes() => {

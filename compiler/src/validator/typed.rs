@@ -1,15 +1,18 @@
 //! Validates requests of one type.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use dv_engine::{Fault, Lifecycle, Program, Scratch, Verdict, Violation, ViolationKind, map_batch};
+use dv_engine::{
+    Fault, Lifecycle, Path, Program, Scratch, Verdict, Violation, ViolationKind, map_batch,
+};
 
 use super::{Error, Object, Violations};
 
 thread_local! {
-    /// Validation never waits, so one scratch serves all the tasks of a thread.
-    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+    /// Validation never waits, so one scratch serves all the tasks of a thread. A second one is
+    /// needed only while a custom rule validates something else.
+    static SCRATCHES: RefCell<Vec<Scratch>> = const { RefCell::new(Vec::new()) };
 }
 
 /// The compiled rules of one type. A valid object causes no heap allocation.
@@ -78,10 +81,9 @@ impl TypeValidator {
 
     #[inline(always)]
     pub(crate) fn find(&self, new: Object<'_>, old: Option<Object<'_>>) -> Result<Findings, Error> {
-        // A custom rule that validates something else meanwhile finds none, and makes its own.
-        let mut scratch = SCRATCH.take().unwrap_or_default();
+        let mut scratch = SCRATCHES.with_borrow_mut(Vec::pop).unwrap_or_default();
         let findings = self.find_in(&mut scratch, new, old);
-        SCRATCH.set(Some(scratch));
+        SCRATCHES.with_borrow_mut(|idle| idle.push(scratch));
         findings
     }
 
@@ -106,16 +108,12 @@ impl TypeValidator {
             );
         }
         if let Some(prefix) = prefix {
-            violations.iter_mut().for_each(|found| found.field = prefixed(prefix, &found.field));
+            for violation in &mut violations {
+                let mut path = Path::from(prefix);
+                violation.path.steps().for_each(|step| path.push(step));
+                (violation.field, violation.path) = (path.to_string(), path);
+            }
         }
         Ok(Findings { violations, truncated, panicked })
-    }
-}
-
-fn prefixed(prefix: &str, path: &str) -> String {
-    match path {
-        "<nil>" => prefix.to_owned(),
-        _ if path.starts_with('[') => format!("{prefix}{path}"),
-        _ => format!("{prefix}.{path}"),
     }
 }

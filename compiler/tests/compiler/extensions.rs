@@ -117,3 +117,31 @@ fn an_untagged_pointer_to_inherited_rules_may_be_nil() {
         assert_eq!(messages(rules.create(Object::json(json))), [""; 0]);
     }
 }
+
+#[test]
+fn untagged_fields_of_any_shape_are_decoded_beside_tagged_ones() {
+    let shapes = [
+        ("*[]string", r#"["a"]"#),
+        ("*map[string]int", r#"{"a": 1}"#),
+        ("[][]string", r#"[["a"], null]"#),
+        ("[]map[string]string", r#"[{"a": "b"}]"#),
+        ("map[string]map[string]Leaf", r#"{"a": {"b": {}}}"#),
+        ("map[Leaf]string", r#"{"as text": "b"}"#),
+        ("**Leaf", "{}"),
+        ("[2]int", "[1, 2]"),
+    ];
+    for (shape, json) in shapes {
+        let rules = root(&format!(
+            "type Root struct {{\nOdd {shape} 'json:\"odd\" protobuf:\"bytes,1\"'\n\
+             // +k8s:maximum=1\nN int32 'json:\"n\" protobuf:\"varint,2\"'\n}}\ntype Leaf struct {{}}"
+        ));
+        let (json, expected) = (
+            format!(r#"{{"odd": {json}, "n": 2}}"#),
+            ["n: Invalid value: 2: must be less than or equal to 1"],
+        );
+        for object in [Object::json(&json), Object::protobuf(b"\x0a\x00\x10\x02")] {
+            assert_eq!(messages(rules.create(object)), expected, "{shape}");
+            assert_eq!(messages(rules.update(object, Object::json("{}"))), expected, "{shape}");
+        }
+    }
+}

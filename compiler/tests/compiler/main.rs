@@ -1,5 +1,6 @@
 //! Tests of the compiler through its public API.
 
+mod custom;
 mod depot;
 mod diagnostics;
 mod embed;
