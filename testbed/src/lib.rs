@@ -35,6 +35,11 @@ impl Cluster {
 
     /// As [`start`](Self::start), with a given etcd and more flags for the API server.
     pub fn start_with(etcd: &Path, apiserver_flags: &[&str]) -> Self {
+        Self::start_programs(etcd, Path::new("kube-apiserver"), apiserver_flags)
+    }
+
+    /// As [`start_with`](Self::start_with), with a given API server too.
+    pub fn start_programs(etcd: &Path, apiserver: &Path, apiserver_flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let at = folder.path();
         let [client_port, peer_port, api_port] = free_ports();
@@ -61,7 +66,7 @@ impl Cluster {
             ]),
             b"",
         );
-        let mut command = Command::new("kube-apiserver");
+        let mut command = Command::new(apiserver);
         command.args([format!("--etcd-servers={etcd_url}"), format!("--secure-port={api_port}")]);
         command.args([
             "--bind-address=127.0.0.1",
@@ -93,6 +98,17 @@ impl Cluster {
         self.folder.path()
     }
 
+    /// What a client of its own needs: etcd's URL, the API server's URL, the path of the server's
+    /// certificate, and an administrator's token.
+    pub fn access(&self) -> [String; 4] {
+        let certificate = self.folder().join("certs/apiserver.crt").display().to_string();
+        [self.etcd_url.clone(), self.api_url(), certificate, TOKEN.into()]
+    }
+
+    fn api_url(&self) -> String {
+        format!("https://127.0.0.1:{}", self.api_port)
+    }
+
     /// The running member's own database.
     pub fn member_database(&self) -> PathBuf {
         self.folder().join("etcd/member/snap/db")
@@ -117,7 +133,7 @@ impl Cluster {
         let mut command = Command::new("kubectl");
         // Never the developer's own cluster.
         command.current_dir(self.folder()).env("KUBECONFIG", self.folder().join("no-kubeconfig"));
-        command.arg(format!("--server=https://127.0.0.1:{}", self.api_port));
+        command.arg(format!("--server={}", self.api_url()));
         command.args([
             "--token",
             TOKEN,

@@ -23,7 +23,9 @@ import (
 
 const usage = `usage: server COMMAND
   release    print the release's kinds and feature gates as JSON
-  serve      answer batches of requests on standard input`
+  serve      answer batches of requests on standard input
+  relay ETCD SERVER CERTIFICATE TOKEN
+             the same, with the answers of a real server that is there only for this test`
 
 // What a batch asks for.
 const (
@@ -55,6 +57,8 @@ func run(args []string) error {
 		return out.Encode(describeRelease())
 	case is("serve", 0):
 		return serve(judge)
+	case is("relay", 4):
+		return serve(newRelay(args[1], args[2], args[3], args[4]).judge)
 	}
 	return errors.New(usage)
 }

@@ -2,13 +2,23 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::{Gates, Generator, Oracle, Selection, replay, seeds};
+use super::{
+    Gates, Generator, Oracle, Selection, Tally, coverage, manifests, real, recorded, replay, seeds,
+};
 use crate::reference;
 
 const USAGE: &str = "usage: dv-fuzz server COMMAND
   CASES [SEED] [OPTIONS]   compare dv with upstream, and tally the mismatches
   replay NUMBER|FILE       shrink a saved mismatch and show both verdicts
   seeds                    check that every kind has seeds, and that they are valid
+  record CASES [SEED] [OPTIONS]
+                           add what new cases show to corpus/server/cases.jsonl.gz
+  recorded [OPTIONS]       compare dv with those answers, without Go
+  coverage                 list upstream's error sites that the recorded cases miss
+  real CASES [SEED] [OPTIONS]
+                           compare the oracle with a real kube-apiserver
+  manifests FOLDER DV-AUDIT
+                           compare dv-audit with a real kube-apiserver
 options:
   --kind Pod,Job           only these kinds
   --group core,apps        only these folders of corpus/server/seeds
@@ -21,18 +31,25 @@ struct Options {
     cases: u64,
     seed: u64,
     selection: Selection,
+    has_every_gate: Option<bool>,
     top: usize,
     filter: String,
 }
 
 impl Options {
-    fn parse(arguments: &[&str], oracle: &Oracle) -> Result<Self> {
+    fn parse(arguments: &[&str]) -> Result<Self> {
         let numbers: Vec<u64> =
             arguments.iter().map_while(|text| text.parse().ok()).take(2).collect();
         let (cases, seed) =
             (*numbers.first().context(USAGE)?, numbers.get(1).copied().unwrap_or(0));
-        let mut options =
-            Self { cases, seed, selection: Selection::default(), top: 30, filter: String::new() };
+        let mut options = Self {
+            cases,
+            seed,
+            selection: Selection::default(),
+            has_every_gate: None,
+            top: 30,
+            filter: String::new(),
+        };
         let list = |text: &str| text.split(',').map(String::from).collect::<Vec<_>>();
         for option in arguments[numbers.len()..].chunks(2) {
             match *option {
@@ -41,14 +58,31 @@ impl Options {
                 ["--operation", names] => {
                     options.selection.operations = serde_json::from_value(list(names).into())?
                 }
-                ["--gates", "default"] => options.selection.gates = Some(Gates::new()),
-                ["--gates", "all"] => options.selection.gates = Some(oracle.release.every_gate()),
+                ["--gates", "default"] => options.has_every_gate = Some(false),
+                ["--gates", "all"] => options.has_every_gate = Some(true),
                 ["--top", count] => options.top = count.parse()?,
                 ["--match", text] => options.filter = text.into(),
                 _ => bail!(USAGE),
             }
         }
         Ok(options)
+    }
+
+    fn gates(&self, oracle: &Oracle) -> Option<Gates> {
+        self.has_every_gate
+            .map(|is_every| if is_every { oracle.release.every_gate() } else { Gates::new() })
+    }
+
+    fn prepare(&self) -> Result<(Oracle, Generator)> {
+        let mut oracle = Oracle::new()?;
+        let gates = self.gates(&oracle);
+        let generator = Generator::new(&mut oracle, Selection { gates, ..self.selection.clone() })?;
+        Ok((oracle, generator))
+    }
+
+    fn report(&self, tally: &Tally) -> Result<bool> {
+        tally.report(self.top, &self.filter, &mut std::io::stdout().lock())?;
+        Ok(tally.is_clean())
     }
 }
 
@@ -64,14 +98,33 @@ pub fn command(arguments: &[String]) -> Result<bool> {
             print!("{}", complaints.concat());
             Ok(complaints.is_empty())
         }
+        ["coverage"] => coverage::report(),
+        ["manifests", folder, audit] => manifests::compare(folder.as_ref(), audit.as_ref()),
+        ["recorded", ref arguments @ ..] => {
+            let options = Options::parse(&[&["0"], arguments].concat())?;
+            options.report(&recorded::replay(&options.selection.kinds)?)
+        }
+        ["record", ref arguments @ ..] => {
+            let options = Options::parse(arguments)?;
+            let (mut oracle, generator) = options.prepare()?;
+            let written = generator.written_batches().into_iter();
+            recorded::record(&mut oracle, written, generator.batches(options.cases, options.seed))?;
+            Ok(true)
+        }
+        ["real", ref arguments @ ..] => {
+            let mut options = Options::parse(arguments)?;
+            // A server's gates are fixed once it has started.
+            options.has_every_gate.get_or_insert(false);
+            let (mut oracle, generator) = options.prepare()?;
+            let gates = options.gates(&oracle).unwrap_or_default();
+            let batches = generator.batches(options.cases, options.seed);
+            options.report(&real::compare(&mut oracle, &gates, batches)?)
+        }
         ref arguments => {
-            let mut oracle = Oracle::new()?;
-            let Options { cases, seed, selection, top, filter } =
-                Options::parse(arguments, &oracle)?;
-            let generator = Generator::new(&mut oracle, selection)?;
-            let tally = super::run(&mut oracle, generator.batches(cases, seed))?;
-            tally.report(top, &filter, &mut std::io::stdout().lock())?;
-            Ok(tally.is_clean())
+            let options = Options::parse(arguments)?;
+            let (mut oracle, generator) = options.prepare()?;
+            options
+                .report(&super::run(&mut oracle, generator.batches(options.cases, options.seed))?)
         }
     }
 }

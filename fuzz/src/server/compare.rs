@@ -76,6 +76,11 @@ impl Comparison {
         Rewrites::load().map(Self)
     }
 
+    /// For two of upstream's answers, whose paths need no rewriting.
+    pub fn literal() -> Self {
+        Self(Rewrites::default())
+    }
+
     /// Whether one side accepts what the other refuses, or dv has no verdict.
     pub fn is_verdict_wrong(expected: &Verdict, actual: &Verdict) -> bool {
         match (expected, actual) {

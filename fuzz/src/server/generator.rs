@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::oracle::Release;
+use super::scripts::Script;
 use super::seeds::{self, Seed};
 use super::sites::{Schema, remove};
 use super::slips::Slipper;
@@ -17,7 +18,7 @@ use crate::{Choices, Encoded};
 const SEEDS_PER_BATCH: usize = 8;
 
 /// Which cases to make. An empty list stands for all.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Selection {
     /// Kinds, such as `Pod`.
     pub kinds: Vec<String>,
@@ -148,33 +149,81 @@ impl Generator {
         }
     }
 
+    fn allows(&self, seed: &Seed, operation: Operation) -> bool {
+        is_among(&self.selection.operations, &operation)
+            && (seed.kind.status || operation != Operation::Status)
+    }
+
     /// `relative` is a seed of the same kind and version.
     fn case(&self, seed: &Seed, relative: &Seed, choices: &mut Choices<'_>) -> Case {
         use Operation::{Create, Status, Update};
-        let operations = [Create, Create, Update, Update, Status].into_iter().filter(|operation| {
-            is_among(&self.selection.operations, operation)
-                && (seed.kind.status || *operation != Status)
-        });
-        let operation = choices.pick(&Vec::from_iter(operations));
+        let script = choices
+            .any(&seed.scripts)
+            .filter(|script| choices.one_in(8) && self.allows(seed, script.operation));
+        let operations = [Create, Create, Update, Update, Status]
+            .into_iter()
+            .filter(|&operation| self.allows(seed, operation));
+        let operation =
+            script.map_or(choices.pick(&Vec::from_iter(operations)), |script| script.operation);
         let protobuf = choices.one_in(4);
         let mut slipper = Slipper::new(&self.schema, &self.pool, &seed.root, operation, choices);
-        slipper.note(seed.name.clone());
-        let (object, old) = match operation {
-            Create => (created(seed, &mut slipper), None),
-            Update | Status => {
-                let (object, old) = updated(seed, relative, operation, &mut slipper);
-                (object, Some(old))
+        let objects = match (script, operation) {
+            (Some(script), _) => {
+                let (mut object, old) = script.play(seed);
+                slipper.note(script.text.clone());
+                if slipper.choices.one_in(2) {
+                    slipper.slip_a_few("new", &mut object);
+                }
+                (object, old)
             }
+            (None, Create) => (created(seed, &mut slipper), Value::Null),
+            (None, Update | Status) => updated(seed, relative, operation, &mut slipper),
         };
-        let encode = |object: Value| Encoded(serde_json::to_vec(&object).expect("a value is JSON"));
-        let (object, old) = (encode(object), old.map(encode).unwrap_or_default());
+        Case { protobuf, ..seed.request(operation, objects, slipper.notes) }
+    }
+
+    /// Every seed as it is and as each of its scripts leaves it, with the default gates, with all
+    /// and with none.
+    pub(super) fn written_batches(&self) -> [Batch; 3] {
+        let mut cases = Vec::new();
+        for seed in &self.seeds {
+            for script in Script::blanks().iter().chain(&seed.scripts) {
+                if self.allows(seed, script.operation) {
+                    cases.push(seed.request(
+                        script.operation,
+                        script.play(seed),
+                        vec![script.text.clone()],
+                    ));
+                }
+            }
+        }
+        [Gates::new(), self.release.every_gate(), self.release.gates(|_, _| false)]
+            .map(|gates| Batch { gates, cases: cases.clone() })
+    }
+}
+
+impl Seed {
+    fn request(
+        &self,
+        operation: Operation,
+        (mut object, mut old): (Value, Value),
+        mut slips: Vec<String>,
+    ) -> Case {
+        let encode = |object| Encoded(serde_json::to_vec(&object).expect("a value is JSON"));
+        let old = if operation == Operation::Create {
+            Encoded::default()
+        } else {
+            give_one_identity(&mut object, &mut old);
+            encode(old)
+        };
+        slips.insert(0, self.name.clone());
         Case {
-            kind: seed.kind.kind.clone(),
+            kind: self.kind.kind.clone(),
             operation,
-            object,
+            object: encode(object),
             old,
-            protobuf,
-            slips: slipper.notes,
+            protobuf: false,
+            slips,
         }
     }
 }
@@ -223,7 +272,6 @@ fn updated(
     if !is_changed || slipper.choices.one_in(2) {
         slipper.slip_a_few("new", &mut object);
     }
-    give_one_identity(&mut object, &mut old);
     (object, old)
 }
 

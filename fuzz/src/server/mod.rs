@@ -6,10 +6,15 @@
 mod case;
 mod command;
 mod compare;
+mod coverage;
 mod generator;
+mod manifests;
 mod oracle;
 mod paths;
+mod real;
+pub mod recorded;
 mod replay;
+mod scripts;
 mod seeds;
 mod sites;
 mod slips;

@@ -9,6 +9,7 @@ use crate::repository;
 /// Stands, in a rewritten path, for text that upstream does not tell.
 const GAP: char = '\u{e000}';
 
+#[derive(Default)]
 pub(super) struct Rewrites(Vec<Rewrite>);
 
 struct Rewrite {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::oracle::Kind;
+use super::scripts::{self, Script};
 use super::sites::{Member, Schema};
 use super::{Case, Gates, Generator, Operation, Oracle, Selection, Verdict};
 use crate::Encoded;
@@ -23,6 +24,7 @@ pub(super) struct Seed {
     pub(super) manifest: Value,
     /// What the server keeps, with the same status.
     pub(super) stored: Value,
+    pub(super) scripts: Vec<Script>,
 }
 
 #[derive(Deserialize)]
@@ -59,6 +61,7 @@ pub(super) fn load(oracle: &mut Oracle, schema: &Schema, gates: &Gates) -> Resul
             }
         }
     }
+    scripts::attach(&mut seeds)?;
     Ok(seeds)
 }
 
@@ -85,7 +88,7 @@ impl Seed {
             metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default();
         let name = format!("{} {} {name}", kind.api_version, kind.kind);
         let root = Member { shape, ..Member::default() };
-        Ok(Self { kind, name, group: group.into(), root, manifest, stored })
+        Ok(Self { kind, name, group: group.into(), root, manifest, stored, scripts: Vec::new() })
     }
 }
 

@@ -148,10 +148,31 @@ pub(super) fn child(parent: &str, step: &str) -> String {
 pub(super) fn remove(object: &mut Value, pointer: &str) -> Option<Value> {
     let (parent, step) = pointer.rsplit_once('/')?;
     match object.pointer_mut(parent)? {
-        Value::Object(entries) => entries.remove(&step.replace("~1", "/").replace("~0", "~")),
+        Value::Object(entries) => entries.remove(&unescaped(step)),
         Value::Array(items) => {
             step.parse().ok().filter(|&at| at < items.len()).map(|at| items.remove(at))
         }
         _ => None,
     }
+}
+
+/// Sets the value at `pointer`, and makes the objects on the way. An index past the end appends.
+pub(super) fn put(object: &mut Value, pointer: &str, value: Value) {
+    let mut place = object;
+    for step in pointer.split('/').skip(1) {
+        place = match place {
+            Value::Array(items) => {
+                let at = step.parse().unwrap_or(items.len()).min(items.len());
+                items.resize(items.len().max(at + 1), Value::Null);
+                &mut items[at]
+            }
+            Value::Object(_) | Value::Null => &mut place[unescaped(step)],
+            _ => return,
+        };
+    }
+    *place = value;
+}
+
+fn unescaped(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
 }

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::case::abridged;
-use super::sites::{Member, Schema, Site, child, remove};
+use super::sites::{Member, Schema, Site, child, put, remove};
 use super::{Operation, words};
 use crate::Choices;
 use crate::generate::{Form, ShapeId, Special};
@@ -299,18 +299,8 @@ impl<'s, 'c> Slipper<'s, 'c> {
     }
 }
 
-fn put(object: &mut Value, pointer: &str, value: Value) {
-    if let Some(place) = object.pointer_mut(pointer) {
-        *place = value;
-    } else if let Some((parent, name)) = pointer.rsplit_once('/')
-        && let Some(Value::Object(entries)) = object.pointer_mut(parent)
-    {
-        entries.insert(name.into(), value);
-    }
-}
-
 /// A copy of a list's item that is no duplicate of it.
-fn numbered(item: &Value, number: usize) -> Value {
+pub(super) fn numbered(item: &Value, number: usize) -> Value {
     const IDENTIFIERS: &[&str] = &["name", "uid", "device", "key", "reason", "type", "resourceID"];
     match item {
         Value::String(text) => match text.rsplit_once('.') {

@@ -1,0 +1,62 @@
+//! Checks the oracle against a real kube-apiserver of the same release, on loopback.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use dv_testbed::Cluster;
+
+use super::{Batch, Comparison, Gates, Oracle, Tally, oracle};
+use crate::reference::{build, output_of};
+
+/// Starts the program in `$DV_KUBE_APISERVER`, or else builds one, as the cluster that the oracle
+/// stands for: dual-stack, with privileged containers and no admission.
+pub(super) fn start(flags: &[&str]) -> Result<Cluster> {
+    let program = match std::env::var_os("DV_KUBE_APISERVER") {
+        Some(path) => PathBuf::from(path),
+        None => build("k8s.io/kubernetes/cmd/kube-apiserver", "kube-apiserver")?,
+    };
+    let help = String::from_utf8(output_of(Command::new(&program).arg("--help"))?)?;
+    let plugins = help
+        .split_once("default enabled plugins list (")
+        .and_then(|(_, rest)| rest.split_once(')'));
+    let plugins = plugins
+        .context("the server's help does not list its admission plugins")?
+        .0
+        .replace(' ', "");
+    let own = [
+        &format!("--disable-admission-plugins={plugins}"),
+        "--allow-privileged",
+        "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112",
+        // Old objects are written straight to etcd, and must be read from there.
+        "--watch-cache=false",
+        "--enable-priority-and-fairness=false",
+    ];
+    Ok(Cluster::start_programs("etcd".as_ref(), &program, &[&own, flags].concat()))
+}
+
+/// Tallies where the oracle, in dv's place, departs from the real server.
+pub(super) fn compare(
+    oracle: &mut Oracle,
+    gates: &Gates,
+    batches: impl Iterator<Item = Batch>,
+) -> Result<Tally> {
+    let switches =
+        Vec::from_iter(gates.iter().map(|(name, is_on)| format!("{name}={is_on}"))).join(",");
+    let cluster =
+        start(&["--runtime-config=api/all=true", &format!("--feature-gates={switches}")])?;
+    cluster.kubectl(
+        &["label", "namespace", "default", "resource.kubernetes.io/admin-access=true"],
+        "",
+    );
+    let mut server =
+        Oracle::start(Command::new(oracle::program()?).arg("relay").args(cluster.access()))?;
+    let (mut tally, comparison) = (Tally::default(), Comparison::literal());
+    for batch in batches {
+        let answers = server.ask(&batch)?.into_iter().zip(oracle.ask(&batch)?);
+        for (case, (real, ours)) in batch.cases.iter().zip(answers) {
+            tally.compare(&comparison, gates, case, &real.verdict, &ours.verdict);
+        }
+    }
+    Ok(tally)
+}
