@@ -81,10 +81,10 @@ fn is_among<T: PartialEq>(wanted: &[T], item: &T) -> bool {
 impl Generator {
     /// Loads the seeds.
     pub fn new(oracle: &mut Oracle, selection: Selection) -> Result<Self> {
-        let release = oracle.release.clone();
-        let pack = dv_compiler::builtin::release(&release.name);
-        let schema =
-            Schema::new(&pack.with_context(|| format!("dv has no pack for {}", release.name))?);
+        let name = oracle.release();
+        let pack = dv_compiler::builtin::release(name)
+            .with_context(|| format!("dv has no pack for {name}"))?;
+        let (release, schema) = (oracle.release.clone(), Schema::new(&pack));
         let seeds = seeds::load(oracle, &schema, &release.every_gate())?;
         for name in &selection.kinds {
             ensure!(seeds.iter().any(|seed| seed.kind.kind == *name), "no seed is a {name}");

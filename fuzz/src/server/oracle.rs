@@ -86,7 +86,13 @@ impl Oracle {
         let mut process = spawned.with_context(|| format!("cannot run {command:?}"))?;
         let mut answers =
             BufReader::with_capacity(1 << 16, process.stdout.take().context("no pipe")?);
-        let release = serde_json::from_slice(&read_bytes(&mut answers)?)?;
+        let mut release: Release = serde_json::from_slice(&read_bytes(&mut answers)?)?;
+        // Libraries in the server's binary register gates of their own, which no rule reads.
+        if let Some(pack) = dv_compiler::builtin::release(&release.name) {
+            for (name, gate) in &mut release.gates {
+                gate.locked |= !pack.options.contains_key(name);
+            }
+        }
         Ok(Self { process, answers, release })
     }
 

@@ -49,7 +49,7 @@ pub(super) fn load() -> Result<Vec<(Batch, Vec<Verdict>)>> {
 
 /// Compares dv with the recorded answers for some kinds, or for all if none is given.
 pub fn replay(kinds: &[String]) -> Result<Tally> {
-    let (mut subject, comparison) = (Subject::new("1.37"), Comparison::new()?);
+    let (mut subject, comparison) = (Subject::new("1.37")?, Comparison::new()?);
     let mut tally = Tally::default();
     for (Batch { gates, cases }, verdicts) in load()? {
         for (case, expected) in cases.iter().zip(verdicts) {

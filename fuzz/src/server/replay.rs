@@ -145,7 +145,7 @@ pub(super) fn replay(file: &Path) -> Result<bool> {
     let text = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let (mut example, oracle): (Example, _) = (serde_json::from_slice(&text)?, Oracle::new()?);
     let mut sides =
-        Sides { subject: Subject::new(oracle.release()), oracle, comparison: Comparison::new()? };
+        Sides { subject: Subject::new(oracle.release())?, oracle, comparison: Comparison::new()? };
     sides.shrink(&mut example)?;
     let (reply, actual, differences) = sides.ask(&example)?;
     let Example { operation, protobuf, object, old, gates, .. } = &example;

@@ -55,7 +55,7 @@ impl Generator {
 
 /// Compares dv with the oracle on every case.
 pub fn run(oracle: &mut Oracle, batches: impl Iterator<Item = Batch>) -> Result<Tally> {
-    let (mut subject, comparison) = (Subject::new(oracle.release()), Comparison::new()?);
+    let (mut subject, comparison) = (Subject::new(oracle.release())?, Comparison::new()?);
     let mut tally = Tally::default();
     for batch in batches {
         for (case, reply) in batch.cases.iter().zip(oracle.ask(&batch)?) {
