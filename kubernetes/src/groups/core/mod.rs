@@ -3,9 +3,12 @@
 pub(super) mod claims;
 pub(super) mod config;
 pub(super) mod namespaces;
+pub(super) mod node_selectors;
 pub(super) mod nodes;
 pub(super) mod persistent_volumes;
 pub(super) mod pod;
 pub(super) mod quotas;
+pub(super) mod resource_names;
 pub(super) mod services;
+pub(super) mod tolerations;
 pub(super) mod volumes;
