@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use dv_engine::Program;
+use dv_engine::{MAX_DEPTH, Program};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -110,7 +110,7 @@ impl CrdVersion {
     pub(super) fn schema(&self) -> Result<Arc<Node>, CrdError> {
         let parse = || {
             let root: Node = match &self.text {
-                Some(text) => serde_json::from_str::<Node>(text.get())?,
+                Some(text) => parse_schema(text.get())?,
                 None => Node::default(),
             };
             root.verify(false)?;
@@ -118,6 +118,32 @@ impl CrdVersion {
         };
         self.schema.get_or_init(parse).clone()
     }
+}
+
+/// serde_json's own limit on nesting is lower than the one that we state.
+fn parse_schema(json: &str) -> Result<Node, CrdError> {
+    if depth(json) > MAX_DEPTH {
+        return Err(CrdError(format!("its schema is nested past the limit of {MAX_DEPTH}")));
+    }
+    let mut deserializer = serde_json::Deserializer::from_str(json);
+    deserializer.disable_recursion_limit();
+    Ok(Node::deserialize(&mut deserializer)?)
+}
+
+/// How deep the objects and arrays of well-formed JSON nest.
+fn depth(json: &str) -> u32 {
+    let (mut bytes, mut in_string, mut depth, mut deepest) = (json.bytes(), false, 0, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => depth += 1,
+            b'}' | b']' if !in_string => depth -= 1,
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 impl From<serde_json::Error> for CrdError {

@@ -102,6 +102,7 @@ impl dv_engine::Preparation for Place {
     }
 
     fn begin(&self) {
+        super::prepare::begin_object();
         validations::begin_object();
     }
 }

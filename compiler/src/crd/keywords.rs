@@ -12,7 +12,7 @@ use dv_engine::{
 use super::lowering::{Keys, Lowering};
 use super::ratchet::is_unchanged;
 use super::schema::{Additional, Node, Type, text};
-use super::{formats, junctors, numbers};
+use super::{abridged, enums, formats, junctors, numbers};
 use crate::faults::{miscounted, too_long};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +42,7 @@ pub(super) fn lower(lowering: &mut Lowering, node: &Arc<Node>, mode: Mode) -> Op
     let for_items = if pairs { within } else { unpaired };
     steps.extend(lowering.items(node, pairs, |this, child| lower(this, child, for_items)));
     steps.extend(sizes(lowering, Type::Array, node.min_items, node.max_items));
-    steps.extend(allowed(lowering, node));
+    steps.extend(enums::lower(lowering, node));
     steps.extend(sizes(lowering, Type::Object, node.min_properties, node.max_properties));
     steps.extend(closed(lowering, node));
     steps.extend(lowering.members(node, Keys::Dotted, |this, name, child| {
@@ -169,7 +169,11 @@ fn string(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             }),
             (.., Some((pattern, rule))) => match pattern.obstacle() {
                 None => cx.report(*rule, at, |_| {
-                    invalid(at, BadValue::quoted(text), format_args!("match '{}'", pattern.source))
+                    invalid(
+                        at,
+                        BadValue::quoted(text),
+                        format_args!("match '{}'", abridged(&pattern.source)),
+                    )
                 }),
                 Some(reason) => {
                     cx.unchecked(reason);
@@ -219,48 +223,6 @@ fn sizes(lowering: &mut Lowering, ty: Type, min: Option<usize>, max: Option<usiz
         })
     });
     min.into_iter().chain(max).collect()
-}
-
-/// `enum`.
-fn allowed(lowering: &mut Lowering, node: &Arc<Node>) -> Option<Step> {
-    if node.allowed.is_empty() {
-        return None;
-    }
-    let listed: Vec<_> = node.allowed.iter().map(|literal| literal.json()).collect();
-    let rule = lowering.rule(format_args!("enum: [{}]", listed.join(", ")));
-    let strings = listed.iter().filter_map(|json| serde_json::from_str::<String>(json).ok());
-    let constraint = Constraint::one_of(strings.collect()).and(&Constraint::kinds(Kinds::STRING));
-    let node = node.clone();
-    Some(require(constraint, move |cx, at| {
-        let reader = cx.reader;
-        let mut options = node.allowed.iter().map(|literal| literal.read(reader));
-        if at.new.as_str().is_none() && options.any(|option| converts_to(reader, at.new, option)) {
-            return Flow::Continue;
-        }
-        cx.report(rule, at, |_| {
-            let spelled = node.allowed.iter().map(|literal| match literal.read(reader) {
-                Value::Str(text) => quote(text),
-                other => quote(reader.view(other).to_json().as_bytes()),
-            });
-            let detail = format!("supported values: {}", spelled.collect::<Vec<_>>().join(", "));
-            Fault::new(ViolationKind::NotSupported, detail).value(shown(reader, at.new))
-        })
-    }))
-}
-
-/// Upstream converts a value to each option's Go type, which cuts off fractions and turns an
-/// integer into the character of that number. Null is in no enum.
-fn converts_to<'a>(reader: Reader<'a>, value: Value<'a>, option: Value<'a>) -> bool {
-    match (value, option) {
-        (Value::Null, _) => false,
-        (Value::Int(n), Value::Float(x)) => n as f64 == x,
-        (Value::Float(x), Value::Int(n)) => numbers::truncated(x) == n,
-        (Value::Int(n), Value::Str(text)) => {
-            let c = u32::try_from(n).ok().and_then(char::from_u32).unwrap_or('\u{fffd}');
-            c.encode_utf8(&mut [0; 4]).as_bytes() == text
-        }
-        _ => reader.equal(value, option),
-    }
 }
 
 /// `additionalProperties: false`.

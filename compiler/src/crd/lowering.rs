@@ -56,8 +56,8 @@ impl Lowering {
         lifecycle: Lifecycle,
         text: impl Display,
     ) -> RuleId {
-        let source =
-            RuleSource { check, text: text.to_string(), file: self.place.clone(), line: 0 };
+        let text = super::abridged(&text.to_string()).into_owned();
+        let source = RuleSource { check, text, file: self.place.clone(), line: 0 };
         self.graph.rule(Rule { source: source.into(), lifecycle, ..Rule::default() })
     }
 

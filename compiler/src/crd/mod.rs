@@ -30,6 +30,7 @@
 mod cel;
 mod definition;
 mod described;
+mod enums;
 mod formats;
 mod junctors;
 mod keywords;
@@ -44,6 +45,8 @@ mod ratchet;
 mod scale;
 mod schema;
 mod validations;
+
+use std::borrow::Cow;
 
 use dv_engine::{Operation, Program};
 
@@ -95,3 +98,12 @@ pub enum Arrival {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct CrdError(String);
+
+/// Text of a schema for a message. Every finding holds a copy, so a long one is cut.
+fn abridged(text: &str) -> Cow<'_, str> {
+    const MAX_BYTES: usize = 2 << 10;
+    match text.split_at(text.floor_char_boundary(MAX_BYTES)) {
+        (all, "") => all.into(),
+        (start, rest) => format!("{start}... and {} more bytes", rest.len()).into(),
+    }
+}

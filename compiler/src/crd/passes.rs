@@ -81,9 +81,12 @@ fn entry(
             let fault = |_| Fault::new(ViolationKind::TypeInvalid, "must be of type object");
             return cx.report(rule, at, fault);
         }
-        let new = preparation.apply(cx, &root, at);
+        let Some(new) = preparation.apply(cx, &root, at) else { return Flow::Continue };
         let as_stored = Preparation { malformed: None, pruned: None, ..preparation };
-        let old = as_stored.apply(cx, &root, &at.child(Segment::Same, at.old, Value::Nil));
+        let Some(old) = as_stored.apply(cx, &root, &at.child(Segment::Same, at.old, Value::Nil))
+        else {
+            return Flow::Continue;
+        };
         let new = match arrival {
             Arrival::Storage => new,
             Arrival::Request => with_member(cx.reader, new, "status", old.member("status")),

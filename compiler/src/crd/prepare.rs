@@ -3,6 +3,8 @@
 //! Upstream makes four walks for this; here it is one. Only the objects and lists on the way to a
 //! change are copied, into the arena.
 
+use std::cell::Cell;
+
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::{At, Cx, Entry, Fault, Reader, RuleId, Segment, Value, ViolationKind};
 
@@ -11,6 +13,25 @@ use super::{PRUNED, object_meta};
 
 /// The members of a resource that no schema needs to list.
 pub(super) const META: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
+/// A list gets its items' defaults once for each item, so a small object can ask for any amount.
+/// A server stores no object that has grown by this much JSON.
+const MAX_DEFAULTED_BYTES: usize = 4 << 20;
+const TOO_MANY_DEFAULTS: &str = "its defaults add more than the limit of 4 MiB";
+
+thread_local! {
+    /// How much JSON the defaults have added to the current object.
+    static DEFAULTED_BYTES: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Gives the next object its room for defaults.
+pub(super) fn begin_object() {
+    DEFAULTED_BYTES.set(0);
+}
+
+fn is_past_limit() -> bool {
+    DEFAULTED_BYTES.get() > MAX_DEFAULTED_BYTES
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Preparation {
@@ -43,9 +64,16 @@ impl Keep {
 }
 
 impl Preparation {
-    /// The value at `at`, prepared.
-    pub(super) fn apply<'a>(self, cx: &mut Cx<'a>, root: &Node, at: &At<'_, 'a>) -> Value<'a> {
-        self.value(cx, root, at, self.keep_at_root()).unwrap_or(at.new)
+    /// The object at `at`, prepared. `None` if it grows past the limit, and so is unchecked.
+    pub(super) fn apply<'a>(
+        self,
+        cx: &mut Cx<'a>,
+        root: &Node,
+        at: &At<'_, 'a>,
+    ) -> Option<Value<'a>> {
+        begin_object();
+        let prepared = self.value(cx, root, at, self.keep_at_root()).unwrap_or(at.new);
+        (!is_past_limit()).then_some(prepared)
     }
 
     pub(super) fn keep_at_root(self) -> Keep {
@@ -67,19 +95,28 @@ impl Preparation {
             Value::List(_) => {
                 self.list(cx, node.items.as_deref().unwrap_or(&UNDESCRIBED), at, keep)
             }
-            Value::Null if !node.nullable => self.default(cx, node, at, keep),
+            Value::Null if !node.nullable => self.default(cx, "", node, at, keep),
             _ => None,
         }
     }
 
+    /// The default of the member `name`, or of an item.
     fn default<'a>(
         self,
         cx: &mut Cx<'a>,
+        name: &str,
         node: &Node,
         at: &At<'_, 'a>,
         keep: Keep,
     ) -> Option<Value<'a>> {
-        let default = node.default.as_ref()?.read(cx.reader);
+        let literal = node.default.as_ref()?;
+        let added = name.len() + literal.json().len() + r#""":,"#.len();
+        DEFAULTED_BYTES.set(DEFAULTED_BYTES.get().saturating_add(added));
+        if is_past_limit() {
+            cx.unchecked(TOO_MANY_DEFAULTS);
+            return None;
+        }
+        let default = literal.read(cx.reader);
         if matches!(default, Value::Null) {
             return None;
         }
@@ -122,9 +159,12 @@ impl Preparation {
         for &position in &node.properties.defaulted {
             let (name, child) = &node.properties.sorted[position];
             if kept.member(name).is_nil()
-                && let Some(default) = self.default(cx, child, at, keep.below())
+                && let Some(default) = self.default(cx, name, child, at, keep.below())
             {
                 edit.add(name, default);
+            } else if is_past_limit() {
+                cx.unchecked(TOO_MANY_DEFAULTS);
+                break;
             }
         }
         edit.finish()

@@ -16,12 +16,19 @@ thread_local! {
     /// What the current rule, and what the current object, may still spend.
     static FOR_RULE: Cell<usize> = const { Cell::new(0) };
     static FOR_OBJECT: Cell<usize> = const { Cell::new(0) };
+    static OBJECT: Cell<u64> = const { Cell::new(1) };
     static DOUBT: Cell<Option<&'static str>> = const { Cell::new(None) };
 }
 
 /// Gives the rules of the next object their budget.
 pub(in crate::crd) fn begin_object() {
     FOR_OBJECT.set(LIMIT_PER_OBJECT);
+    OBJECT.set(OBJECT.get() + 1);
+}
+
+/// The number of the current object, which is never 0.
+pub(super) fn object() -> u64 {
+    OBJECT.get()
 }
 
 /// Runs one evaluation, which costs `cost` besides what it charges. An error is the doubt it raised.

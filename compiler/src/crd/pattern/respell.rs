@@ -1,59 +1,13 @@
-//! Go's regular expressions, respelled for the `regex` crate.
+//! Go's regular expressions, respelled for `regex-syntax`.
 //!
 //! Both match in linear time and prefer the same match, but read some text differently. In Go, `\d`,
 //! `\w`, `\s` and `\b` are ASCII, classes neither nest nor subtract, and a stray `{` is a letter.
 
 use std::fmt::Write;
-use std::sync::OnceLock;
-
-use regex::bytes::{Regex, RegexBuilder};
 
 const MAX_REPEAT: u32 = 1000;
-/// Room for a Unicode class repeated a thousand times.
-pub(super) const MAX_COMPILED_BYTES: usize = 64 << 20;
 
-/// A pattern that is compiled when a value first needs it.
-pub(super) struct LazyPattern {
-    pub(super) source: String,
-    compiled: OnceLock<Result<Regex, String>>,
-}
-
-impl LazyPattern {
-    pub(super) fn new(source: &str) -> Self {
-        Self { source: source.to_owned(), compiled: OnceLock::new() }
-    }
-
-    /// Why it matches nothing, if it cannot be compiled.
-    pub(super) fn obstacle(&self) -> Option<&str> {
-        self.regex().as_ref().err().map(String::as_str)
-    }
-
-    #[inline]
-    fn regex(&self) -> &Result<Regex, String> {
-        let refusal = || format!("the pattern '{}' cannot be compiled", self.source);
-        self.compiled.get_or_init(|| compile(&self.source).ok_or_else(refusal))
-    }
-
-    /// Whether it matches somewhere in `text`.
-    #[inline]
-    pub(super) fn is_match(&self, text: &[u8]) -> bool {
-        let Ok(regex) = self.regex() else { return false };
-        match text.is_ascii() {
-            true => regex.is_match(text),
-            false => {
-                // A search in bytes can find an empty match, such as that of `\B`, within a character.
-                let text = String::from_utf8_lossy(text);
-                regex.find_iter(text.as_bytes()).any(|found| text.is_char_boundary(found.start()))
-            }
-        }
-    }
-}
-
-fn compile(source: &str) -> Option<Regex> {
-    RegexBuilder::new(&respell(source)?).size_limit(MAX_COMPILED_BYTES).build().ok()
-}
-
-/// The expression as the `regex` crate spells it, unless Go refuses it.
+/// The expression as `regex-syntax` spells it, unless Go refuses it.
 pub(super) fn respell(source: &str) -> Option<String> {
     let mut respelling = Respelling { rest: source, out: String::new() };
     respelling.all().map(|()| respelling.out)
