@@ -8,6 +8,9 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::ir::Position;
 
+/// What every tag starts with.
+pub(crate) const TAG_PREFIX: &str = "+k8s:";
+
 /// Whether a [`Diagnostic`] stops compilation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -85,7 +88,7 @@ impl std::error::Error for Diagnostic {}
 
 /// Everything found in one run, in source order and without repeats.
 ///
-/// It displays as a compiler's messages do, quoting each source line that can still be read.
+/// It displays as a compiler's messages do, quoting the lines of those files that hold rules.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Diagnostics(Vec<Diagnostic>);
 
@@ -135,9 +138,7 @@ impl fmt::Display for Diagnostics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut separator = "";
         for in_file in self.chunk_by(|a, b| a.file == b.file) {
-            // A pack may name any path, and a device or a pipe would never end.
-            let path = Path::new(&in_file[0].file);
-            let source = path.is_file().then(|| std::fs::read_to_string(path).ok()).flatten();
+            let source = quotable(Path::new(&in_file[0].file));
             let source = source.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
             let lines: Vec<_> = source.lines().collect();
             for diagnostic in in_file {
@@ -148,6 +149,15 @@ impl fmt::Display for Diagnostics {
         }
         Ok(())
     }
+}
+
+/// The text of a file that is known to hold rules. Any other may be a Secret given by mistake, or
+/// one that a pack names as the place of its tags.
+fn quotable(path: &Path) -> Option<String> {
+    // A device or a pipe would never end.
+    let text = path.is_file().then(|| std::fs::read_to_string(path).ok())??;
+    let is_source = path.extension().is_some_and(|its| its == "go" || its == "proto");
+    (is_source || text.contains(TAG_PREFIX)).then_some(text)
 }
 
 /// The same as `Display`, which is what a build script shows when `main` returns the error.

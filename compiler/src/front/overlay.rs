@@ -10,9 +10,10 @@ use std::path::Path;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
+use crate::diagnostic::TAG_PREFIX;
 use crate::ir::{Pack, Position, TagLine};
 use crate::suggest::closest;
-use crate::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics, syntax, tags};
 
 /// Types hold fields, which hold lists of tags.
 const MAX_DEPTH: usize = 3;
@@ -37,7 +38,13 @@ enum Value {
 /// Adds the tags in the file at `path` to `pack`.
 pub(super) fn apply(pack: &mut Pack, path: &Path) -> Result<(), Diagnostics> {
     let file = &path.display().to_string();
-    let (documents, anchored) = parse(file, &super::read_text(path)?)?;
+    let no_tags = || Diagnostic::in_file(path, "the overlay holds no tags");
+    let source = super::read_text(path)?;
+    // It may be a Secret that was given by mistake, and other errors would name parts of it.
+    if !source.contains(TAG_PREFIX) {
+        return Err(no_tags().into());
+    }
+    let (documents, anchored) = parse(file, &source)?;
     let mut overlay = Overlay { file, anchored: &anchored, errors: Vec::new(), added: 0 };
     for document in &documents {
         for (name, at, body) in
@@ -47,11 +54,7 @@ pub(super) fn apply(pack: &mut Pack, path: &Path) -> Result<(), Diagnostics> {
         }
     }
     if overlay.added == 0 && overlay.errors.is_empty() {
-        overlay.errors.push(Diagnostic::error(
-            file,
-            Position::default(),
-            "the overlay holds no tags",
-        ));
+        overlay.errors.push(no_tags());
     }
     Diagnostics::from(overlay.errors).into_result().map(drop)
 }
@@ -204,7 +207,17 @@ impl<'a> Overlay<'a> {
         let mut tags = Vec::new();
         for item in items {
             match self.value(item) {
-                Value::Text(text) if text.trim().starts_with("+k8s:") => {
+                Value::Text(text) if text.trim().starts_with(TAG_PREFIX) => {
+                    // A source file may hold other generators' tags, but an overlay has only ours.
+                    let name = syntax::outermost_name(text.trim());
+                    if tags::find(name).is_none() {
+                        let problem = tags::unknown(name);
+                        let error = Diagnostic::error(self.file, item.at, problem.message);
+                        self.errors.push(
+                            Diagnostic { help: problem.help, ..error }.spanning(name.len() + 1),
+                        );
+                        continue;
+                    }
                     let file = Some(self.file.to_owned());
                     tags.push(TagLine {
                         text: text.trim().to_owned(),

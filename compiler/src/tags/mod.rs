@@ -293,7 +293,7 @@ pub(crate) fn admit(tag: &Tag, scope: Scope) -> Result<&'static TagDef, Problem>
     }
 }
 
-fn unknown(name: &str) -> Problem {
+pub(crate) fn unknown(name: &str) -> Problem {
     let problem = Problem::from(format!("unknown tag `+{name}`"));
     let names = ALL.iter().filter(|def| !def.test_only).map(|def| def.name);
     match closest(name.strip_prefix("k8s:").unwrap_or(name), names) {

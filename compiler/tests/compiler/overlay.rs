@@ -28,7 +28,7 @@ apps/v1.StatefulSetSpec:\n  replicas: *few\n---\n---\ncore/v1.Protocol: +k8s:enu
 #[test]
 fn every_mistake_is_reported_at_its_line() {
     let errors = overlaid(
-        "apps/v1.DeploymentSpek: {}\napps/v1.DeploymentSpec:\n  replica: []\n  paused: [maximum=1]\nDeployment: {}",
+        "apps/v1.DeploymentSpek: {}\napps/v1.DeploymentSpec:\n  replica: [+k8s:optional]\n  paused: [maximum=1]\nDeployment: {}\napps/v1.DeploymentStatus: {replicas: [\"+k8s:maximun=1\"]}",
     )
     .unwrap_err();
     let expected = [
@@ -36,6 +36,7 @@ fn every_mistake_is_reported_at_its_line() {
         "o.yaml:3:3: k8s.io/api/apps/v1.DeploymentSpec has no field `replica` (did you mean `replicas`?)",
         "o.yaml:4:12: expected a tag in quotes",
         "o.yaml:5:1: several types are called `Deployment`",
+        "o.yaml:6:40: unknown tag `+k8s:maximun` (did you mean `+k8s:maximum`?)",
     ];
     assert_eq!(errors.len(), expected.len());
     errors
@@ -48,9 +49,9 @@ fn every_mistake_is_reported_at_its_line() {
 fn what_is_no_overlay_is_refused() {
     for (yaml, expected) in [
         ("# nothing yet", "holds no tags"),
-        ("- a", "expected a mapping"),
-        ("a: [", "o.yaml:1:"),
-        ("a: {b: {c: [d]}}", "names types, their fields, and tags"),
+        ("- +k8s:enum", "expected a mapping"),
+        ("a: [+k8s:enum", "o.yaml:1:"),
+        ("a: {b: {c: [+k8s:enum]}}", "names types, their fields, and tags"),
     ] {
         let errors = overlaid(yaml).unwrap_err();
         assert!(errors[0].contains(expected), "{errors:?}");
