@@ -70,15 +70,8 @@ pub(crate) struct AuditArgs {
     #[arg(long, value_name = "PREFIX", conflicts_with = "paths", help_heading = "Snapshots")]
     pub(crate) etcd_prefix: Vec<String>,
 
-    /// The type of documents that do not name their kind, such as Depot or pkg.v1.Depot
-    #[arg(long = "type", value_name = "NAME", conflicts_with = "snapshot", help_heading = "Files")]
-    pub(crate) type_name: Option<String>,
-    /// Validate as updates of the objects in this file or folder
-    #[arg(long, value_name = "PATH", conflicts_with = "snapshot", help_heading = "Files")]
-    pub(crate) old: Option<PathBuf>,
-    /// Validate as requests to a subresource, such as /status
-    #[arg(long, value_name = "PATH", conflicts_with = "snapshot", help_heading = "Files")]
-    pub(crate) subresource: Option<String>,
+    #[command(flatten)]
+    pub(crate) files: dv_audit::FileOptions,
 
     /// The target release [default: the newest built in]
     #[arg(long, value_name = "RELEASE", help_heading = "Rules")]

@@ -36,9 +36,10 @@ mod unpack;
 mod watched;
 mod wire;
 
-pub use audit::{Audit, FileOptions, Options, Sink, SnapshotOptions};
+pub use audit::{Audit, Options, Sink, SnapshotOptions};
 pub use encryption::Keyring;
 pub use error::Error;
+pub use files::{FileOptions, SkipReason, Skipped, objects_in};
 pub use finding::{Breach, Check, Consequence, Finding, Flagged, Place, Problem, Subject};
 pub use report::{Format, Report};
 pub use snapshot::{Checksum, Row, Snapshot, Store};

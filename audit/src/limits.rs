@@ -12,6 +12,12 @@ pub const YAML_DOCUMENT_BYTES: usize = 512 << 20;
 /// How many bytes anchors, aliases and merge keys may copy in one YAML document.
 pub const YAML_ALIAS_BYTES: usize = 16 << 20;
 
+/// The same, as a multiple of the document's own size, so that many small documents cannot add up.
+pub const YAML_ALIAS_FACTOR: usize = 100;
+
+/// How deep lists of objects may nest in one another.
+pub const LIST_DEPTH: usize = 16;
+
 /// How deep the collections of a YAML document may nest.
 pub const YAML_DEPTH: usize = dv_engine::MAX_DEPTH as usize;
 

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use dv_audit::{
-    Audit, Error, FileOptions, Flagged, Format, Keyring, Options, Report, Sink, Snapshot,
-    SnapshotOptions, Verdict,
+    Audit, Error, Flagged, Format, Keyring, Options, Report, Sink, Snapshot, SnapshotOptions,
+    Verdict,
 };
 use dv_compiler::printable;
 use dv_engine::Lifecycle;
@@ -53,8 +53,7 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
             SnapshotOptions { history: args.history, keyring, prefixes: args.etcd_prefix };
         audit.snapshot(snapshot, &options, &mut sink)?
     } else {
-        let AuditArgs { type_name, old, subresource, .. } = args;
-        audit.files(&args.paths, &FileOptions { type_name, old, subresource }, &mut sink)?
+        audit.files(&args.paths, &args.files, &mut sink)?
     };
     sink.bar.finish_and_clear();
     sink.report.finish(&summary).map_err(Error::Write)?;

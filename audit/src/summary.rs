@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use serde::Serialize;
 
+use crate::files::Skipped;
 use crate::finding::{Check, Consequence, Finding, Flagged, Problem, Subject};
 use crate::snapshot::Checksum;
 
@@ -41,6 +42,9 @@ pub struct Summary {
     /// With old objects given, how many documents had none and were checked as new.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unpaired: Option<u64>,
+    /// The files and folders that were not read as manifests, by reason.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
     /// The findings by cause, worst first.
     pub causes: Vec<Cause>,
     /// The objects by kind and by the version that they are stored in.

@@ -1,7 +1,9 @@
 //! Compression, recognised by content since backup tools name their files freely.
 
 use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use flate2::bufread::GzDecoder;
 
 use crate::error::Error;
 use crate::limits;
@@ -11,6 +13,8 @@ const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 /// The skippable frame that `pzstd` starts with.
 const PZSTD_MAGIC: &[u8] = b"\x50\x2a\x4d\x18";
+/// The largest window that `zstd --long` can choose. Memory is touched only as the content fills it.
+const ZSTD_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 const BUFFER_BYTES: usize = 256 << 10;
 
 pub(crate) type Reader<'a> = Box<dyn Read + 'a>;
@@ -34,10 +38,54 @@ pub(crate) fn decompress(reader: Reader<'_>) -> io::Result<Reader<'_>> {
     }
     let reader = BufReader::with_capacity(BUFFER_BYTES, reader);
     Ok(if start.starts_with(GZIP_MAGIC) {
-        limited(flate2::bufread::MultiGzDecoder::new(reader), limits::UNPACKED_BYTES)
+        limited(Gzip(Some(GzDecoder::new(reader))), limits::UNPACKED_BYTES)
     } else {
-        limited(zstd::Decoder::with_buffer(reader)?, limits::UNPACKED_BYTES)
+        let mut decoder = zstd::Decoder::with_buffer(reader)?;
+        decoder.window_log_max(ZSTD_WINDOW_LOG)?;
+        limited(decoder, limits::UNPACKED_BYTES)
     })
+}
+
+/// The content of a stream that may be compressed, and enough of its start to tell what it is.
+pub(crate) fn peek_unpacked(reader: Reader<'_>) -> io::Result<(Vec<u8>, Reader<'_>)> {
+    peek(decompress(reader)?, TAR_HEADER_BYTES)
+}
+
+/// One gzip member after another. Zeros may follow the last, as they do when `tar -z` writes to a
+/// pipe or a tape.
+struct Gzip<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let len = member.read(buffer)?;
+            if len > 0 || buffer.is_empty() {
+                return Ok(len);
+            }
+            let rest = member.get_mut();
+            let has_more = rest.fill_buf()?.first().is_some_and(|&byte| byte != 0);
+            if !has_more && count_zeros(rest)?.is_none() {
+                return Err(io::Error::new(io::ErrorKind::InvalidData, "corrupt gzip stream"));
+            }
+            self.0 =
+                self.0.take().filter(|_| has_more).map(|done| GzDecoder::new(done.into_inner()));
+        }
+        Ok(0)
+    }
+}
+
+/// The length of the rest of a stream, if that is all zeros.
+pub(crate) fn count_zeros(reader: &mut impl BufRead) -> io::Result<Option<u64>> {
+    let mut zeros = 0;
+    loop {
+        let len = match reader.fill_buf()? {
+            [] => return Ok(Some(zeros)),
+            buffer if buffer.iter().any(|&byte| byte != 0) => return Ok(None),
+            buffer => buffer.len(),
+        };
+        reader.consume(len);
+        zeros += len as u64;
+    }
 }
 
 /// A stream that fails, where `Read::take` would quietly end, once it passes `limit` bytes.
@@ -57,7 +105,8 @@ impl<R: Read> Read for Limited<R> {
         self.seen += len as u64;
         if self.seen > self.limit {
             let limit = self.limit >> 20;
-            return Err(io::Error::other(format!("it unpacks past the limit of {limit} MiB")));
+            let cause = format!("it unpacks past the limit of {limit} MiB");
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, cause));
         }
         Ok(len)
     }

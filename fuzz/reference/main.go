@@ -14,7 +14,6 @@ const usage = `usage: reference COMMAND
   release               print the release's kinds and feature gates as JSON
   serve                 answer batches of cases on standard input
   audit SNAPSHOT        validate every live object and print the findings as JSON Lines
-  yaml CASES            record in a file of YAML cases the JSON that each becomes
   objects SNAPSHOT      write the live objects of built-in kinds, in each encoding
   manifest FILE         validate one object in YAML or JSON
   encode FILE           write one object as it would be stored
@@ -42,8 +41,6 @@ func run(args []string) error {
 		return oracle.Serve(builtin{})
 	case is("audit", 1):
 		return audit(args[1])
-	case is("yaml", 1):
-		return recordYAML(args[1])
 	case is("objects", 1):
 		return writeObjects(args[1])
 	case is("manifest", 1):

@@ -15,6 +15,8 @@ pub mod server;
 mod subject;
 mod suite;
 pub mod targets;
+#[cfg(feature = "snapshots")]
+mod yaml;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};

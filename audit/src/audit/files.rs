@@ -5,19 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Audit, Run, Sink};
 use crate::check::{Catalog, Old};
 use crate::error::Error;
-use crate::files::{self, Document, Spool};
+use crate::files::{Document, FileOptions, Reading, Remainder, Spool};
 use crate::summary::Summary;
-
-/// How to read files.
-#[derive(Clone, Debug, Default)]
-pub struct FileOptions {
-    /// The type of documents that do not name their kind.
-    pub type_name: Option<String>,
-    /// The objects that the documents replace, which makes the audit one of updates.
-    pub old: Option<PathBuf>,
-    /// The subresource that the documents are sent to, such as `/status`.
-    pub subresource: Option<String>,
-}
 
 impl Audit<'_> {
     /// Audits the documents in files, folders and archives, and on standard input for `-`.
@@ -29,8 +18,8 @@ impl Audit<'_> {
     ) -> Result<Summary, Error> {
         let type_name = options.type_name.as_deref();
         let catalog = Catalog::new(self, type_name, options.subresource.as_deref())?;
-        let old =
-            options.old.as_deref().map(|path| read_old(path, type_name.is_some())).transpose()?;
+        let reading = Reading::new(options)?;
+        let old = options.old.as_deref().map(|path| read_old(path, &reading)).transpose()?;
         let mut run = Run::new(&catalog, sink);
         let (mut done, mut position, mut unpaired) = (0, 0, 0);
         let mut check = |documents: &[Document]| {
@@ -47,7 +36,7 @@ impl Audit<'_> {
 
         // A CRD may come after its resources.
         let mut custom = Spool::default();
-        let errors = files::read(paths, type_name.is_some(), |wave| {
+        let Remainder { failures: errors, skipped } = reading.read(paths, |wave| {
             let mut now = Vec::with_capacity(wave.len());
             for document in wave {
                 catalog.crds.learn_document(&document);
@@ -62,14 +51,14 @@ impl Audit<'_> {
         custom.drain(&mut check)?;
 
         let unpaired = old.is_some().then_some(unpaired);
-        Ok(run.finish(self, Summary { errors, unpaired, ..Summary::default() }))
+        Ok(run.finish(self, Summary { errors, unpaired, skipped, ..Summary::default() }))
     }
 }
 
-fn read_old(path: &Path, untyped: bool) -> Result<Old, Error> {
+fn read_old(path: &Path, reading: &Reading) -> Result<Old, Error> {
     let mut old = Old::default();
     let add = |wave: Vec<Document>| wave.into_iter().try_for_each(|document| old.add(document));
-    match files::read(&[path.to_owned()], untyped, add)?.first() {
+    match reading.read(&[path.to_owned()], add)?.failures.first() {
         Some(failure) => Err(Error::Usage(format!("--old: {failure}"))),
         None if old.is_empty() => Err(Error::input(path, "it holds no object")),
         None => Ok(old),

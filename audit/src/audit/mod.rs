@@ -1,18 +1,20 @@
 //! Runs an audit: feeds a source's objects to the workers in waves, and their findings, in the
-//! source's order, to a sink. Memory holds one wave of findings, however many there are in all.
+//! source's order, to a sink. Memory holds a bounded number of findings, however many there are in all.
 
 mod files;
 mod snapshot;
 
+use std::collections::VecDeque;
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use dv_compiler::Rules;
 use dv_engine::Lifecycle;
 use rayon::prelude::*;
 
-pub use self::files::FileOptions;
 pub use self::snapshot::SnapshotOptions;
 use crate::check::{self, Catalog, Checker};
 use crate::error::Error;
@@ -21,6 +23,8 @@ use crate::summary::{Causes, Summary};
 
 const OBJECTS_PER_WAVE: usize = 8192;
 const TASKS_PER_WORKER: usize = 32;
+/// The workers pause for the sink once they have made this many findings.
+const FINDINGS_HELD: usize = 32 << 10;
 
 /// The rules to audit against, and how.
 pub struct Audit<'a> {
@@ -77,6 +81,26 @@ impl Sink for Vec<Flagged> {
     }
 }
 
+/// A run of objects for one worker.
+struct Task {
+    /// The findings of those that have been checked.
+    found: Vec<Result<Box<Flagged>, Error>>,
+    todo: Range<usize>,
+}
+
+impl Task {
+    fn new(todo: Range<usize>) -> Self {
+        Self { found: Vec::new(), todo }
+    }
+
+    /// A task for each object. With many findings in each, a worker that ran far ahead of the
+    /// others would fill the memory with what cannot be reported yet.
+    fn one_by_one(self) -> impl Iterator<Item = Self> {
+        let done = Self { found: self.found, todo: 0..0 };
+        std::iter::once(done).chain(self.todo.map(|at| Self::new(at..at + 1)))
+    }
+}
+
 /// An audit under way, on rayon's current pool.
 struct Run<'a> {
     /// One for each thread of the pool, so no lock is ever waited for.
@@ -100,17 +124,42 @@ impl<'a> Run<'a> {
     ) -> Result<(), Error> {
         let checkers = &self.checkers;
         let per_task = count.div_ceil(checkers.len() * TASKS_PER_WORKER).max(1);
-        let task = |start: usize| -> Result<Vec<_>, Error> {
-            let checker = &checkers[rayon::current_thread_index().unwrap_or(0) % checkers.len()];
-            let mut checker = checker.lock().unwrap_or_else(PoisonError::into_inner);
-            (start..count.min(start + per_task))
-                .filter_map(|at| check(&mut checker, at).transpose())
-                .collect()
-        };
-        for found in (0..count).into_par_iter().step_by(per_task).map(task).collect::<Vec<_>>() {
-            for flagged in found? {
-                self.causes.add(&flagged);
-                self.sink.add(&flagged).map_err(Error::Write)?;
+        let starts = (0..count).step_by(per_task);
+        let mut tasks: VecDeque<_> =
+            starts.map(|at| Task::new(at..count.min(at + per_task))).collect();
+        while !tasks.is_empty() {
+            let held = AtomicUsize::new(0);
+            let has_room = || held.load(Ordering::Relaxed) < FINDINGS_HELD;
+            let work = |task: &mut Task| {
+                let checker =
+                    &checkers[rayon::current_thread_index().unwrap_or(0) % checkers.len()];
+                let mut checker = checker.lock().unwrap_or_else(PoisonError::into_inner);
+                for at in &mut task.todo {
+                    let Some(found) = check(&mut checker, at).transpose() else { continue };
+                    held.fetch_add(
+                        found.as_ref().map_or(0, |it| it.findings.len()),
+                        Ordering::Relaxed,
+                    );
+                    task.found.push(found);
+                    if !has_room() {
+                        break;
+                    }
+                }
+            };
+            // Tasks are taken in order, so that what is held can soon be reported.
+            tasks.iter_mut().take_while(|_| has_room()).par_bridge().for_each(work);
+            while let Some(task) = tasks.front_mut() {
+                for flagged in task.found.drain(..) {
+                    let flagged = flagged?;
+                    self.causes.add(&flagged);
+                    self.sink.add(&flagged).map_err(Error::Write)?;
+                }
+                if tasks.pop_front_if(|task| task.todo.is_empty()).is_none() {
+                    break;
+                }
+            }
+            if tasks.iter().any(|task| task.todo.len() > 1) {
+                tasks = tasks.into_iter().flat_map(Task::one_by_one).collect();
             }
         }
         Ok(())

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use dv_engine::{DecodeError, DecodeErrorKind, Envelope, Input, TypeMeta};
+use dv_engine::{DecodeError, Input};
 
-use super::split::{Part, Syntax};
-use super::{json, yaml};
+use super::header::value_at;
 use crate::finding::{Finding, Place};
-use crate::identity::{GARBLED_TYPE, is_garbled};
 use crate::outline::{self, Outline};
+
+const VARIABLE: &str = "${";
 
 /// An object from a file.
 pub(crate) struct Document {
@@ -28,6 +28,8 @@ pub(crate) struct Document {
     /// It came from a Velero archive, so a restore will send it, not kubectl.
     #[allow(dead_code)]
     pub(crate) is_from_backup: bool,
+    /// It lies in a repository, where a tool may fill in `${NAME}` before it is sent.
+    pub(super) may_hold_variables: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +39,7 @@ pub(crate) enum Encoding {
 }
 
 impl Document {
-    fn new(source: &Arc<str>, line: usize, encoding: Encoding, bytes: Vec<u8>) -> Self {
+    pub(super) fn new(source: &Arc<str>, line: usize, encoding: Encoding, bytes: Vec<u8>) -> Self {
         let (api_version, kind) = Default::default();
         Self {
             source: source.clone(),
@@ -49,10 +51,11 @@ impl Document {
             bytes,
             fault: None,
             is_from_backup: false,
+            may_hold_variables: false,
         }
     }
 
-    fn faulty(source: &Arc<str>, fault: Finding) -> Self {
+    pub(super) fn faulty(source: &Arc<str>, fault: Finding) -> Self {
         Self { fault: Some(fault), ..Self::new(source, 0, Encoding::Json, Vec::new()) }
     }
 
@@ -76,10 +79,16 @@ impl Document {
             (Encoding::Json, field) => format!("{field}: {}", error.kind()),
         };
         let offset = if error.is_in_old_object() { 0 } else { error.offset() };
-        Finding::of_decode_error(error, reason).at_line(self.line_at(offset))
+        let value = value_at::<String>(&self.bytes, Some(offset.min(self.bytes.len())));
+        match self.may_hold_variables && value.is_some_and(|text| text.contains(VARIABLE)) {
+            true => awaiting_substitution(),
+            false => Finding::of_decode_error(error, reason),
+        }
+        .at_line(self.line_at(offset))
     }
 
-    /// Gives each finding the line of its field, or of the nearest parent that is there.
+    /// Gives each finding the line of its field, or of the nearest parent that is there. One
+    /// about a value that awaits substitution becomes "unchecked".
     pub(crate) fn locate(&self, findings: &mut [Finding]) {
         if self.encoding == Encoding::Protobuf {
             return;
@@ -89,12 +98,22 @@ impl Document {
         let mut outline = Outline::default();
         for finding in findings.iter_mut().filter(|finding| finding.line.is_none()) {
             let mut node = &*text;
-            for step in outline::steps(finding.breach().map_or("", |breach| &breach.field)) {
+            let field = finding.breach().map_or("", |breach| &breach.field);
+            for step in outline::steps(field) {
                 let child = outline.child(node, step);
                 match child.or_else(|| outline.child(node, &lower_camel(step))) {
                     Some(child) => node = child,
                     None => break,
                 }
+            }
+            // A fault in a label is reported for the whole map.
+            let is_labels =
+                ["labels", "Labels", "selector", "Selector"].iter().any(|it| field.ends_with(it));
+            if self.may_hold_variables
+                && (is_labels || node.starts_with('"'))
+                && node.contains(VARIABLE)
+            {
+                *finding = awaiting_substitution();
             }
             let offset = node.as_ptr().addr() - text.as_ptr().addr();
             finding.line = Some(self.line + breaks.partition_point(|&at| at < offset));
@@ -107,6 +126,12 @@ impl Document {
     }
 }
 
+/// What stands in for a fault in a value that is not yet the one that will be sent.
+fn awaiting_substitution() -> Finding {
+    let reason = "a value holds `${...}`, for Flux or envsubst to fill in";
+    Finding::unchecked(reason, Some("pipe in the result"))
+}
+
 /// Proto JSON's other spelling of a field.
 fn lower_camel(name: &str) -> String {
     let mut words = name.split('_');
@@ -116,116 +141,4 @@ fn lower_camel(name: &str) -> String {
         camel.extend(letters);
     }
     camel
-}
-
-/// Adds the objects in `part` to `documents`.
-pub(super) fn parse(part: Part, untyped: bool, documents: &mut Vec<Document>) {
-    let Part { source, line, syntax, bytes } = part;
-    match syntax {
-        Syntax::Yaml => yaml::convert(&bytes, line, |converted| match converted {
-            Ok(json) => parse_converted(&source, json, untyped, documents),
-            Err(error) => documents.push(Document::faulty(&source, error.into())),
-        }),
-        Syntax::Json => documents.extend(parse_json(&source, line, bytes, None, untyped)),
-        Syntax::JsonItem(of) => {
-            documents.extend(parse_json(&source, line, bytes, Some(&of), untyped))
-        }
-        Syntax::BrokenList => {
-            let fault =
-                Finding::undecodable("a list that is cut short, or holds other than objects");
-            documents.push(Document::faulty(&source, fault.at_line(Some(line))));
-        }
-        Syntax::Protobuf => documents.push(parse_protobuf(&source, bytes)),
-    }
-}
-
-fn parse_converted(
-    source: &Arc<str>,
-    json: yaml::Json,
-    untyped: bool,
-    documents: &mut Vec<Document>,
-) {
-    let yaml::Json { line, bytes, may_be_list } = json;
-    let fault = |fault: Finding| Document::faulty(source, fault.at_line(Some(line)));
-    if !matches!(bytes.first(), Some(b'{' | b'[')) {
-        documents.push(fault(Finding::undecodable("a scalar where an object should be")));
-    } else if !may_be_list {
-        documents.extend(parse_json(source, line, bytes, None, untyped));
-    } else if let Err(past_limit) =
-        json::split(source, &mut &bytes[..], line, untyped, &mut |part| {
-            parse(part, untyped, documents);
-            Ok(())
-        })
-    {
-        documents.push(fault(Finding::unchecked(past_limit.to_string(), None)));
-    }
-}
-
-/// `None` for a list with no items.
-fn parse_json(
-    source: &Arc<str>,
-    line: usize,
-    bytes: Vec<u8>,
-    inherited: Option<&(String, String)>,
-    untyped: bool,
-) -> Option<Document> {
-    let mut document = Document::new(source, line, Encoding::Json, bytes);
-    let type_of = |json: &[u8]| {
-        TypeMeta::of_json(json).map(|meta| (meta.api_version.into_owned(), meta.kind.into_owned()))
-    };
-    let mut named = type_of(&document.bytes);
-    // kubectl too reads what only looks like JSON as YAML's flow style.
-    if named.as_ref().is_err_and(|error| error.kind() == DecodeErrorKind::Syntax) {
-        match yaml::convert_one(&document.bytes) {
-            Ok(json) => (named, document.bytes) = (type_of(&json), json),
-            Err(error) if error.is_limit => {
-                return Some(Document::faulty(source, Finding::from(error).at_line(Some(line))));
-            }
-            Err(_) => {}
-        }
-    }
-    match (named, inherited) {
-        (Ok((_, kind)), Some(inherited)) if kind.is_empty() => {
-            (document.api_version, document.kind) = inherited.clone();
-        }
-        (Ok(named), _) => (document.api_version, document.kind) = named,
-        // The given type may have a `kind` field of its own.
-        (Err(error), _) if untyped && error.kind() == DecodeErrorKind::WrongType => {}
-        (Err(error), _) => document.fault = Some(document.explain(&error)),
-    }
-    let is_empty_list = document.kind.ends_with("List") && has_no_items(&document);
-    if document.api_version.is_empty() {
-        document.kind.clear();
-    }
-    (!is_empty_list).then_some(document)
-}
-
-fn has_no_items(document: &Document) -> bool {
-    match serde_json::from_slice::<serde_json::Value>(&document.bytes)
-        .map(|mut list| list.get_mut("items").map(serde_json::Value::take))
-    {
-        Ok(Some(items)) => items.is_null() || items.as_array().is_some_and(Vec::is_empty),
-        Ok(None) => document.kind == "List",
-        Err(_) => false,
-    }
-}
-
-fn parse_protobuf(source: &Arc<str>, bytes: Vec<u8>) -> Document {
-    if !bytes.starts_with(Envelope::MAGIC) {
-        return Document::new(source, 0, Encoding::Protobuf, bytes);
-    }
-    match Envelope::parse(&bytes) {
-        Ok(Envelope { type_meta, .. }) if is_garbled(&type_meta) => {
-            Document::faulty(source, Finding::undecodable(GARBLED_TYPE))
-        }
-        Ok(Envelope { type_meta, object, .. }) if type_meta.api_version.is_empty() => {
-            Document::new(source, 0, Encoding::Protobuf, object.to_vec())
-        }
-        Ok(Envelope { type_meta, object, .. }) => Document {
-            api_version: type_meta.api_version.into_owned(),
-            kind: type_meta.kind.into_owned(),
-            ..Document::new(source, 0, Encoding::Protobuf, object.to_vec())
-        },
-        Err(error) => Document::faulty(source, Finding::undecodable(error.to_string())),
-    }
 }

@@ -1,55 +1,91 @@
-//! Cuts a stream of JSON into objects, and a list into its items, by counting brackets.
+//! Cuts a stream of JSON into values, and a long list into its items, by counting brackets.
 //!
-//! Nothing is validated here, and a list is never held in memory, so kubectl output may have any size.
+//! A long list is never held in memory, so kubectl output may have any size.
 
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
 use dv_engine::TypeMeta;
+use serde::de::IgnoredAny;
 
-use super::split::{Emit, Part, Syntax, check_size};
+use super::list::{BROKEN_LIST, ItemType};
+use super::split::{Source, Syntax, check_size};
+use super::{Emit, yaml};
 use crate::limits;
+
+/// A value of up to this size goes to a worker whole. No API server takes a larger object.
+const WHOLE_BYTES: usize = 4 << 20;
+/// Once it has read this many values, kubectl no longer falls back on YAML.
+const VALUES_THAT_SETTLE_JSON: usize = 2;
 
 /// Where the JSON ends and something else, which can only be YAML, begins.
 pub(super) struct Rest {
     pub(super) line: usize,
-    /// The spaces already taken from that line.
-    pub(super) indent: Vec<u8>,
+    /// What has already been read of it.
+    pub(super) taken: Vec<u8>,
 }
 
-/// Emits objects for as long as `text` goes on with `{` or `[`.
+/// Emits values for as long as `text` is JSON.
 pub(super) fn split(
-    source: &Arc<str>,
-    text: &mut impl BufRead,
-    line: usize,
+    source: &Source,
+    text: &mut dyn BufRead,
     untyped: bool,
     emit: &mut Emit<'_>,
-) -> io::Result<Rest> {
-    let mut splitter = Splitter { source, text, line, column: 0, emit };
-    loop {
+) -> io::Result<Option<Rest>> {
+    let mut splitter = Splitter { source, text, untyped, line: 1, gap: Vec::new(), emit };
+    for values in 0.. {
+        let may_be_yaml = values < VALUES_THAT_SETTLE_JSON;
         match splitter.peek()? {
-            Some(b'{') => splitter.object(untyped)?,
-            Some(b'[') => {
-                splitter.text.consume(1);
-                if splitter.items(&Arc::default())?.is_none() {
-                    return splitter.give_up();
-                }
+            None => break,
+            Some(b'{' | b'[') => {}
+            Some(_) if values == 0 => return Ok(Some(Rest { line: 1, taken: splitter.gap })),
+            Some(_) if may_be_yaml => {
+                return Ok(Some(Rest::after(&splitter.gap, splitter.line, &[])));
             }
-            _ => return Ok(Rest { line: splitter.line, indent: vec![b' '; splitter.column] }),
+            Some(_) => {
+                splitter.give_up("kubectl takes only JSON after two JSON objects")?;
+                break;
+            }
         }
+        let (gap, line, mut scan) =
+            (std::mem::take(&mut splitter.gap), splitter.line, Scan::default());
+        if !splitter.copy_whole(&mut scan, WHOLE_BYTES)? {
+            splitter.long_value(&scan.bytes, line)?;
+            continue;
+        }
+        if may_be_yaml && serde_json::from_slice::<IgnoredAny>(&scan.bytes).is_err() {
+            // One broken line of JSON Lines must not hide the others.
+            let next = splitter.peek()?;
+            scan.bytes.append(&mut splitter.gap);
+            let has_next_line = next == Some(b'{') && scan.is_next_line(&[]);
+            if !has_next_line || yaml::convert(&scan.bytes, line).is_ok() {
+                return Ok(Some(Rest::after(&gap, line, &scan.bytes)));
+            }
+        }
+        splitter.emit(line, Syntax::Json, scan.bytes)?;
+    }
+    Ok(None)
+}
+
+impl Rest {
+    /// `text` is on `line`. Of the white space before it, kubectl drops all up to the first line break.
+    fn after(gap: &[u8], line: usize, text: &[u8]) -> Self {
+        let gap = memchr::memchr(b'\n', gap).map_or(&[][..], |at| &gap[at + 1..]);
+        Self { line: line - memchr::memchr_iter(b'\n', gap).count(), taken: [gap, text].concat() }
     }
 }
 
-struct Splitter<'a, 'e, R> {
-    source: &'a Arc<str>,
-    text: &'a mut R,
+struct Splitter<'a, 'e> {
+    source: &'a Source,
+    text: &'a mut dyn BufRead,
+    untyped: bool,
     line: usize,
-    /// How many spaces [`Self::peek`] has passed on this line.
-    column: usize,
+    /// The white space that [`Self::peek`] has passed since the last value.
+    gap: Vec<u8>,
     emit: &'a mut Emit<'e>,
 }
 
-/// How far the copying of one object has come.
+/// How far the copying of one value has come.
 #[derive(Default)]
 struct Scan {
     bytes: Vec<u8>,
@@ -65,76 +101,118 @@ enum Stop {
     Array,
 }
 
-impl<R: BufRead> Splitter<'_, '_, R> {
-    fn object(&mut self, untyped: bool) -> io::Result<()> {
-        let (line, mut scan) = (self.line, Scan::default());
-        let (mut seen_items, mut is_list) = (false, false);
-        while self.copy(&mut scan, line)? == Stop::Array {
-            if seen_items || !opens_items(&scan.bytes) {
-                continue;
-            }
-            seen_items = true;
-            let Some(item_type) = item_type(&scan.bytes, untyped) else { continue };
-            let before = self.line;
-            if self.peek()? != Some(b'{') {
-                scan.bytes.extend(std::iter::repeat_n(b'\n', self.line - before));
-            } else if self.items(&Arc::new(item_type))?.is_some() {
-                is_list = true;
-                scan.bytes.push(b']');
-                scan.depth -= 1;
-            } else {
-                return self.give_up().map(drop);
-            }
-        }
-        if !is_list {
-            self.emit(line, Syntax::Json, scan.bytes)
-        } else if TypeMeta::of_json(&scan.bytes).is_err() {
-            self.emit(self.line, Syntax::BrokenList, Vec::new())
+/// An item of a list and its line.
+type Item = (usize, Vec<u8>);
+
+impl Splitter<'_, '_> {
+    /// Reads the value that begins with `start` once more from its beginning, as a stream.
+    fn long_value(&mut self, start: &[u8], line: usize) -> io::Result<()> {
+        let text = &mut start.chain(&mut *self.text);
+        let (source, untyped) = (self.source, self.untyped);
+        let mut again =
+            Splitter { source, text, untyped, line, gap: Vec::new(), emit: &mut *self.emit };
+        if again.take(b'[')? {
+            again.items(Some(Arc::default()))?;
         } else {
-            Ok(())
+            again.long_object()?;
         }
+        self.line = again.line;
+        Ok(())
     }
 
-    /// Emits the objects of an array that has been opened, and closes it. `None` if it is malformed.
-    fn items(&mut self, item_type: &Arc<(String, String)>) -> io::Result<Option<()>> {
+    /// Emits the items, and then what is left: the list with none, which may still be at fault.
+    fn long_object(&mut self) -> io::Result<()> {
+        let (line, mut scan, mut held, mut seen_items) =
+            (self.line, Scan::default(), Vec::new(), false);
+        let type_of = |json: &[u8]| ItemType::of_list(&TypeMeta::of_json(json).unwrap_or_default());
+        loop {
+            match self.copy(&mut scan, line)? {
+                Some(Stop::End) => break,
+                Some(Stop::Array) if !seen_items && opens_items(&scan.bytes) => seen_items = true,
+                _ => continue,
+            }
+            let head = [&scan.bytes[..], b"]}"].concat();
+            let Ok(TypeMeta { api_version, kind }) = TypeMeta::of_json(&head) else { continue };
+            // kubectl writes `kind` after `items`.
+            if kind.ends_with("List")
+                || kind.is_empty() && !(self.untyped && api_version.is_empty())
+            {
+                let is_known = !kind.is_empty() && !api_version.is_empty();
+                let Some(items) = self.items(is_known.then(|| type_of(&head)))? else {
+                    return Ok(());
+                };
+                held = items;
+                scan.bytes.push(b']');
+                scan.depth -= 1;
+            }
+        }
+        let item_type = type_of(&scan.bytes);
+        for (line, item) in held {
+            self.emit(line, Syntax::JsonItem(item_type.clone()), item)?;
+        }
+        self.emit(line, Syntax::Json, scan.bytes)
+    }
+
+    /// Emits the objects of an array that has been opened, and closes it. If they need a type that
+    /// the list has yet to give, they are returned instead. `None` if the array is malformed.
+    fn items(&mut self, mut item_type: Option<Arc<ItemType>>) -> io::Result<Option<Vec<Item>>> {
+        let (first_line, mut held, mut held_bytes) = (self.line, Vec::new(), 0);
         while self.peek()? == Some(b'{') {
             let (line, mut scan) = (self.line, Scan::default());
-            while self.copy(&mut scan, line)? == Stop::Array {}
-            self.emit(line, Syntax::JsonItem(item_type.clone()), scan.bytes)?;
+            self.copy_whole(&mut scan, usize::MAX)?;
+            let names_kind =
+                || TypeMeta::of_json(&scan.bytes).is_ok_and(|its| !its.kind.is_empty());
+            if item_type.is_none() && held.is_empty() && names_kind() {
+                item_type = Some(Arc::default());
+            }
+            if let Some(item_type) = &item_type {
+                self.emit(line, Syntax::JsonItem(item_type.clone()), scan.bytes)?;
+            } else {
+                held_bytes += scan.bytes.capacity() + size_of::<Item>();
+                let what = "list that names its kind after its items";
+                check_size(held_bytes, limits::YAML_DOCUMENT_BYTES, what, first_line)?;
+                held.push((line, scan.bytes));
+            }
             if !self.take(b',')? {
                 break;
             }
         }
-        Ok(self.take(b']')?.then_some(()))
+        if self.take(b']')? { Ok(Some(held)) } else { self.give_up(BROKEN_LIST).map(|()| None) }
     }
 
-    /// Reports a broken list and drops what follows, in which no object can be told from another.
-    fn give_up(&mut self) -> io::Result<Rest> {
-        self.emit(self.line, Syntax::BrokenList, Vec::new())?;
-        io::copy(self.text, &mut io::sink())?;
-        Ok(Rest { line: self.line, indent: Vec::new() })
+    /// Reports a fault and drops what follows, in which no object can be told from another.
+    fn give_up(&mut self, why: &'static str) -> io::Result<()> {
+        self.emit(self.line, Syntax::Broken(why), Vec::new())?;
+        io::copy(self.text, &mut io::sink()).map(drop)
     }
 
     fn emit(&mut self, line: usize, syntax: Syntax, bytes: Vec<u8>) -> io::Result<()> {
-        (self.emit)(Part { source: self.source.clone(), line, syntax, bytes })
+        (self.emit)(self.source.part(line, syntax, bytes))
     }
 
-    fn copy(&mut self, scan: &mut Scan, first_line: usize) -> io::Result<Stop> {
-        self.column = 0;
-        loop {
-            let buffer = self.text.fill_buf()?;
-            if buffer.is_empty() {
-                return Ok(Stop::End);
-            }
-            let (len, stop) = scan.advance(buffer);
-            self.line += memchr::memchr_iter(b'\n', &buffer[..len]).count();
-            scan.bytes.extend_from_slice(&buffer[..len]);
-            self.text.consume(len);
-            check_size(scan.bytes.len(), limits::OBJECT_BYTES, "object", first_line)?;
-            if let Some(stop) = stop {
-                return Ok(stop);
+    /// Copies a value, and tells whether it ended before it passed `most` bytes.
+    fn copy_whole(&mut self, scan: &mut Scan, most: usize) -> io::Result<bool> {
+        let line = self.line;
+        while scan.bytes.len() <= most {
+            if self.copy(scan, line)? == Some(Stop::End) {
+                return Ok(true);
             }
         }
+        Ok(false)
+    }
+
+    /// Copies up to the next stop, or else all that is buffered.
+    fn copy(&mut self, scan: &mut Scan, first_line: usize) -> io::Result<Option<Stop>> {
+        self.gap.clear();
+        let buffer = self.text.fill_buf()?;
+        if buffer.is_empty() {
+            return Ok(Some(Stop::End));
+        }
+        let (len, stop) = scan.advance(buffer);
+        self.line += memchr::memchr_iter(b'\n', &buffer[..len]).count();
+        scan.bytes.extend_from_slice(&buffer[..len]);
+        self.text.consume(len);
+        check_size(scan.bytes.len(), limits::OBJECT_BYTES, "object", first_line).map(|()| stop)
     }
 
     fn take(&mut self, byte: u8) -> io::Result<bool> {
@@ -146,13 +224,15 @@ impl<R: BufRead> Splitter<'_, '_, R> {
     /// The next byte that is not white space.
     fn peek(&mut self) -> io::Result<Option<u8>> {
         loop {
-            match self.text.fill_buf()?.first().copied() {
-                Some(b'\n') => (self.line, self.column) = (self.line + 1, 0),
-                Some(b'\r') => self.column = 0,
-                Some(b' ' | b'\t') => self.column = limits::OBJECT_BYTES.min(self.column + 1),
-                next => return Ok(next),
+            let buffer = self.text.fill_buf()?;
+            let len = buffer.iter().take_while(|byte| b" \t\r\n".contains(byte)).count();
+            if len == 0 {
+                return Ok(buffer.first().copied());
             }
-            self.text.consume(1);
+            self.line += memchr::memchr_iter(b'\n', &buffer[..len]).count();
+            self.gap.extend_from_slice(&buffer[..len]);
+            self.text.consume(len);
+            check_size(self.gap.len(), limits::OBJECT_BYTES, "white space", self.line)?;
         }
     }
 }
@@ -214,16 +294,4 @@ impl Scan {
 fn opens_items(head: &[u8]) -> bool {
     let name = head[..head.len() - 1].trim_ascii_end().strip_suffix(b":");
     name.is_some_and(|name| name.trim_ascii_end().ends_with(br#""items""#))
-}
-
-/// What the items inherit, if the object that starts with `head` is a list.
-///
-/// kubectl writes `kind` after `items`, and itself takes any object with `items` for a list.
-fn item_type(head: &[u8], untyped: bool) -> Option<(String, String)> {
-    let closed = [head, b"]}"].concat();
-    let TypeMeta { api_version, kind } = TypeMeta::of_json(&closed).ok()?;
-    if kind.is_empty() && !(untyped && api_version.is_empty()) {
-        return Some(Default::default());
-    }
-    Some((api_version.into_owned(), kind.strip_suffix("List")?.to_owned()))
 }

@@ -1,117 +1,207 @@
 //! Manifests, kubectl output and backup archives, as a stream of documents.
 //!
-//! One thread walks the paths and cuts large inputs into parts, which needs no parsing
-//! ([`walk`], [`split`]). Workers read the small files and turn each part into [`Document`]s, in
-//! which YAML has become JSON with the same line numbers ([`yaml`]). Only a few waves of documents
+//! One thread lists the paths ([`walk`], [`archive`]) and cuts large inputs into parts, which needs
+//! no parsing ([`split`]). Workers read the small files and turn each part into the [`Document`]s
+//! that kubectl would send ([`parse`]), in which YAML has become JSON with the same line numbers
+//! ([`yaml`]). [`collate`] then goes through the results in order. Only a few waves of documents
 //! are in memory at once.
+//!
+//! Every file and entry ends up as documents, as a failure, or counted as skipped.
 
+mod archive;
+mod collate;
 mod document;
+mod flags;
+mod header;
 mod json;
+mod layout;
+mod list;
+mod parse;
+mod request;
+mod skip;
 mod split;
 mod spool;
+mod stamp;
+mod tools;
 mod walk;
 pub(crate) mod yaml;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use rayon::prelude::*;
 
+use self::collate::Collator;
 pub(crate) use self::document::Document;
+pub use self::flags::FileOptions;
+use self::skip::Exclusions;
+pub use self::skip::{SkipReason, Skipped};
 use self::split::Part;
 pub(crate) use self::split::decode_text;
 pub(crate) use self::spool::Spool;
+use self::stamp::Stamps;
 use crate::error::Error;
+use crate::finding::Finding;
 
 const PIECES_PER_WAVE: usize = 512;
 const BYTES_PER_WAVE: usize = 4 << 20;
 
+/// How to read an input.
+#[derive(Clone, Default)]
+pub(crate) struct Reading {
+    /// Documents need not name a kind, and may be bare protobuf.
+    untyped: bool,
+    exclusions: Arc<Exclusions>,
+}
+
+/// What an input held besides documents.
+#[derive(Default)]
+pub(crate) struct Remainder {
+    /// Why some of it could not be read.
+    pub(crate) failures: Vec<String>,
+    pub(crate) skipped: Vec<Skipped>,
+}
+
+/// How a file came to be read.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// The user named it, so it is meant to hold manifests.
+    Named,
+    /// It lies in a folder or an archive, and may be another tool's.
+    Found,
+    /// It is an object of a Velero backup.
+    Backup,
+}
+
 /// A unit of work for a worker.
 enum Piece {
     /// A whole file of that many bytes, not yet opened.
-    SmallFile(PathBuf, usize),
+    SmallFile(PathBuf, Origin, usize),
     Part(Part),
-    /// Why some input cannot be read.
+    /// It needs no work, and only keeps its place in the order.
+    Done(Event),
+}
+
+type Emit<'a> = dyn FnMut(Piece) -> io::Result<()> + 'a;
+
+/// What the reading of an input comes upon.
+enum Event {
+    Document(Document),
+    /// A document that does not look like a manifest. If its whole file is like that, the file is
+    /// skipped.
+    Stray(Document, SkipReason),
+    /// A list of objects, whose items follow.
+    List(Arc<str>),
+    Skipped(String, SkipReason),
+    /// A small file has turned out to be compressed, so it may unpack to any size.
+    Packed(PathBuf, Origin),
     Failure(String),
+    /// All that this named path holds has come.
+    EndOf(PathBuf),
+}
+
+impl Event {
+    fn failure(path: &Path, error: &io::Error) -> Self {
+        Self::Failure(format!("cannot read {}: {error}", path.display()))
+    }
 }
 
 impl Piece {
-    fn failure(source: impl std::fmt::Display, error: &io::Error) -> Self {
-        Self::Failure(format!("cannot read {source}: {error}"))
+    fn skipped(path: &Path, reason: SkipReason) -> Self {
+        Self::Done(Event::Skipped(path.display().to_string(), reason))
     }
 
     fn len(&self) -> usize {
         match self {
-            Self::SmallFile(_, len) => *len,
+            Self::SmallFile(.., len) => *len,
             Self::Part(part) => part.bytes.len(),
-            Self::Failure(_) => 0,
+            Self::Done(_) => 0,
         }
     }
 
-    fn parse(self, untyped: bool, parsed: &mut Parsed) {
+    fn parse(self, reading: &Reading, events: &mut Vec<Event>) {
         match self {
-            Self::SmallFile(path, len) => {
-                let split = split::small_file(&path, len, untyped, &mut |part| {
-                    document::parse(part, untyped, &mut parsed.documents);
+            Self::SmallFile(path, origin, len) => {
+                let parse = &mut |piece: Self| {
+                    piece.parse(reading, events);
                     Ok(())
-                });
-                if let Err(error) = split {
-                    Self::failure(path.display(), &error).parse(untyped, parsed);
+                };
+                if let Err(error) = split::small_file(&path, origin, len, reading, parse) {
+                    events.push(Event::failure(&path, &error));
                 }
             }
-            Self::Part(part) => document::parse(part, untyped, &mut parsed.documents),
-            Self::Failure(failure) => parsed.failures.push(failure),
+            Self::Part(part) => parse::part(part, reading.untyped, events),
+            Self::Done(event) => events.push(event),
         }
     }
 }
 
-#[derive(Default)]
-struct Parsed {
-    documents: Vec<Document>,
-    failures: Vec<String>,
-}
+impl Reading {
+    pub(crate) fn new(options: &FileOptions) -> Result<Self, Error> {
+        let exclusions = Exclusions::new(&options.exclude)?.into();
+        Ok(Self { untyped: options.type_name.is_some(), exclusions })
+    }
 
-/// Hands the documents under `paths` to `visit` in order, a wave at a time, and returns what could
-/// not be read. With `untyped`, documents need not name a kind and may be bare protobuf.
-pub(crate) fn read(
-    paths: &[PathBuf],
-    untyped: bool,
-    mut visit: impl FnMut(Vec<Document>) -> Result<(), Error>,
-) -> Result<Vec<String>, Error> {
-    let (sender, waves) = mpsc::sync_channel(1);
-    let paths = paths.to_vec();
-    // Not scoped: it may be waiting on standard input when the audit is given up.
-    let walker = std::thread::spawn(move || send_waves(&paths, untyped, &sender));
-    let mut failures = Vec::new();
-    let mut previous: Option<(Arc<str>, usize)> = None;
-    for wave in waves {
-        let parse = |mut parsed, piece: Piece| {
-            piece.parse(untyped, &mut parsed);
-            parsed
+    /// Hands the documents under `paths` to `visit` in order, a wave at a time.
+    pub(crate) fn read(
+        &self,
+        paths: &[PathBuf],
+        mut visit: impl FnMut(Vec<Document>) -> Result<(), Error>,
+    ) -> Result<Remainder, Error> {
+        let (paths, mut collator) = (paths.to_vec(), Collator::default());
+        let walk = move |reading: &Self, emit: &mut Emit<'_>| {
+            let mut stamps = Stamps::default();
+            for path in paths {
+                walk::named(&path, reading, &mut stamps, emit)?;
+            }
+            Ok(stamps)
         };
-        let parts: Vec<Parsed> = wave.into_par_iter().fold(Parsed::default, parse).collect();
-        let mut documents = Vec::new();
-        for part in parts {
-            documents.extend(part.documents);
-            failures.extend(part.failures);
-        }
-        for document in &mut documents {
-            match &mut previous {
-                Some((source, index)) if Arc::ptr_eq(source, &document.source) => {
-                    *index += 1;
-                    document.index = *index;
-                }
-                _ => previous = Some((document.source.clone(), 0)),
-            }
-        }
-        visit(documents)?;
+        let stamps = self.run(Box::new(walk), &mut collator, &mut visit)?;
+        let mut remainder = collator.finish();
+        remainder.failures.extend(stamps.changes());
+        Ok(remainder)
     }
-    walker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    Ok(failures)
+
+    /// Runs `produce` on a thread of its own, and parses what it emits on the workers.
+    fn run(
+        &self,
+        produce: Producer,
+        collator: &mut Collator,
+        visit: &mut dyn FnMut(Vec<Document>) -> Result<(), Error>,
+    ) -> Result<Stamps, Error> {
+        let ((sender, waves), reading) = (mpsc::sync_channel(1), self.clone());
+        // Not scoped: it may be waiting on standard input when the audit is given up.
+        let producer = std::thread::spawn(move || send_waves(produce, &reading, &sender));
+        for wave in waves {
+            let parse = |mut events, piece: Piece| {
+                piece.parse(self, &mut events);
+                events
+            };
+            let parsed: Vec<Vec<Event>> = wave.into_par_iter().fold(Vec::new, parse).collect();
+            for event in parsed.into_iter().flatten() {
+                if let Event::Packed(path, origin) = event {
+                    let unpack = move |reading: &Self, emit: &mut Emit<'_>| {
+                        walk::stream(&path, origin, reading, emit).map(|()| Stamps::default())
+                    };
+                    self.run(Box::new(unpack), collator, visit)?;
+                } else {
+                    collator.add(event);
+                }
+            }
+            visit(collator.take_documents())?;
+        }
+        Ok(producer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }
 }
 
-fn send_waves(paths: &[PathBuf], untyped: bool, sender: &mpsc::SyncSender<Vec<Piece>>) {
+type Producer = Box<dyn FnOnce(&Reading, &mut Emit<'_>) -> io::Result<Stamps> + Send>;
+
+fn send_waves(
+    produce: Producer,
+    reading: &Reading,
+    sender: &mpsc::SyncSender<Vec<Piece>>,
+) -> Stamps {
     let (mut wave, mut bytes) = (Vec::new(), 0);
     let mut emit = |piece: Piece| {
         bytes += piece.len();
@@ -125,7 +215,47 @@ fn send_waves(paths: &[PathBuf], untyped: bool, sender: &mpsc::SyncSender<Vec<Pi
             .map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe))
     };
     // An error here means that nobody is listening any more.
-    if paths.iter().try_for_each(|path| walk::path(path, untyped, &mut emit)).is_ok() {
-        let _ = sender.send(wave);
-    }
+    let stamps = produce(reading, &mut emit).unwrap_or_default();
+    let _ = sender.send(wave);
+    stamps
+}
+
+/// Hands the documents under `paths` to `visit`, and returns what could not be read. With
+/// `untyped`, documents need not name a kind and may be bare protobuf.
+pub(crate) fn read(
+    paths: &[PathBuf],
+    untyped: bool,
+    visit: impl FnMut(Vec<Document>) -> Result<(), Error>,
+) -> Result<Vec<String>, Error> {
+    Ok(Reading { untyped, ..Reading::default() }.read(paths, visit)?.failures)
+}
+
+/// The objects that a file with this content holds, for comparison with kubectl's reader, or the
+/// first reason for which kubectl would refuse the file.
+#[doc(hidden)]
+pub fn objects_in(content: &[u8]) -> Result<Vec<serde_json::Value>, String> {
+    let (reading, mut events) = (Reading::default(), Vec::new());
+    let parse = &mut |piece: Piece| {
+        piece.parse(&reading, &mut events);
+        Ok(())
+    };
+    split::stream(Path::new("-"), Origin::Named, Box::new(content), &reading, parse)
+        .map_err(|error| error.to_string())?;
+    let object = |document: Document| match document.fault {
+        Some(Finding { consequence, .. }) if !consequence.blocks() => None,
+        Some(fault) => Some(Err(fault.problem.to_string())),
+        None if document.kind.is_empty() => Some(Err("it names no kind".into())),
+        None => Some(serde_json::from_slice(&document.bytes).map_err(|e| e.to_string()).map(
+            |mut object: serde_json::Value| {
+                object["apiVersion"] = document.api_version.into();
+                object["kind"] = document.kind.into();
+                object
+            },
+        )),
+    };
+    let documents = events.into_iter().filter_map(|event| match event {
+        Event::Document(document) => Some(document),
+        _ => None,
+    });
+    documents.filter_map(object).collect()
 }

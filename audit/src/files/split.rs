@@ -8,50 +8,58 @@ use std::sync::Arc;
 use dv_engine::Envelope;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{json, walk};
+use super::list::ItemType;
+use super::{Emit, Event, Origin, Piece, Reading, archive, json, layout};
 use crate::limits;
 use crate::unpack::{self, Reader};
 
-const TEXT_EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
-const PROTOBUF_EXTENSIONS: [&str; 2] = ["pb", "binpb"];
-const BBOLT_MAGIC_AT: std::ops::Range<usize> = 16..20;
+/// What users take for manifests by mistake: an offset, the bytes there, and what to tell them.
+const MISTAKES: [(usize, &[u8], &str); 4] = [
+    (16, b"\xed\xda\x0c\xed", "it is an etcd snapshot; give it with --snapshot"),
+    (0, b"SQLite format 3\0", "it is an SQLite database; give that of k3s with --snapshot"),
+    (0, unpack::ZIP_MAGIC, "it is a zip archive; unpack it, or give it with --snapshot"),
+    (0, b"k8s:enc:", "it is an encrypted value; audit a snapshot with --encryption-config"),
+];
 /// Small, since it is cleared for every file.
 const BUFFER_BYTES: usize = 4 << 10;
 
-/// One YAML document, one JSON object or one protobuf message.
+/// The file or entry that a part comes from.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub(super) name: Arc<str>,
+    pub(super) origin: Origin,
+}
+
+/// One YAML document, one JSON value or one protobuf message.
 pub(super) struct Part {
-    pub(super) source: Arc<str>,
+    pub(super) source: Source,
     /// The line that it starts on.
     pub(super) line: usize,
     pub(super) syntax: Syntax,
     pub(super) bytes: Vec<u8>,
 }
 
-#[derive(Clone)]
 pub(super) enum Syntax {
     Yaml,
     Json,
-    /// An item of a list, with the `apiVersion` and `kind` that a typed list gives its items.
-    JsonItem(Arc<(String, String)>),
-    /// What is left of a list that breaks off or is malformed.
-    BrokenList,
+    /// An item of a list that is too long to hold.
+    JsonItem(Arc<ItemType>),
+    /// Text that cannot be cut into documents, and why.
+    Broken(&'static str),
     Protobuf,
 }
 
-pub(super) type Emit<'a> = dyn FnMut(Part) -> io::Result<()> + 'a;
-
-pub(super) fn has_known_extension(path: &Path) -> bool {
-    has_extension(path, &TEXT_EXTENSIONS) || has_extension(path, &PROTOBUF_EXTENSIONS)
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|its| extensions.iter().any(|one| its.eq_ignore_ascii_case(one)))
+impl Source {
+    pub(super) fn part(&self, line: usize, syntax: Syntax, bytes: Vec<u8>) -> Piece {
+        Piece::Part(Part { source: self.clone(), line, syntax, bytes })
+    }
 }
 
 pub(super) fn small_file(
     path: &Path,
+    origin: Origin,
     len: usize,
-    untyped: bool,
+    reading: &Reading,
     emit: &mut Emit<'_>,
 ) -> io::Result<()> {
     let (mut file, mut bytes) = (File::open(path)?, vec![0; len + 1]);
@@ -59,84 +67,55 @@ pub(super) fn small_file(
     bytes.truncate(read);
     // System calls are most of a small file's cost, and a read of the expected length saves one.
     if read != len {
-        file.read_to_end(&mut bytes)?;
+        file.take(limits::OBJECT_BYTES as u64).read_to_end(&mut bytes)?;
     }
-    stream(path, Box::new(&bytes[..]), untyped, emit)
+    if unpack::is_compressed(&bytes) || unpack::is_tar(&bytes) {
+        return emit(Piece::Done(Event::Packed(path.to_owned(), origin)));
+    }
+    let start = &bytes[..bytes.len().min(unpack::TAR_HEADER_BYTES as usize)];
+    content(path, origin, start, Box::new(&bytes[..]), reading, emit)
 }
 
 pub(super) fn stream(
     path: &Path,
+    origin: Origin,
     reader: Reader<'_>,
-    untyped: bool,
+    reading: &Reading,
     emit: &mut Emit<'_>,
 ) -> io::Result<()> {
-    let (start, reader) = unpack::peek(unpack::decompress(reader)?, unpack::TAR_HEADER_BYTES)?;
+    let (start, reader) = unpack::peek_unpacked(reader)?;
     if unpack::is_tar(&start) {
-        archive(path, reader, untyped, emit)
+        archive::read(path, reader, reading, emit)
     } else {
-        content(path, &start, reader, untyped, emit)
+        content(path, origin, &start, reader, reading, emit)
     }
 }
 
-/// Reads a Velero backup, or any other tar archive of manifests.
-fn archive(path: &Path, reader: Reader<'_>, untyped: bool, emit: &mut Emit<'_>) -> io::Result<()> {
-    let mut archive = tar::Archive::new(reader);
-    // The crate's own messages quote the header, which in a damaged archive may be any content.
-    let damaged = |error: io::Error| match error.kind() {
-        io::ErrorKind::Other => io::Error::other("the tar archive is damaged or cut short"),
-        _ => error,
-    };
-    for entry in archive.entries()? {
-        let entry = entry.map_err(damaged)?;
-        let name = entry.path()?.into_owned();
-        if entry.header().entry_type().is_file()
-            && has_known_extension(&name)
-            && !name.file_name().is_some_and(walk::is_hidden)
-            && !is_velero_duplicate(&name)
-        {
-            let source = format!("{}:{}", path.display(), name.display());
-            let (start, reader) = unpack::peek(Box::new(entry), unpack::TAR_HEADER_BYTES)?;
-            content(Path::new(&source), &start, reader, untyped, emit)?;
-        }
-    }
-    // The compressed stream's checksum comes after the last entry.
-    io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop)
-}
-
-/// Velero writes each object as `resources/RESOURCE/{cluster,namespaces/NS}/NAME.json`, and again
-/// under a folder for each version, just below `RESOURCE`.
-fn is_velero_duplicate(entry: &Path) -> bool {
-    let parts: Vec<_> =
-        entry.iter().filter_map(|part| part.to_str()).filter(|&p| p != ".").collect();
-    matches!(
-        parts[..],
-        ["resources", _, version, "cluster", _] | ["resources", _, version, "namespaces", _, _]
-            if version.starts_with('v')
-    )
-}
-
-fn content(
+/// Cuts up what is neither compressed nor an archive. `start` is a copy of its first bytes.
+pub(super) fn content(
     path: &Path,
+    origin: Origin,
     start: &[u8],
     reader: Reader<'_>,
-    untyped: bool,
+    reading: &Reading,
     emit: &mut Emit<'_>,
 ) -> io::Result<()> {
-    if start.get(BBOLT_MAGIC_AT) == Some(b"\xed\xda\x0c\xed") {
-        return Err(io::Error::other("it is an etcd snapshot; give it with --snapshot"));
-    } else if start.starts_with(unpack::ZIP_MAGIC) {
-        return Err(io::Error::other("it is a zip archive; unpack it, or give it with --snapshot"));
+    let holds = |at: usize, magic: &[u8]| start.get(at..at + magic.len()) == Some(magic);
+    if let Some((.., advice)) = MISTAKES.iter().find(|(at, magic, _)| holds(*at, magic)) {
+        return Err(io::Error::other(*advice));
     }
-    let source: Arc<str> = path.to_string_lossy().into();
-    if is_protobuf(path, start, untyped) {
+    let source = Source { name: path.to_string_lossy().into(), origin };
+    if is_protobuf(path, start, reading.untyped) {
         let mut bytes = Vec::new();
         reader.take(limits::OBJECT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         check_size(bytes.len(), limits::OBJECT_BYTES, "object", 1)?;
-        return emit(Part { source, line: 0, syntax: Syntax::Protobuf, bytes });
+        return emit(source.part(0, Syntax::Protobuf, bytes));
     }
     let mut text = BufReader::with_capacity(BUFFER_BYTES, decode_text(reader));
-    let rest = json::split(&source, &mut text, 1, untyped, emit)?;
-    yaml(&source, &mut rest.indent.as_slice().chain(text), rest.line, emit)
+    match json::split(&source, &mut text, reading.untyped, emit)? {
+        Some(rest) => yaml(&source, &mut rest.taken.as_slice().chain(text), rest.line, emit),
+        None => Ok(()),
+    }
 }
 
 /// UTF-8 as it is, less any byte order mark, or UTF-16 that has one as UTF-8.
@@ -148,22 +127,21 @@ fn is_protobuf(path: &Path, start: &[u8], untyped: bool) -> bool {
     let is_utf16 = start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff");
     let has_control = || start.iter().any(|b| b.is_ascii_control() && !b.is_ascii_whitespace());
     start.starts_with(Envelope::MAGIC)
-        || has_extension(path, &PROTOBUF_EXTENSIONS)
+        || layout::has_protobuf_name(path)
         || untyped
-            && !has_extension(path, &TEXT_EXTENSIONS)
-            && (has_extension(path, &["bin"]) || !is_utf16 && has_control())
+            && !layout::has_text_name(path)
+            && (layout::has_extension(path, &["bin"]) || !is_utf16 && has_control())
 }
 
-/// Cuts at `---` lines, as Kubernetes does: YAML allows one nowhere inside a document.
+/// Cuts as kubectl's `YAMLReader` does, at every line that starts with `---`. It drops that line
+/// unless nothing precedes it in the document, and allows only a comment on it.
 fn yaml(
-    source: &Arc<str>,
+    source: &Source,
     text: &mut impl BufRead,
     mut line: usize,
     emit: &mut Emit<'_>,
 ) -> io::Result<()> {
-    let part = |line, bytes| Part { source: source.clone(), line, syntax: Syntax::Yaml, bytes };
     let (mut document, mut first_line) = (Vec::with_capacity(4096), line);
-    let mut after_directive = false;
     loop {
         let start = document.len();
         // One byte past the limit would double the buffer.
@@ -171,18 +149,25 @@ fn yaml(
         if text.take(room).read_until(b'\n', &mut document)? == 0 {
             let len = start + text.fill_buf()?.len();
             check_size(len, limits::YAML_DOCUMENT_BYTES, "YAML document", first_line)?;
-            return if start == 0 { Ok(()) } else { emit(part(first_line, document)) };
+            return if start == 0 {
+                Ok(())
+            } else {
+                emit(source.part(first_line, Syntax::Yaml, document))
+            };
         }
-        match &document[start..] {
-            [b'%', ..] => after_directive = true,
-            [b'-', b'-', b'-', b' ' | b'\t' | b'\r' | b'\n', ..]
-                if !std::mem::take(&mut after_directive) && start > 0 =>
-            {
-                let next = document.split_off(start);
-                emit(part(first_line, std::mem::replace(&mut document, next)))?;
-                first_line = line;
+        if let Some(after) = document[start..].strip_prefix(b"---") {
+            let is_separator =
+                matches!(String::from_utf8_lossy(after).trim_start().as_bytes(), [] | [b'#', ..]);
+            if start > 0 || !is_separator {
+                let separator = document.split_off(start);
+                emit(source.part(first_line, Syntax::Yaml, std::mem::take(&mut document)))?;
+                document.reserve(start.min(BUFFER_BYTES));
+                first_line = line + 1;
+                if !is_separator {
+                    let why = "invalid YAML: kubectl allows only a comment after `---` on a line";
+                    emit(source.part(line, Syntax::Broken(why), separator))?;
+                }
             }
-            _ => {}
         }
         line += 1;
     }

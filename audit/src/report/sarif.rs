@@ -116,15 +116,16 @@ impl Report for Sarif<'_> {
 
     fn finish(&mut self, summary: &Summary) -> io::Result<()> {
         let rules: Vec<_> = self.rules.iter().map(|id| json!({ "id": id })).collect();
-        let notify =
-            |error: &String| json!({ "level": "error", "message": message(error.clone()) });
+        let errors = summary.errors.iter().map(|error| ("error", error.clone()));
+        let notes = super::wording::skipped_files(summary).into_iter().map(|note| ("note", note));
+        let notify = |(level, text)| json!({ "level": level, "message": message(text) });
         let rest = json!({
             "tool": {
                 "driver": { "name": "dv-audit", "version": env!("CARGO_PKG_VERSION"), "rules": rules },
             },
             "invocations": [{
                 "executionSuccessful": summary.verdict() != Verdict::Untrusted,
-                "toolExecutionNotifications": summary.errors.iter().map(notify).collect::<Vec<_>>(),
+                "toolExecutionNotifications": errors.chain(notes).map(notify).collect::<Vec<_>>(),
             }],
             "properties": { "summary": summary_record(summary) },
         });

@@ -1,5 +1,6 @@
 //! The sentences that the text and HTML reports share.
 
+use crate::files::Skipped;
 use crate::finding::{Check, Consequence};
 use crate::snapshot::Checksum;
 use crate::summary::{Cause, Summary, Verdict};
@@ -141,5 +142,24 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
     let unpaired = summary.unpaired.filter(|&n| n > 0);
     let unpaired =
         unpaired.map(|n| format!("{} with no old object, checked as new", count(n, "document")));
-    skipped.into_iter().chain(unpaired).collect()
+    skipped.into_iter().chain(unpaired).chain(skipped_files(summary)).collect()
+}
+
+/// A sentence for each sort of file whose objects could be checked another way, and one for the rest.
+pub(super) fn skipped_files(summary: &Summary) -> Vec<String> {
+    let (mut sentences, mut others) = (Vec::new(), Vec::new());
+    for Skipped { reason, paths, example } in &summary.skipped {
+        let what = reason.description();
+        match reason.remedy() {
+            Some(remedy) => sentences.push(format!(
+                "Skipped {} {what}, such as {example}; to check the objects, run `{remedy}`",
+                count(*paths, "file")
+            )),
+            None => others.push(format!("{} {what}", number(*paths))),
+        }
+    }
+    sentences.extend(
+        (!others.is_empty()).then(|| format!("Skipped files and folders: {}", others.join(", "))),
+    );
+    sentences
 }

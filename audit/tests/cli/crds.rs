@@ -203,3 +203,61 @@ fn a_check_that_is_left_out_cannot_keep_rules_from_running() {
     assert_eq!(found(""), ["metadata.ownerReferences[0].uid"]);
     assert_eq!(found("--checks crd"), ["spec.bays"]);
 }
+
+/// Audits a CRD with this schema for `spec`, and one resource.
+fn audit_spec(schema: Value, spec: Value) -> Run {
+    Folder::with("in", format!("{}\n{}", crd(&["v1"], schema), depot("v1", spec))).audit("in")
+}
+
+#[test]
+fn a_custom_kind_may_end_in_list_and_have_items() {
+    let mut list = depot("v1", json!({ "bays": 9 }));
+    list["items"] = json!([]);
+    let text = format!("{}\n{list}", crd(&["v1"], bays(json!({ "maximum": 5 }))))
+        .replace("Depot", "AllowList");
+    let fields = Folder::with("in", text).audit("in").exits(1).rows("violation", "field");
+    assert!(fields.contains(&"spec.bays".to_owned()));
+}
+
+#[test]
+fn what_multiplies_meets_a_named_limit() {
+    let defaults: Value = (0..300)
+        .map(|n| (format!("p{n}"), json!({ "type": "string", "default": "x".repeat(100) })))
+        .collect();
+    let defaulted = json!({ "type": "array", "items": { "type": "object", "properties": defaults, "required": ["p0"] } });
+    let matching = json!({
+        "type": "array",
+        "items": { "type": "string" },
+        "x-kubernetes-validations": [{ "rule": "self.all(x, 'a'.matches(x))" }],
+    });
+    let patterns = |count| (0..count).map(|n| format!("[b{n}]{{1,900}}|a")).collect::<Value>();
+    audit_spec(matching.clone(), patterns(20)).exits(0);
+    assert!(audit_spec(matching, patterns(2000)).exits(3).stdout.contains("limit of 16 MiB"));
+
+    // A null among them keeps a scan from proving the object valid without defaulting it.
+    let items = |count| std::iter::repeat_n(json!({ "p1": null }), count).collect::<Value>();
+    audit_spec(defaulted.clone(), items(50)).exits(0);
+    assert!(audit_spec(defaulted, items(500)).exits(3).stdout.contains("limit of 4 MiB"));
+}
+
+#[test]
+fn a_large_enum_is_searched_and_not_quoted_whole() {
+    let options = Vec::from_iter(0..20_000);
+    let schema = json!({ "type": "array", "items": { "type": "integer", "enum": options } });
+    let run = audit_spec(schema, (0..=20_000).collect()).exits(1);
+    assert_eq!(run.rows("violation", "field"), ["spec[20000]"]);
+    assert!(run.stdout.len() < 10_000 && run.stdout.contains("more bytes"));
+}
+
+#[test]
+fn a_schema_may_nest_as_deep_as_an_object() {
+    let (mut schema, mut spec) = (json!({ "type": "integer", "maximum": 5 }), json!(9));
+    for _ in 0..90 {
+        (schema, spec) =
+            (json!({ "type": "object", "properties": { "a": schema } }), json!({ "a": spec }));
+    }
+    assert_eq!(
+        audit_spec(schema, spec).exits(1).rows("violation", "field"),
+        [format!("spec{}", ".a".repeat(90))]
+    );
+}

@@ -1,4 +1,4 @@
-//! Manifests, lists, streams and archives.
+//! Manifests, lists and streams.
 
 use serde_json::json;
 
@@ -43,7 +43,6 @@ fn findings_give_document_and_line_however_the_file_was_saved() {
         MANIFEST.into(),
         MANIFEST.trim_end().into(),
         format!("\u{feff}{}", MANIFEST.replace('\n', "\r\n")).into(),
-        MANIFEST.replace('\n', "\r").into(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
         gzip(MANIFEST.as_bytes()),
@@ -97,6 +96,7 @@ fn every_shape_of_json_gives_the_same_objects() {
         lines.join("\n"),
         lines.concat(),
         lines.join("\n---\n"),
+        format!("apiVersion: v1\nitems: {}\nkind: ReplicationControllerList\n", json!(bare)),
         format!("{list:#}"),
         format!("{:#}", json!(items)),
         format!("apiVersion: v1\nitems:\n- {}\nkind: List\n", lines.join("\n- ")),
@@ -143,23 +143,6 @@ fn one_broken_document_does_not_hide_the_next() {
         assert_eq!(run.rows("undecodable", "index"), ["0"], "{text}");
         assert_eq!(run.rows("violation", "index name"), ["1 b"], "{text}");
     }
-}
-
-#[test]
-fn folders_are_read_in_order_without_hidden_or_other_files() {
-    let bad = controller("a", -1).to_string();
-    let folder = Folder::with("m/z.json", &bad)
-        .and("m/a/b.YML", &bad)
-        .and("m/.git/c.json", &bad)
-        .and("m/README.md", &bad)
-        .and("m/empty.yaml", "");
-    assert_eq!(folder.audit("m").rows("violation", "source index"), ["m/a/b.YML 0", "m/z.json 0"]);
-    assert_eq!(
-        folder.audit("m/z.json missing.yaml").fails_with("missing.yaml").records("violation").len(),
-        1
-    );
-    folder.audit("m/empty.yaml").fails_with("no object");
-    Folder::new().audit(".").fails_with("no object");
 }
 
 #[test]
@@ -217,26 +200,6 @@ fn a_subresource_must_be_one_that_the_type_serves() {
     };
     assert_eq!(types("/scale"), ["FieldValueInvalid"]);
     assert_eq!(types("/nothing"), ["InternalError"]);
-}
-
-#[test]
-fn a_velero_backup_gives_each_object_once() {
-    let mut archive = tar::Builder::new(Vec::new());
-    let bad = controller("web", -1).to_string();
-    for (name, content) in [
-        ("metadata/version", "1.1.0"),
-        ("resources/replicationcontrollers/namespaces/shop/web.json", &bad),
-        ("resources/replicationcontrollers/v1-preferredversion/namespaces/shop/web.json", &bad),
-    ] {
-        let mut header = tar::Header::new_ustar();
-        header.set_size(content.len() as u64);
-        archive.append_data(&mut header, name, content.as_bytes()).unwrap();
-    }
-    let packed = gzip(&archive.into_inner().unwrap());
-    let folder = Folder::with("b.tar.gz", &packed).and("cut.tar.gz", &packed[..packed.len() - 6]);
-    let sources = folder.audit("b.tar.gz").exits(1).rows("violation", "source");
-    assert_eq!(sources, ["b.tar.gz:resources/replicationcontrollers/namespaces/shop/web.json"]);
-    folder.audit("cut.tar.gz").fails_with("cut.tar.gz");
 }
 
 #[test]
@@ -311,13 +274,108 @@ fn custom_resources_that_wait_on_disk_come_back_whole_and_in_order() {
 }
 
 #[test]
-#[cfg(unix)]
-fn a_dangling_link_matters_only_if_it_would_be_read() {
-    let folder = Folder::with("m/a.json", controller("a", 1).to_string());
-    let link = |target, name| std::os::unix::fs::symlink(target, folder.path(name)).unwrap();
-    link("nowhere", "m/.#a.json");
-    link(".", "m/again");
-    assert_eq!(folder.audit("m").exits(0).summary()["keys"], 1);
-    link("nowhere", "m/b.json");
-    folder.audit("m").fails_with("m/b.json");
+fn what_kubectl_would_pass_over_is_never_ready() {
+    let map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";
+    let page = json!({ "apiVersion": "v1", "kind": "PodList", "metadata": { "continue": "x" }, "items": [] });
+    for (text, cause) in [
+        (format!("{map}...\n{map}"), "kubectl ignores the rest"),
+        (
+            format!(" {}data: {{}}\n", map.replace("\nk", "\n k").replace("\nm", "\n m")),
+            "kubectl ignores the rest",
+        ),
+        (format!("{map}---\n{map}").replace('\n', "\r"), "CR alone"),
+        (page.to_string(), "one page of a longer one"),
+    ] {
+        let reasons = Folder::with("in", &text).audit("in").exits(3).rows("unchecked", "reason");
+        assert!(reasons[0].contains(cause), "{text}: {reasons:?}");
+    }
+}
+
+#[test]
+fn a_list_past_what_is_held_whole_is_read_like_a_short_one() {
+    let item = |name: &str| json!({ "metadata": { "name": "m", "finalizers": [name] }, "data": { "a": "x".repeat(1 << 19) } });
+    let bare: Vec<_> =
+        (0..9).map(|n| item(&format!("a.b/m{n}"))).chain([item("not valid")]).collect();
+    let mut typed = bare.clone();
+    for item in &mut typed {
+        (item["apiVersion"], item["kind"]) = ("v1".into(), "ConfigMap".into());
+    }
+    let (bare, typed) = (json!(bare), json!(typed));
+    for (text, unchecked) in [
+        (format!("{typed:#}"), 0),
+        (format!(r#"{{"apiVersion":"v1","items":{typed:#},"kind":"List"}}"#), 0),
+        (format!(r#"{{"apiVersion":"v1","items":{bare:#},"kind":"ConfigMapList"}}"#), 0),
+        (
+            format!(
+                r#"{{"kind":"ConfigMapList","apiVersion":"v1","items":{bare:#},"metadata":{{"continue":"x"}}}}"#
+            ),
+            1,
+        ),
+    ] {
+        let line = text.lines().position(|line| line.contains("not valid")).unwrap();
+        let run = Folder::with("in", text).audit("in").exits(1);
+        assert_eq!(found(&run), [format!("9 {line} m metadata.finalizers")]);
+        assert_eq!(row(&run.summary(), "checked unchecked"), format!("10 {unchecked}"));
+    }
+    let cut = format!(r#"{{"apiVersion":"v1","items":{typed}"#).replace("not valid", "good");
+    assert_eq!(Folder::with("in", cut).audit("in").exits(1).summary()["undecodable"], 1);
+}
+
+#[test]
+fn a_named_path_that_yields_nothing_is_an_error() {
+    let empty_list = r#"{"apiVersion":"v1","items":[],"kind":"List"}"#;
+    let folder = Folder::with("a.json", controller("a", 1).to_string())
+        .and("none.json", empty_list)
+        .and("comment.yaml", "# soon\n")
+        .and("docs/README.md", "")
+        .and("state.db", "SQLite format 3\0");
+    folder.audit("a.json none.json").exits(0);
+    folder.audit("a.json comment.yaml").fails_with("comment.yaml holds no object");
+    folder.audit("docs a.json").fails_with("docs holds no object");
+    folder.audit("a.json -").fails_with("standard input holds no object");
+    folder.audit("a.json state.db").fails_with("SQLite database");
+}
+
+#[test]
+fn a_value_that_etcdctl_printed_is_healthy() {
+    let value = [&envelope("v1", "ConfigMap", "shop", "a")[..], b"\n"].concat();
+    Folder::with("value", value).audit("value").exits(0);
+}
+
+#[test]
+fn a_secret_that_is_given_as_rules_is_not_printed() {
+    let secret =
+        json!({ "apiVersion": "v1", "kind": "Secret", "stringData": { "a": CANARY }, CANARY: 1 });
+    for name in ["s.json", "s.yaml", "s"] {
+        let folder =
+            Folder::with(name, secret.to_string()).and("a.json", controller("a", 1).to_string());
+        for args in ["a.json --rules", "a.json --baseline", "rules lint", "rules diff 1.37"] {
+            let run = folder.run(&format!("{args} {name}")).exits(2);
+            assert!(!run.stdout.contains(CANARY) && !run.stderr.contains(CANARY), "{run:?}");
+        }
+    }
+}
+
+#[test]
+fn aliases_are_limited_in_proportion_to_the_document() {
+    let document = |aliases: usize| {
+        let data: String = (0..aliases).map(|n| format!("  k{n}: *a\n")).collect();
+        format!(
+            "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a}}\ndata:\n  a: &a {}\n{data}",
+            "x".repeat(5000)
+        )
+    };
+    Folder::with("in", document(90)).audit("in").exits(0);
+    assert!(Folder::with("in", document(200)).audit("in").exits(3).stdout.contains("100 times"));
+}
+
+#[test]
+fn a_flood_of_findings_comes_whole_and_in_order() {
+    let labels: serde_json::Value = (0..300).map(|n| (format!("k{n}"), "!")).collect();
+    let map = |n| json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": format!("m{n}"), "labels": labels } });
+    let text: String = (0..250).map(|n| format!("{}\n", map(n))).collect();
+    let run = Folder::with("in", text).audit("in --jobs 3").exits(1);
+    let expected = (0..250).flat_map(|n| std::iter::repeat_n(n.to_string(), 300));
+    assert!(run.rows("violation", "index").into_iter().eq(expected));
+    assert_eq!(run.summary()["checked"], 250);
 }

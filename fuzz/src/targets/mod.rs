@@ -32,6 +32,7 @@ pub const NAMES: &[&str] = &[
     "tags",
     "packs",
     "bbolt",
+    "yaml",
 ];
 
 /// Prepares a target. `seed` picks the types of those that make up their own.
@@ -50,6 +51,8 @@ pub fn target(name: &str, seed: u64) -> Result<Target> {
         "packs" => parsers::packs(),
         #[cfg(feature = "snapshots")]
         "bbolt" => parsers::bbolt(),
+        #[cfg(feature = "snapshots")]
+        "yaml" => crate::yaml::target(),
         _ => bail!("no target is called {name}; there are {}", NAMES.join(", ")),
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn write(
             return Ok(());
         }
         Some(tag @ ("null" | "bool" | "int" | "float")) => match (tag, resolve(text)) {
-            ("float", Scalar::Int(int)) => Scalar::Float(int as f64),
+            ("float", Scalar::Int(int)) if i64::try_from(int).is_ok() => Scalar::Float(int as f64),
             ("null", scalar @ Scalar::Null)
             | ("bool", scalar @ Scalar::Bool(_))
             | ("int", scalar @ Scalar::Int(_))
@@ -47,15 +47,29 @@ pub(super) fn write(
         }
         Scalar::Null => json.write_all(b"null"),
         Scalar::Bool(value) => write!(json, "{value}"),
+        // kubectl holds an integer past 63 bits as a float.
+        Scalar::Int(value) if i64::try_from(value).is_err() => {
+            write_float(json, value as f64);
+            Ok(())
+        }
         Scalar::Int(value) => write!(json, "{value}"),
         Scalar::Float(value) if !value.is_finite() => return Err("JSON has no .inf or .nan"),
-        // As Go writes floats, so that `1.0` and `1e3` fit an integer field.
-        Scalar::Float(value) if value == 0.0 || (1e-6..1e21).contains(&value.abs()) => {
-            write!(json, "{value}")
+        Scalar::Float(value) => {
+            // It also reads its own `-0` back as an integer.
+            write_float(json, value + 0.0);
+            Ok(())
         }
-        Scalar::Float(value) => write!(json, "{value:e}"),
     };
     Ok(())
+}
+
+/// Writes a finite number as Go does, so that `1.0` and `1e3` fit an integer field.
+pub(in crate::files) fn write_float(json: &mut Vec<u8>, value: f64) {
+    // Writing to a `Vec` cannot fail.
+    let _ = match value == 0.0 || (1e-6..1e21).contains(&value.abs()) {
+        true => write!(json, "{value}"),
+        false => write!(json, "{value:e}"),
+    };
 }
 
 pub(super) fn write_string(json: &mut Vec<u8>, text: &str) {

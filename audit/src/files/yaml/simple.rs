@@ -11,19 +11,21 @@ use super::writer::Writer;
 /// Longer keys come near the length at which YAML stops looking for their colon.
 const KEY_BYTES: usize = 512;
 
-/// Writes `text` if it is one mapping or sequence in simple style.
-pub(super) fn parse(text: &str, writer: &mut Writer) -> Option<()> {
-    // Tabs and control characters have rules of their own, and so has some of what 0xc2 and 0xef start.
+/// Writes `text` if it is one mapping or sequence in simple style. It ends with a line break.
+pub(super) fn parse(text: &str, first_line: usize, writer: &mut Writer) -> Option<()> {
+    // Tabs and control characters have rules of their own, and so have Unicode's line breaks
+    // and some of what 0xc2 and 0xef start.
     let is_special = |byte: u8| {
         byte < b' ' && byte != b'\n' && byte != b'\r' || matches!(byte, 0x7f | 0xc2 | 0xef)
     };
     let bytes = text.as_bytes();
     if bytes.iter().fold(false, |found, &byte| found | is_special(byte))
+        || !text.is_ascii() && text.contains(['\u{2028}', '\u{2029}'])
         || memchr::memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n'))
     {
         return None;
     }
-    let mut parser = Parser { writer, rest: text, number: 0, indent: None, text: "" };
+    let mut parser = Parser { writer, rest: text, number: first_line - 1, indent: None, text: "" };
     parser.advance();
     if parser.indent == Some(0) && parser.text.strip_prefix("---").is_some_and(ends_line) {
         parser.advance();
@@ -108,18 +110,15 @@ impl<'a> Parser<'a, '_> {
         let first = split_line(self.rest)?.0;
         let indent = first.len() - skip_spaces(first).len();
         (column < indent && indent < first.len()).then_some(())?;
-        let mut text = String::new();
+        let (first_line, mut text) = (self.number, String::new());
         while let Some((line, rest)) = split_line(self.rest) {
             let spaces = line.len() - skip_spaces(line).len();
             if spaces < indent && spaces < line.len() {
                 break;
             }
-            // Parsers differ on a last line without a line break.
-            self.rest.contains('\n').then_some(())?;
             text.extend([line.get(indent..).unwrap_or_default(), "\n"]);
             (self.rest, self.number) = (rest, self.number + 1);
         }
-        let first_line = self.number - text.matches('\n').count() + 1;
         text.truncate(text.trim_end_matches('\n').len());
         text.push_str(ending);
         self.writer.scalar(first_line, 0, &text, false, None).ok()
@@ -173,7 +172,8 @@ fn scalar(text: &str, in_flow: bool) -> Option<(Cow<'_, str>, bool, &str)> {
         [b'\'', ..] => text[1..].split_once('\'').map(|(text, rest)| (text.into(), false, rest)),
         [b'"', ..] => match text[1..].split_once('"')? {
             (text, rest) if !text.contains('\\') => Some((text.into(), false, rest)),
-            // JSON's escapes mean the same in YAML.
+            // JSON's escapes mean the same in YAML, but for these.
+            _ if text.contains("\\/") || text.contains("\\ud") || text.contains("\\uD") => None,
             _ => {
                 let mut strings = serde_json::Deserializer::from_str(text).into_iter::<String>();
                 Some((strings.next()?.ok()?.into(), false, &text[strings.byte_offset()..]))
@@ -191,16 +191,14 @@ fn scalar(text: &str, in_flow: bool) -> Option<(Cow<'_, str>, bool, &str)> {
                 _ => false,
             };
             let plain = text[..(1..bytes.len()).find(ends).unwrap_or(bytes.len())].trim_ascii_end();
-            (!plain.ends_with('-') || !in_flow).then(|| (plain.into(), true, &text[plain.len()..]))
+            Some((plain.into(), true, &text[plain.len()..]))
         }
         _ => None,
     }
 }
 
 fn split_line(text: &str) -> Option<(&str, &str)> {
-    let Some(end) = memchr::memchr(b'\n', text.as_bytes()) else {
-        return (!text.is_empty()).then_some((text, ""));
-    };
+    let end = memchr::memchr(b'\n', text.as_bytes())?;
     let line = &text[..end];
     Some((line.strip_suffix('\r').unwrap_or(line), &text[end + 1..]))
 }

@@ -7,14 +7,14 @@ use super::{Writer, simple};
 
 /// Numbers keep their text apart: `1` fits an integer field and `1.0` does not.
 #[test]
-fn converts_as_kubernetes_does() {
+fn reads_as_kubectl_does() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus/yaml/cases.jsonl");
     let mut differences = Vec::new();
     for case in std::fs::read_to_string(path).unwrap().lines() {
         let case: Value = serde_json::from_str(case).unwrap();
-        let json = super::convert_one(case["yaml"].as_str().unwrap().as_bytes()).ok();
-        let ours = json.map(|json| serde_json::from_slice::<Value>(&json).unwrap());
-        if ours.as_ref() != case.get("json") {
+        let ours =
+            crate::objects_in(case["text"].as_str().unwrap().as_bytes()).map(Value::from).ok();
+        if ours.as_ref() != case.get("objects") {
             differences.push(format!("{case}: {ours:?}"));
         }
     }
@@ -129,14 +129,13 @@ fn the_fast_path_gives_the_full_parsers_bytes_or_declines() {
     };
     let accepted = std::cell::Cell::new(0);
     let agree = |text: String| {
-        let mut writer = Writer::new(0);
-        if simple::parse(&text, &mut writer).is_some() {
+        let (text, mut writer) = (text + "\n", Writer::new(1000));
+        if simple::parse(&text, 1, &mut writer).is_some() {
             accepted.set(accepted.get() + 1);
-            let parts =
-                |json: super::Json| (json.line, String::from_utf8(json.bytes), json.may_be_list);
-            let mut full = Vec::new();
-            prop_assert!(super::parse(&text, |json| full.push(parts(json))).is_ok());
-            prop_assert_eq!(Vec::from_iter(writer.finish().map(parts)), full);
+            let parts = |json: super::Json| (json.line, String::from_utf8(json.bytes), json.header);
+            let full = super::parse(&text, 1).unwrap();
+            prop_assert_eq!(writer.finish().map(parts), full.document.map(parts));
+            prop_assert_eq!(full.ignored_from, None);
         }
         Ok(())
     };

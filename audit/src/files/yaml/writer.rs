@@ -3,22 +3,20 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use serde_json::value::RawValue;
 
 use super::scalar;
+use crate::files::header::Header;
+use crate::files::request::repeated_members;
 use crate::limits;
-
-/// Up to this many keys are searched for repeats pair by pair.
-const FEW_KEYS: usize = 16;
 
 /// A converted document.
 pub(in crate::files) struct Json {
     /// The line that it starts on.
     pub(in crate::files) line: usize,
     pub(in crate::files) bytes: Vec<u8>,
-    /// It is a sequence, or has a key `items`.
-    pub(in crate::files) may_be_list: bool,
+    pub(in crate::files) header: Header,
 }
 
 pub(super) enum Refusal {
@@ -37,8 +35,9 @@ pub(super) struct Writer {
     /// The keys of every open mapping, outermost first.
     keys: Vec<Range<usize>>,
     anchors: AHashMap<usize, Vec<u8>>,
-    copied: usize,
-    may_be_list: bool,
+    /// How many more bytes anchors, aliases and merge keys may copy.
+    allowance: usize,
+    header: Header,
 }
 
 struct Collection {
@@ -58,14 +57,16 @@ enum Next {
 }
 
 impl Writer {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self { json: Vec::with_capacity(capacity + capacity / 8), ..Self::default() }
+    /// A writer for a document of `len` bytes.
+    pub(super) fn new(len: usize) -> Self {
+        let allowance = limits::YAML_ALIAS_BYTES.min(len.saturating_mul(limits::YAML_ALIAS_FACTOR));
+        Self { json: Vec::with_capacity(len + len / 8), allowance, ..Self::default() }
     }
 
     /// The document, unless it is empty.
     pub(super) fn finish(self) -> Option<Json> {
-        let Self { json, first_line, may_be_list, .. } = self;
-        (json != b"null").then_some(Json { line: first_line, bytes: json, may_be_list })
+        let Self { json, first_line, header, .. } = self;
+        (json != b"null").then_some(Json { line: first_line, bytes: json, header })
     }
 
     pub(super) fn scalar(
@@ -92,6 +93,9 @@ impl Writer {
         let start = self.begin(line);
         let value =
             self.anchors.get(&anchor).ok_or(Refusal::Invalid("an anchor contains itself"))?;
+        if self.open.last().is_some_and(|parent| parent.next == Next::Merge) && value[0] != b'{' {
+            return Err(Refusal::Invalid("only mappings can be merged"));
+        }
         self.json.extend_from_slice(value);
         self.count_copy(start)?;
         self.end(start, 0)
@@ -104,7 +108,6 @@ impl Writer {
         let start = self.begin(line);
         self.json.push(bracket);
         let next = if bracket == b'{' { Next::Key } else { Next::Item };
-        self.may_be_list |= self.open.is_empty() && next == Next::Item;
         self.open.push(Collection { start, anchor, first_key: self.keys.len(), next });
         Ok(())
     }
@@ -115,8 +118,7 @@ impl Writer {
         };
         self.drop_repeated_keys(first_key);
         if self.open.is_empty() {
-            self.may_be_list |=
-                self.keys.iter().any(|key| self.json[key.clone()] == *br#""items""#);
+            self.header = Header::of(&self.json, &self.keys);
         }
         self.keys.truncate(first_key);
         // Line breaks can follow the last comma, if an empty mapping was merged.
@@ -203,23 +205,15 @@ impl Writer {
 
     /// Blanks each member whose key comes again. Left in, JSON would merge the two, not replace.
     fn drop_repeated_keys(&mut self, first_key: usize) {
-        let keys = &self.keys[first_key..];
-        let text = |index: usize| &self.json[keys[index].clone()];
-        let repeated: Vec<usize> = if keys.len() <= FEW_KEYS {
-            (0..keys.len()).filter(|&i| (i + 1..keys.len()).any(|j| text(i) == text(j))).collect()
-        } else {
-            let mut later = AHashSet::with_capacity(keys.len());
-            (0..keys.len()).rev().filter(|&i| !later.insert(text(i))).collect()
-        };
-        for index in repeated {
-            let member = &mut self.json[keys[index].start..keys[index + 1].start];
+        for member in repeated_members(&self.json, &self.keys[first_key..]) {
+            let member = &mut self.json[member];
             member.iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
         }
     }
 
     fn count_copy(&mut self, start: usize) -> Result<(), Refusal> {
-        self.copied += self.json.len() - start;
-        if self.copied > limits::YAML_ALIAS_BYTES { Err(Refusal::TooManyAliases) } else { Ok(()) }
+        let left = self.allowance.checked_sub(self.json.len() - start);
+        left.map(|left| self.allowance = left).ok_or(Refusal::TooManyAliases)
     }
 }
 

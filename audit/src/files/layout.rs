@@ -1,0 +1,89 @@
+//! What a file is, as far as its name and its place tell.
+
+use std::ffi::OsStr;
+use std::path::{Component, Path};
+
+use super::SkipReason;
+
+const TEXT_EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
+const PROTOBUF_EXTENSIONS: [&str; 2] = ["pb", "binpb"];
+const PACKED_EXTENSIONS: [&str; 2] = ["gz", "zst"];
+const ARCHIVE_EXTENSIONS: [&str; 4] = ["tar", "tgz", "tzst", "zip"];
+
+/// The file that makes a folder a Helm chart.
+pub(super) const CHART_MARKER: &str = "Chart.yaml";
+/// The file that makes a folder or an archive a Velero backup.
+pub(super) const BACKUP_MARKER: &str = "metadata/version";
+
+fn is_among(extension: Option<&OsStr>, extensions: &[&str]) -> bool {
+    extension.is_some_and(|its| extensions.iter().any(|one| its.eq_ignore_ascii_case(one)))
+}
+
+pub(super) fn has_packed_name(path: &Path) -> bool {
+    is_among(path.extension(), &PACKED_EXTENSIONS)
+}
+
+/// Whether the extension, not counting that of a compressor, is one of these.
+pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let unpacked = path.file_stem().filter(|_| has_packed_name(path)).map_or(path, Path::new);
+    is_among(unpacked.extension(), extensions)
+}
+
+pub(super) fn has_text_name(path: &Path) -> bool {
+    has_extension(path, &TEXT_EXTENSIONS)
+}
+
+pub(super) fn has_protobuf_name(path: &Path) -> bool {
+    has_extension(path, &PROTOBUF_EXTENSIONS)
+}
+
+pub(super) fn has_manifest_name(path: &Path) -> bool {
+    has_text_name(path) || has_protobuf_name(path)
+}
+
+/// Hidden folders hold a repository's history, or a second copy of a mounted volume.
+pub(super) fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+pub(super) fn is_kustomization(path: &Path) -> bool {
+    let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+    path.file_name().is_some_and(|name| names.iter().any(|known| name == *known))
+}
+
+/// Whether `path` is a chart's folder of templates, its description or its values.
+pub(super) fn is_part_of_chart(path: &Path, is_chart: impl FnOnce(&Path) -> bool) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    let is_values = name.as_encoded_bytes().starts_with(b"values") && has_text_name(path);
+    (name == "templates" || name == CHART_MARKER || is_values)
+        && path.parent().is_some_and(is_chart)
+}
+
+/// Why a file of this name holds no manifests.
+pub(super) fn reason_in_name(path: &Path) -> Option<SkipReason> {
+    if is_kustomization(path) {
+        Some(SkipReason::Kustomize)
+    } else if has_manifest_name(path) {
+        None
+    } else if has_extension(path, &ARCHIVE_EXTENSIONS) {
+        Some(SkipReason::Archive)
+    } else {
+        Some(SkipReason::OtherType)
+    }
+}
+
+/// Velero writes each object as `resources/RESOURCE/{cluster,namespaces/NS}/NAME.json`, and again
+/// under a folder for each version, just below `RESOURCE`. `path` starts at the backup's root.
+pub(super) fn is_second_copy(path: &Path) -> bool {
+    let parts: Vec<_> = names(path).filter_map(OsStr::to_str).collect();
+    matches!(
+        parts[..],
+        ["resources", _, version, "cluster", _] | ["resources", _, version, "namespaces", _, _]
+            if matches!(version.as_bytes(), [b'v', b'0'..=b'9', ..])
+    )
+}
+
+/// The names in a path, without its root and its dots.
+pub(super) fn names(path: &Path) -> impl Iterator<Item = &OsStr> {
+    path.components().filter(|part| matches!(part, Component::Normal(_))).map(Component::as_os_str)
+}
