@@ -10,6 +10,7 @@ use dv_engine::{
 };
 
 use super::lowering::{Keys, Lowering};
+use super::pattern::LazyPattern;
 use super::ratchet::is_unchanged;
 use super::schema::{Additional, Node, Type, text};
 use super::{abridged, enums, formats, junctors, numbers};
@@ -148,7 +149,10 @@ fn string(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     let max = node.max_length.map(|max| (max, lowering.rule(format_args!("maxLength: {max}"))));
     let min = node.min_length.map(|min| (min, lowering.rule(format_args!("minLength: {min}"))));
     let pattern = (!node.pattern.is_empty()).then(|| {
-        (lowering.pattern(&node.pattern), lowering.rule(format_args!("pattern: {}", node.pattern)))
+        (
+            LazyPattern::shared(&node.pattern),
+            lowering.rule(format_args!("pattern: {}", node.pattern)),
+        )
     });
     let at_most = max.map(|(max, _)| Constraint::characters(0..=max));
     let at_least = min.map(|(min, _)| Constraint::characters(min..=usize::MAX));

@@ -3,13 +3,11 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use ahash::AHashMap;
 use dv_engine::{
     BlockId, Flow, GraphBuilder, Index, Lifecycle, Members, Rule, RuleId, RuleSource, Segment,
     Step, Trigger, Value, step, walk,
 };
 
-use super::pattern::LazyPattern;
 use super::ratchet::counterpart;
 use super::schema::{Node, text};
 
@@ -24,7 +22,6 @@ pub(super) struct Lowering {
     pub(super) checks_metadata: bool,
     /// The schema being lowered, such as `depots.example.com#v1.spec.bays[*]`.
     place: String,
-    patterns: AHashMap<String, Arc<LazyPattern>>,
 }
 
 /// How a pass writes the keys of `additionalProperties` in paths. Upstream's passes differ.
@@ -36,13 +33,7 @@ pub(super) enum Keys {
 
 impl Lowering {
     pub(super) fn new(place: String, root_path: &'static str, checks_metadata: bool) -> Self {
-        Self {
-            graph: GraphBuilder::default(),
-            root_path,
-            checks_metadata,
-            place,
-            patterns: AHashMap::new(),
-        }
+        Self { graph: GraphBuilder::default(), root_path, checks_metadata, place }
     }
 
     /// A rule of the schema being lowered.
@@ -63,12 +54,6 @@ impl Lowering {
 
     pub(super) fn block(&mut self, steps: impl IntoIterator<Item = Step>) -> Option<BlockId> {
         self.graph.block(Vec::new(), steps.into_iter().collect())
-    }
-
-    /// Large schemas repeat a few patterns hundreds of times.
-    pub(super) fn pattern(&mut self, source: &str) -> Arc<LazyPattern> {
-        let new = || Arc::new(LazyPattern::new(source));
-        self.patterns.entry(source.to_owned()).or_insert_with(new).clone()
     }
 
     /// Lowers something one step further down the schema.

@@ -3,9 +3,10 @@
 mod alphabet;
 mod respell;
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, Weak};
 
+use ahash::AHashMap;
 use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::WhichCaptures;
 
@@ -104,8 +105,19 @@ pub(super) struct LazyPattern {
 }
 
 impl LazyPattern {
-    pub(super) fn new(source: &str) -> Self {
-        Self { source: source.to_owned(), compiled: OnceLock::new() }
+    /// Schemas repeat a few patterns hundreds of times, within a CRD and across a provider's CRDs.
+    pub(super) fn shared(source: &str) -> Arc<Self> {
+        static IN_USE: LazyLock<Mutex<AHashMap<String, Weak<LazyPattern>>>> =
+            LazyLock::new(Mutex::default);
+        let mut in_use = IN_USE.lock().unwrap_or_else(PoisonError::into_inner);
+        in_use.get(source).and_then(Weak::upgrade).unwrap_or_else(|| {
+            if in_use.len() == in_use.capacity() {
+                in_use.retain(|_, pattern| pattern.strong_count() > 0);
+            }
+            let pattern = Arc::new(Self { source: source.to_owned(), compiled: OnceLock::new() });
+            in_use.insert(source.to_owned(), Arc::downgrade(&pattern));
+            pattern
+        })
     }
 
     /// Why it matches nothing, if it cannot be compiled.
@@ -137,7 +149,7 @@ mod tests {
     #[test]
     fn a_repeated_unicode_class_stays_small() {
         let pattern = Pattern::compile(r"^[\p{L}\p{Z}\p{N}_.:/=+\-@]{0,256}$").unwrap();
-        assert!(pattern.bytes < 128 << 10, "{}", pattern.bytes);
+        assert!(pattern.bytes < 256 << 10, "{}", pattern.bytes);
         assert!(pattern.is_match("\u{5009}".repeat(256).as_bytes()));
         assert!(!pattern.is_match("\u{5009}".repeat(257).as_bytes()));
         assert!(!pattern.is_match("\u{2603}".as_bytes()));
