@@ -14,8 +14,10 @@ Examples:
       What does the upgrade newly reject?
   dv-audit --snapshot etcd.db --rules tighter.yaml --baseline 1.37 --history
       Which objects and which past updates would a tighter rule reject?
-  kubectl get deployments,pods -A -o json | dv-audit -
+  dv-audit --cluster --context production
       Audit a managed cluster, which gives no snapshot.
+  dv-audit get /registry/pods/shop/web --snapshot etcd.db --revisions
+      Which revisions of this object can still be read?
   dv-audit manifests/ -o sarif > dv.sarif
       Check a folder of manifests for a code scanner.
 
@@ -25,7 +27,7 @@ Exit status:
   2  could not run, or the input is damaged
   3  nothing blocks, but some objects were not fully checked";
 
-/// Audits etcd snapshots and manifests against Kubernetes declarative validation
+/// Audits etcd snapshots, live clusters and manifests against Kubernetes declarative validation
 #[derive(Debug, Parser)]
 #[command(name = "dv-audit", version, after_help = EXAMPLES)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -39,6 +41,10 @@ pub(crate) struct Cli {
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Show what takes the room in a snapshot: counts, bytes, history and the largest objects
+    Ls(crate::incident::Ls),
+    /// Print one object of a snapshot as kubectl would, or list its revisions
+    Get(crate::incident::Get),
     /// Lint, build, explain and compare rules
     #[command(subcommand)]
     Rules(crate::rules::Command),
@@ -54,10 +60,11 @@ pub(crate) enum Command {
 #[derive(Debug, Args)]
 pub(crate) struct AuditArgs {
     /// Manifests, folders of them, kubectl output or Velero archives; - is standard input
-    #[arg(value_name = "PATH", required_unless_present = "snapshot", conflicts_with = "snapshot")]
+    #[arg(value_name = "PATH", required_unless_present_any = ["snapshot", "cluster"])]
+    #[arg(conflicts_with_all = ["snapshot", "cluster"])]
     pub(crate) paths: Vec<PathBuf>,
 
-    /// An etcd snapshot or member database: plain, gzip, zstd or zip
+    /// An etcd snapshot, or a member's or k3s's database: plain, gzip, zstd or zip
     #[arg(long, value_name = "FILE", help_heading = "Snapshots")]
     pub(crate) snapshot: Option<PathBuf>,
     /// Also replay each key's consecutive revisions as updates
@@ -69,6 +76,16 @@ pub(crate) struct AuditArgs {
     /// A key prefix of an API server, beside those found in the snapshot (repeatable)
     #[arg(long, value_name = "PREFIX", conflicts_with = "paths", help_heading = "Snapshots")]
     pub(crate) etcd_prefix: Vec<String>,
+
+    /// Read a live cluster, through the kubeconfig or the Pod's own account
+    #[arg(long, help_heading = "Clusters")]
+    #[arg(conflicts_with_all = ["snapshot", "history", "encryption_config", "etcd_prefix"])]
+    #[arg(conflicts_with = "FileOptions")]
+    pub(crate) cluster: bool,
+    /// The kubeconfig's context to use [default: the current one]
+    #[arg(long, value_name = "NAME", requires = "cluster", help_heading = "Clusters")]
+    #[arg(conflicts_with_all = ["paths", "snapshot"])]
+    pub(crate) context: Option<String>,
 
     #[command(flatten)]
     pub(crate) files: dv_audit::FileOptions,

@@ -29,6 +29,9 @@ pub enum Error {
         /// The file.
         path: PathBuf,
     },
+    /// A live cluster could not be reached, or did not say what it serves.
+    #[error("{0}")]
+    Cluster(String),
     /// The options or rules cannot be used.
     #[error("{0}")]
     Usage(String),

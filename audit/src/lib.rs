@@ -22,11 +22,14 @@
 
 mod audit;
 mod check;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod encryption;
 mod error;
 mod files;
 mod finding;
 mod identity;
+mod inspect;
 pub mod limits;
 mod outline;
 mod report;
@@ -37,10 +40,13 @@ mod watched;
 mod wire;
 
 pub use audit::{Audit, Options, Sink, SnapshotOptions};
+#[cfg(feature = "cluster")]
+pub use cluster::Cluster;
 pub use encryption::Keyring;
 pub use error::Error;
 pub use files::{FileOptions, SkipReason, Skipped, objects_in};
 pub use finding::{Breach, Check, Consequence, Finding, Flagged, Place, Problem, Subject};
+pub use inspect::{Contents, Form, Grouping, Lookup, Request, Selection};
 pub use report::{Format, Report};
 pub use snapshot::{Checksum, Row, Snapshot, Store};
 pub use summary::{Cause, CauseId, Counts, History, KeyCount, KindCount, Summary, Verdict};

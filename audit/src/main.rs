@@ -1,6 +1,7 @@
 //! `dv-audit`: parses flags, calls the library and prints.
 
 mod cli;
+mod incident;
 mod rules;
 mod run;
 
@@ -35,6 +36,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let mut page = Vec::new();
     match cli.command {
         Some(Command::Rules(command)) => return command.run(),
+        Some(Command::Ls(command)) => return command.run(),
+        Some(Command::Get(command)) => return command.run(),
         None => return run::audit(cli.audit),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "dv-audit", &mut page);

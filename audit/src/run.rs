@@ -1,13 +1,14 @@
 //! The audit command: flags in, a report and an exit status out.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use dv_audit::{
-    Audit, Error, Flagged, Format, Keyring, Options, Report, Sink, Snapshot, SnapshotOptions,
-    Verdict,
+    Audit, Cluster, Error, Flagged, Format, Keyring, Options, Report, Sink, Snapshot,
+    SnapshotOptions, Verdict,
 };
 use dv_compiler::printable;
 use dv_engine::Lifecycle;
@@ -21,9 +22,7 @@ const NOT_FULLY_CHECKED: u8 = 3;
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
 pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
-    // As one of the workers, this thread need not be woken after every wave.
-    let jobs = args.jobs.map_or(0, usize::from);
-    rayon::ThreadPoolBuilder::new().num_threads(jobs).use_current_thread().build_global()?;
+    start_workers(args.jobs)?;
     let bar = progress_bar(args.output);
     // First of all, so that its checksum is under way while the rules load.
     let snapshot = args.snapshot.as_deref().map(Snapshot::open).transpose()?;
@@ -32,6 +31,9 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
         let baseline = args.baseline.as_deref().map(|spec| rules::load_baseline(spec, release));
         Ok((rules::load(release, &args.rules)?, baseline.transpose()?))
     })?;
+    // A credential plugin may need the terminal.
+    let connect = || bar.suspend(|| Cluster::connect(args.context.as_deref()));
+    let cluster = args.cluster.then(connect).transpose()?;
     let options = Options {
         checks: args.checks,
         kinds: args.kind,
@@ -46,12 +48,15 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
 
     let mut out = standard_output(args.output);
     let snapshot_name = args.snapshot.as_deref().map(|path| path.to_string_lossy());
+    let snapshot_name = snapshot_name.or(cluster.as_ref().map(|cluster| cluster.server().into()));
     let mut sink = Console { report: args.output.report(&mut out, snapshot_name.as_deref()), bar };
     let summary = if let Some(snapshot) = &snapshot {
         let keyring = keyring(&args.encryption_config)?;
         let options =
             SnapshotOptions { history: args.history, keyring, prefixes: args.etcd_prefix };
         audit.snapshot(snapshot, &options, &mut sink)?
+    } else if let Some(cluster) = &cluster {
+        audit.cluster(cluster, &mut sink)?
     } else {
         audit.files(&args.paths, &args.files, &mut sink)?
     };
@@ -72,6 +77,12 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
         Verdict::Incomplete if !args.allow_unchecked => NOT_FULLY_CHECKED.into(),
         Verdict::Incomplete | Verdict::Ready => ExitCode::SUCCESS,
     })
+}
+
+pub(crate) fn start_workers(jobs: Option<NonZeroUsize>) -> anyhow::Result<()> {
+    // As one of the workers, this thread need not be woken after every wave.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from));
+    Ok(pool.use_current_thread().build_global()?)
 }
 
 pub(crate) fn keyring(paths: &[PathBuf]) -> Result<Option<Keyring>, Error> {

@@ -17,6 +17,9 @@ pub struct Summary {
     /// The snapshot's path. `None` for files.
     #[serde(skip)]
     pub snapshot: Option<String>,
+    /// A live cluster's own release. `snapshot` then names its server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     /// The snapshot's revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<u64>,

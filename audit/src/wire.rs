@@ -30,6 +30,30 @@ pub(crate) fn fields<'a>(
     Some(())
 }
 
+/// The last occurrence of a length-delimited field, or nothing if the message is malformed.
+#[cfg(feature = "cluster")]
+pub(crate) fn field(message: &[u8], wanted: u64) -> &[u8] {
+    let mut found = &[][..];
+    let read = fields(message, |number, payload| match payload {
+        Payload::Bytes(bytes) if number == wanted => found = bytes,
+        _ => {}
+    });
+    read.map_or(&[], |()| found)
+}
+
+/// Appends a length-delimited field whose number is below 16.
+#[cfg(feature = "cluster")]
+pub(crate) fn append(message: &mut Vec<u8>, number: u8, bytes: &[u8]) {
+    message.push(number << 3 | 2);
+    let mut len = bytes.len();
+    while len >= 0x80 {
+        message.push(len as u8 | 0x80);
+        len >>= 7;
+    }
+    message.push(len as u8);
+    message.extend_from_slice(bytes);
+}
+
 #[inline]
 fn varint(rest: &mut &[u8]) -> Option<u64> {
     let mut value = 0;

@@ -3,6 +3,9 @@
 //! `etcd`, `etcdctl`, `kube-apiserver`, `kubectl` and `openssl` must be on `PATH`. Whatever goes
 //! wrong panics, with the server's log.
 
+#[cfg(unix)]
+mod restore;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::net::TcpListener;

@@ -1,6 +1,8 @@
 //! Runs an audit: feeds a source's objects to the workers in waves, and their findings, in the
 //! source's order, to a sink. Memory holds a bounded number of findings, however many there are in all.
 
+#[cfg(feature = "cluster")]
+mod cluster;
 mod files;
 mod snapshot;
 

@@ -53,8 +53,8 @@ impl Audit<'_> {
 
         let mut run = Run::new(&catalog, sink);
         if self.options.runs(Check::StoredVersion) {
-            let flagged = |at: usize| Box::new(store.alarms[at].flagged(store.revision()));
-            run.wave(store.alarms.len(), |_, at| Ok(Some(flagged(at))))?;
+            let flagged = |at: usize| Box::new(store.alarms()[at].flagged(store.revision()));
+            run.wave(store.alarms().len(), |_, at| Ok(Some(flagged(at))))?;
         }
         let past = Past::new(&store);
         let mut done = 0;

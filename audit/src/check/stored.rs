@@ -127,6 +127,25 @@ impl Checker<'_> {
     }
 }
 
+#[cfg(feature = "cluster")]
+impl Checker<'_> {
+    /// Counts a list that a live cluster did not give as one unchecked object.
+    pub(crate) fn unlisted(&mut self, flagged: Flagged) -> Option<Box<Flagged>> {
+        self.count(Outcome::Flagged(Box::new(flagged)))
+    }
+}
+
+#[cfg(feature = "cluster")]
+impl super::Catalog<'_> {
+    /// Whether the filters select objects of this type, so that it is worth listing them.
+    pub(crate) fn selects_type(&self, api_version: &str, kind: &str, is_protobuf: bool) -> bool {
+        use dv_engine::{Input, TypeMeta};
+        let type_meta = TypeMeta { api_version: api_version.into(), kind: kind.into() };
+        let input = if is_protobuf { Input::Protobuf(b"") } else { Input::Json(b"") };
+        super::Targets::default().get(self, &type_meta).target.is_selected(input)
+    }
+}
+
 /// What the key and the type say about an object.
 pub(super) fn stored_subject(key: Key<'_>, revision: u64, target: Option<&Target<'_>>) -> Subject {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();

@@ -86,6 +86,7 @@ pub(super) struct Bucket<'a> {
     pub(super) leaves: Vec<LeafId>,
     /// A small bucket's only leaf lies inside its parent's.
     inline: Option<Page<'a>>,
+    pub(super) branch_bytes: usize,
 }
 
 impl<'a> Database<'a> {
@@ -98,6 +99,18 @@ impl<'a> Database<'a> {
         self.bytes.len()
     }
 
+    /// How much the pages of a bucket take.
+    pub(super) fn bytes_of(&self, bucket: &Bucket<'a>) -> usize {
+        let leaves = bucket.leaves.iter().filter(|_| bucket.inline.is_none());
+        let leaves = leaves.filter_map(|leaf| self.page(leaf.0).ok());
+        bucket.branch_bytes + leaves.map(|page| page.bytes.len()).sum::<usize>()
+    }
+
+    /// How much the two meta pages and the list of buckets take.
+    pub(super) fn fixed_bytes(&self) -> usize {
+        2 * self.meta.page_size + self.bytes_of(&self.tree(self.meta.root, &mut Vec::new()))
+    }
+
     /// The top-level bucket of that name, as far as it can be reached.
     pub(super) fn bucket(&self, name: &[u8], damage: &mut Vec<Damage>) -> Option<Bucket<'a>> {
         let root = self.tree(self.meta.root, damage);
@@ -105,7 +118,7 @@ impl<'a> Database<'a> {
         match u64_at(value, 0) {
             Some(0) if value.len() >= BUCKET_HEADER_BYTES + HEADER_BYTES => {
                 let page = Page { id: self.meta.root, bytes: &value[BUCKET_HEADER_BYTES..] };
-                Some(Bucket { leaves: vec![LeafId(0)], inline: Some(page) })
+                Some(Bucket { leaves: vec![LeafId(0)], inline: Some(page), branch_bytes: 0 })
             }
             Some(root) if root != 0 => Some(self.tree(root, damage)),
             _ => {
@@ -158,11 +171,12 @@ impl<'a> Database<'a> {
         };
         first_visit(root);
         let mut level = vec![root];
-        let mut room = self.bytes.len();
+        let (mut room, mut branch_bytes) = (self.bytes.len(), 0);
         let flags = |&id: &u64| self.page(id).ok().map(Page::flags);
         while level.iter().filter_map(flags).find(|&f| f == BRANCH || f == LEAF) == Some(BRANCH) {
             let mut below = Vec::new();
             for id in level {
+                branch_bytes += self.page(id).map_or(0, |page| page.bytes.len());
                 let children = self.page(id).and_then(|page| page.expect(BRANCH)?.elements());
                 let children = children.and_then(|children| {
                     room = room.checked_sub(size_of_val(children)).ok_or(Damage::overlap(id))?;
@@ -182,7 +196,7 @@ impl<'a> Database<'a> {
             }
             level = below;
         }
-        Bucket { leaves: level.into_iter().map(LeafId).collect(), inline: None }
+        Bucket { leaves: level.into_iter().map(LeafId).collect(), inline: None, branch_bytes }
     }
 
     fn page(&self, id: u64) -> Result<Page<'a>, Damage> {

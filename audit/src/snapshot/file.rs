@@ -4,7 +4,7 @@
 //! worker starts on it the moment the file is open, and joins the others when it is done.
 
 use std::fs::{File, TryLockError};
-use std::io::{Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -15,6 +15,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use super::bbolt::Meta;
+use super::kine::{self, Kine};
 use super::map::Map;
 use super::store::{Store, describe_other};
 use crate::error::Error;
@@ -41,12 +42,14 @@ pub enum Checksum {
     Absent,
 }
 
-/// An open etcd snapshot. It is never written to.
+/// An open etcd snapshot, or k3s database. It is never written to.
 pub struct Snapshot {
     path: PathBuf,
     mapped: Arc<Mapped>,
     /// The file that is mapped, unless that is a copy of our own.
     original: Option<Watched>,
+    /// Set if the file is kine's database. Its rows are then what is mapped.
+    kine: Option<Kine>,
     verdict: Option<Receiver<bool>>,
     damage: Vec<String>,
 }
@@ -57,28 +60,43 @@ struct Mapped {
 }
 
 impl Snapshot {
-    /// Opens a snapshot or member database, or standard input for `-`, and starts to verify it.
+    /// Opens a snapshot, a member's or kine's database, or standard input for `-`, and starts to
+    /// verify it.
     ///
     /// On Unix the first call installs a handler for `SIGBUS`, so that a file that shrinks while
     /// it is mapped becomes an error. Any other bus error goes to the handler that was there before.
     pub fn open(path: &Path) -> Result<Self, Error> {
+        let mut snapshot = Self::open_unverified(path)?;
+        snapshot.verdict = snapshot.has_trailer().then(|| {
+            let (sender, receiver) = mpsc::channel();
+            let mapped = Arc::downgrade(&snapshot.mapped);
+            // The audit may have been given up meanwhile, and then nobody listens.
+            rayon::spawn(move || _ = verify(&mapped).map(|matches| sender.send(matches)));
+            receiver
+        });
+        Ok(snapshot)
+    }
+
+    pub(crate) fn open_unverified(path: &Path) -> Result<Self, Error> {
         let mut damage = Vec::new();
         let input = if path == Path::new("-") { Watched::stdin() } else { Watched::open(path) };
         let input = input.map_err(Error::read(path))?;
         let copy = unpack_file(path, input.file(), &mut damage);
         input.verify()?;
-        let copy = copy?;
+        let (mut copy, mut kine) = (copy?, None);
+        let file = copy.as_ref().unwrap_or(input.file());
+        if start_of(file).map_err(Error::read(path))?.starts_with(kine::MAGIC) {
+            let (table, rows) = Kine::read(path, file, copy.is_none().then_some(&input))?;
+            (kine, copy) = (Some(table), Some(rows));
+        }
         let bytes = Map::new(copy.as_ref().unwrap_or(input.file())).map_err(Error::read(path))?;
         let mapped = Arc::new(Mapped { bytes, hashed: AtomicU64::new(0) });
-        let verdict = (mapped.bytes.len() % BLOCK_BYTES == TRAILER_BYTES).then(|| {
-            let (sender, receiver) = mpsc::channel();
-            let mapped = Arc::downgrade(&mapped);
-            // The audit may have been given up meanwhile, and then nobody listens.
-            rayon::spawn(move || _ = verify(&mapped).map(|matches| sender.send(matches)));
-            receiver
-        });
         let original = copy.is_none().then_some(input);
-        Ok(Self { path: path.to_owned(), mapped, original, verdict, damage })
+        Ok(Self { path: path.to_owned(), mapped, original, kine, verdict: None, damage })
+    }
+
+    pub(crate) fn has_trailer(&self) -> bool {
+        self.kine.is_none() && self.mapped.bytes.len() % BLOCK_BYTES == TRAILER_BYTES
     }
 
     /// What `read` makes of the snapshot, provided that the file stays as it was meanwhile.
@@ -102,7 +120,11 @@ impl Snapshot {
 
     /// The keys and values in it.
     pub fn store(&self) -> Result<Store<'_>, Error> {
-        Store::parse(&self.mapped.bytes).map_err(|reason| Error::input(&self.path, reason))
+        let bytes = &self.mapped.bytes;
+        match &self.kine {
+            Some(kine) => Ok(Store::of_kine(kine, bytes)),
+            None => Store::parse(bytes).map_err(|reason| Error::input(&self.path, reason)),
+        }
     }
 
     /// Waits for the checksum, telling `progress` how many bytes are hashed, and of how many.
@@ -115,7 +137,9 @@ impl Snapshot {
         let len = self.mapped.bytes.len();
         damage.splice(..0, self.damage.iter().cloned());
         let Some(verdict) = &self.verdict else {
-            if !len.is_multiple_of(BLOCK_BYTES) && damage.is_empty() {
+            let is_whole =
+                self.kine.is_some() || self.has_trailer() || len.is_multiple_of(BLOCK_BYTES);
+            if !is_whole && damage.is_empty() {
                 damage
                     .push("the snapshot is truncated or padded: it ends inside a page".to_owned());
             }
@@ -168,6 +192,13 @@ fn verify(mapped: &Weak<Mapped>) -> Option<bool> {
     Some(hasher.finalize()[..] == mapped.upgrade()?.bytes[len..])
 }
 
+/// Enough of a file to tell what it is. The file is left at its start.
+fn start_of(mut file: &File) -> io::Result<Vec<u8>> {
+    file.rewind()?;
+    let (start, _) = unpack::peek(Box::new(file), kine::MAGIC.len() as u64)?;
+    file.rewind().map(|()| start)
+}
+
 /// An unpacked copy of the file, or `None` if it can be mapped as it is.
 fn unpack_file(
     path: &Path,
@@ -181,9 +212,8 @@ fn unpack_file(
     } else if !metadata.is_file() || file.stream_position().map_err(&failed)? > 0 {
         return unpack_stream(path, Box::new(file), damage).map(Some);
     }
-    let (start, _) = unpack::peek(Box::new(file), 4).map_err(&failed)?;
-    file.rewind().map_err(&failed)?;
-    if start == unpack::ZIP_MAGIC {
+    let start = start_of(file).map_err(&failed)?;
+    if start.starts_with(unpack::ZIP_MAGIC) {
         return unpack_zip(path, file, damage).map(Some);
     } else if unpack::is_compressed(&start) {
         return unpack_stream(path, Box::new(file), damage).map(Some);
@@ -222,17 +252,17 @@ fn unpack_stream(path: &Path, stream: Reader<'_>, damage: &mut Vec<String>) -> R
     let mut chunk = Vec::new();
     let mut read = stream.by_ref().take(Meta::SEARCH_BYTES).read_to_end(&mut chunk);
     // Knowing the database's size first means that a bomb is refused before it fills the disk.
-    let Some(meta) = Meta::find(&chunk) else {
+    let Some(len) = Meta::find(&chunk).map(|meta| meta.len()).or_else(|| kine::len(&chunk)) else {
         read.map_err(Error::read(path))?;
         let is_zip = chunk.starts_with(unpack::ZIP_MAGIC);
         let reason = if is_zip { "a zip archive must be a file" } else { describe_other(&chunk) };
         return Err(Error::input(path, reason));
     };
-    if meta.len() > limits::UNPACKED_BYTES {
+    if len > limits::UNPACKED_BYTES {
         let limit = limits::UNPACKED_BYTES >> 30;
         return Err(Error::input(path, format!("it would unpack past the limit of {limit} GiB")));
     }
-    let mut stream = unpack::limited(stream, meta.len() + SLACK_BYTES);
+    let mut stream = unpack::limited(stream, len + SLACK_BYTES);
     let mut copy = unpack::temporary_file()?;
     loop {
         copy.write_all(&chunk).map_err(Error::Temporary)?;

@@ -16,6 +16,19 @@ const INTERNAL: [&[u8]; 3] = [b"ranges/", b"masterleases/", b"peerserverleases/"
 /// The built-in groups whose keys name the group, as those of custom resources do.
 const GROUPS_IN_KEYS: [&str; 2] = ["apiextensions.k8s.io", "apiregistration.k8s.io"];
 
+/// What `--etcd-prefix` defaults to.
+pub(super) const DEFAULT_PREFIX: &str = "/registry";
+
+/// What the keys of a resource start with under the default prefix.
+#[cfg(feature = "cluster")]
+pub(crate) fn default_folder(group: &str, resource: &str, is_built_in: bool) -> String {
+    if !is_built_in || is_named_in_keys(group) {
+        return format!("{DEFAULT_PREFIX}/{group}/{resource}/");
+    }
+    let renamed = RENAMED.iter().find(|(_, own)| *own == resource);
+    format!("{DEFAULT_PREFIX}/{}/", renamed.map_or(resource, |(folder, _)| folder))
+}
+
 /// Whether the keys of a built-in group name it.
 pub(crate) fn is_named_in_keys(group: &str) -> bool {
     GROUPS_IN_KEYS.contains(&group)

@@ -9,13 +9,10 @@ use ahash::{AHashMap, AHashSet};
 use dv_engine::{Envelope, Input, TypeMeta};
 
 use super::Row;
-use super::key::{self, Key, RENAMED, split_first, split_last};
+use super::key::{self, DEFAULT_PREFIX, Key, RENAMED, split_first, split_last};
 use crate::check::group_of;
 use crate::encryption;
 use crate::identity::Identity;
-
-/// What `--etcd-prefix` defaults to.
-pub(crate) const DEFAULT_PREFIX: &str = "/registry";
 
 /// A deeper prefix is not learned, so that a key made of slashes takes linear time.
 const MOST_SEGMENTS: usize = 16;

@@ -53,7 +53,7 @@ impl<'a> Survey<'a> {
             let key = self.prefixes.key(row.key)?;
             let name = str::from_utf8(key.parts().name).ok()?;
             let (resource, group) = name.split_once('.')?;
-            Some(((key.server?, group.as_bytes(), resource.as_bytes()), group))
+            Some(((key.server?, group.as_bytes(), resource.as_bytes()), (group, *row)))
         };
         Servers {
             built_in: pack.map(built_in).unwrap_or_default(),
@@ -117,14 +117,16 @@ struct BuiltIn<'a> {
     groups: Vec<&'a str>,
 }
 
+/// The group and the CRD of each custom resource, by server, group and resource.
+type Custom<'a> = AHashMap<(usize, &'a [u8], &'a [u8]), (&'a str, Row<'a>)>;
+
 pub(crate) struct Servers<'a> {
     prefixes: Prefixes,
     /// The kube-apiservers by the number of their prefix, each with its own configurations.
     kubernetes: AHashMap<usize, Vec<&'a Configuration>>,
     configurations: &'a [Configuration],
     built_in: AHashMap<Box<[u8]>, BuiltIn<'a>>,
-    /// The group of each custom resource, by server, group and resource.
-    custom: AHashMap<(usize, &'a [u8], &'a [u8]), &'a str>,
+    custom: Custom<'a>,
     /// The rows that hold CRDs.
     pub(crate) crds: Vec<Row<'a>>,
 }
@@ -146,6 +148,11 @@ impl Servers<'_> {
         self.prefixes.claim(row)
     }
 
+    /// The key, if it is under a server's prefix.
+    pub(crate) fn key<'k>(&self, whole: &'k [u8]) -> Option<Key<'k>> {
+        self.prefixes.key(whole)
+    }
+
     /// Every configuration that was given.
     pub(crate) fn configurations(&self) -> &[Configuration] {
         self.configurations
@@ -161,12 +168,19 @@ impl Servers<'_> {
         };
         let (kind, groups) = match self.built_in.get(resource).filter(is_filed_here) {
             Some(known) => (Some(known.kind), &known.groups[..]),
-            None => {
-                let custom: &'s AHashMap<(usize, &[u8], &[u8]), &str> = &self.custom;
-                (None, std::slice::from_ref(custom.get(&(server, parts.group, resource))?))
-            }
+            None => (None, std::slice::from_ref(&self.definition(key)?.0)),
         };
         Some(Served { resource, groups, kind, configurations })
+    }
+
+    /// The row of the CRD that defines what lies under this key.
+    pub(crate) fn crd_of<'s>(&'s self, key: Key<'s>) -> Option<&'s Row<'s>> {
+        self.definition(key).map(|(_, row)| row)
+    }
+
+    fn definition<'s>(&'s self, key: Key<'s>) -> Option<&'s (&'s str, Row<'s>)> {
+        let (custom, parts): (&'s Custom<'s>, _) = (&self.custom, key.parts());
+        custom.get(&(key.server?, parts.group, parts.resource))
     }
 }
 

@@ -27,7 +27,25 @@ impl Servers<'_> {
         key: Key<'_>,
         plaintext: &'a mut Vec<u8>,
     ) -> Result<Opened<'a>, Finding> {
-        let served = self.served(key);
+        self.open_as(self.served(key), row, plaintext)
+    }
+
+    /// The object in a row, if any key decrypts it, even one that its server would refuse.
+    pub(crate) fn open_anyway<'a>(
+        &self,
+        row: &Row<'a>,
+        plaintext: &'a mut Vec<u8>,
+    ) -> Result<Opened<'a>, Finding> {
+        self.open_as(None, row, plaintext)
+    }
+
+    #[inline]
+    fn open_as<'a>(
+        &self,
+        served: Option<Served<'_>>,
+        row: &Row<'a>,
+        plaintext: &'a mut Vec<u8>,
+    ) -> Result<Opened<'a>, Finding> {
         let keyed = served.filter(|served| !served.configurations.is_empty());
         let opened = if row.value.starts_with(encryption::MAGIC) {
             self.decrypt(row, keyed, plaintext)?;

@@ -94,7 +94,7 @@ fn each_server_is_read_with_its_own_configuration() {
 }
 
 /// Configurations, each with the fault that keeps a server from starting, or with `""`.
-pub(crate) fn configurations() -> Vec<(String, &'static str)> {
+fn configurations() -> Vec<(String, &'static str)> {
     let listing = |resources: &[&str]| rule(resources, provider(1));
     let with = |provider| vec![rule(&["secrets"], provider)];
     let kms = |name: &str, endpoint: &str| json!({"kms": {"apiVersion": "v2", "name": name, "endpoint": endpoint}});

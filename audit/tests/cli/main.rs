@@ -2,11 +2,16 @@
 
 mod allocations;
 mod archives;
+mod clusters;
 mod crds;
 mod damage;
 mod encryption;
 mod files;
 mod folders;
+mod incidents;
+mod k3s;
+#[cfg(unix)]
+mod live;
 mod migrations;
 mod reports;
 mod rules;

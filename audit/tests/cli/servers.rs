@@ -70,6 +70,10 @@ fn audits_what_it_writes(etcd: &Path, prefix: &str) -> Cluster {
     std::fs::copy(cluster.member_database(), folder.path("member.db")).unwrap();
     assert_eq!(folder.audit("--snapshot member.db").exits(1).summary()["checksum"], "absent");
 
+    let listing: Value =
+        serde_json::from_str(&folder.run("ls --snapshot etcd.db -o json").exits(0).stdout).unwrap();
+    assert_eq!(listing["largest"][0]["key"], format!("{prefix}/configmaps/shop/large"));
+
     for format in ["json", "yaml"] {
         let list = kubectl(&format!("get deployments,secrets,clusterroles -A -o {format}"), "");
         let names = kubectl("get deployments,secrets,clusterroles -A -o name", "");

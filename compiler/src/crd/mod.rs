@@ -44,6 +44,7 @@ mod prepare;
 mod ratchet;
 mod scale;
 mod schema;
+mod stored;
 mod validations;
 
 use std::borrow::Cow;
