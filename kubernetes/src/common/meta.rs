@@ -50,7 +50,7 @@ pub(crate) fn admits_as_prefix(format: Format, text: &str) -> bool {
     })
 }
 
-const FINALIZER: Format =
+pub(crate) const FINALIZER: Format =
     Format::new("'kubernetes', 'orphan', 'foregroundDeletion' or a name with a domain", |name| {
         name.contains('/') || matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
     });

@@ -1,5 +1,66 @@
-//! The group `events`.
+//! Events, in the core group and in `events.k8s.io`, which renames some fields and asks for more.
 
-use crate::kind::Group;
+use crate::common::formats::LABEL_KEY;
+use crate::common::meta::SUBDOMAIN_NAMES;
+use crate::kind::{Group, Kind};
+use crate::language::{Invalid, Table};
 
-pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };
+pub(crate) const GROUP: Group = Group {
+    kinds: &[
+        Kind::namespaced("", "Event", "events")
+            .rules(|t| any_event(t, "involvedObject.namespace", "reportingComponent", "message")),
+        Kind::namespaced("events.k8s.io", "Event", "events").rules(event),
+    ],
+    defaults: &[],
+};
+
+const FORMER_FIELDS: [&str; 3] =
+    ["deprecatedFirstTimestamp", "deprecatedLastTimestamp", "deprecatedCount"];
+
+/// The arguments name the fields that the two groups call differently.
+fn any_event(
+    t: &Table<'_>,
+    subject_namespace: &'static str,
+    reporter: &'static str,
+    note: &'static str,
+) {
+    let (own, is_modern) = (t.bytes("metadata.namespace"), t.has("eventTime"));
+    let is_in = |namespace| t.is("metadata.namespace", namespace);
+    t.field(subject_namespace)
+        .required()
+        .unless(is_in("default") | &is_modern & is_in("kube-system"))
+        .reported_as(Invalid)
+        .holds("must be the Event's own namespace", move |it| it.bytes() == it.get(own))
+        .unless(&is_modern);
+    t.stop_if(!is_modern);
+    t.field(reporter).required();
+    t.field(reporter).format(LABEL_KEY);
+    t.fields(["reportingInstance", "action", "reason"], |f| {
+        f.required().max_bytes(128).reported_as(Invalid)
+    });
+    t.field(note).max_bytes(1024).reported_as(Invalid);
+}
+
+fn event(t: &Table<'_>) {
+    t.group(|t| any_event(t, "regarding.namespace", "reportingController", "note"));
+    t.field("series").only_if(!t.unchanged("series")).rules(|t| {
+        t.field("count").min(2);
+        t.field("lastObservedTime").required();
+    });
+    if t.is_create() {
+        t.metadata(SUBDOMAIN_NAMES);
+        t.field("eventTime").required();
+        t.field("type").one_of(["Normal", "Warning"]).reported_as(Invalid);
+        t.fields(FORMER_FIELDS, |f| f.forbidden().reported_as(Invalid));
+        t.field("deprecatedSource")
+            .only_if(t.has("deprecatedSource.{component,host}"))
+            .refuse(Invalid, "must not be set");
+    } else {
+        t.finalizer_names();
+        t.fields(["eventTime", "type", "action", "reason", "note"], |f| f.immutable());
+        t.fields(["regarding", "related", "reportingController", "reportingInstance"], |f| {
+            f.immutable()
+        });
+        t.fields(FORMER_FIELDS.into_iter().chain(["deprecatedSource"]), |f| f.immutable());
+    }
+}

@@ -28,7 +28,9 @@ fn config_map(t: &Table<'_>) {
         })
         .reported_as(TooLong)
         .reported_at("data");
-    frozen(t, ["immutable", "data", "binaryData"]);
+    frozen(t, ["immutable", "binaryData"]);
+    // Defaulting gives every ConfigMap this map, so an empty one equals none.
+    t.field("data").only_if(t.was("immutable", true)).immutable().reported_as(Forbidden);
 }
 
 fn secret(t: &Table<'_>) {
@@ -81,7 +83,11 @@ fn secret(t: &Table<'_>) {
 
 /// Once `immutable` is true, these fields stay as they are.
 fn frozen<const N: usize>(t: &Table<'_>, fields: [&'static str; N]) {
-    t.fields(fields, |f| f.only_if(t.was("immutable", true)).immutable().reported_as(Forbidden));
+    t.when(t.was("immutable", true), |t| {
+        t.fields(fields, |f| {
+            f.strictly_immutable().because("must not change once immutable is true")
+        });
+    });
 }
 
 fn file_names(map: &Node<'_, '_>) {
