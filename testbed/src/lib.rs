@@ -108,6 +108,11 @@ impl Cluster {
         [self.etcd_url.clone(), self.api_url(), certificate, TOKEN.into()]
     }
 
+    /// What the API server has logged.
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.apiserver.log).unwrap_or_default()
+    }
+
     fn api_url(&self) -> String {
         format!("https://127.0.0.1:{}", self.api_port)
     }

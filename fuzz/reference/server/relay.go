@@ -12,6 +12,7 @@ import (
 	"path"
 	"regexp"
 	"strconv"
+	"syscall"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -53,6 +54,10 @@ func (s *relay) judge(r *request, _ bool) (a answer) {
 	served := resources()[identity.GroupVersionKind()]
 	served.place(&identity)
 	if judge(r, false).outcome == impossible || len(pathvalidation.IsValidPathSegmentName(identity.Namespace)) > 0 {
+		return answer{outcome: impossible}
+	}
+	// The server's own controllers watch these, and stop the server at some invalid ones.
+	if r.operation != create && served.isDelegated() && !judge(&request{object: r.old}, false).isAcceptance() {
 		return answer{outcome: impossible}
 	}
 	method, body, location := http.MethodPost, r.object, served.url(identity.Namespace)
@@ -140,7 +145,10 @@ func (s *relay) send(method, location string, body []byte) error {
 		request.Header.Set("Content-Type", runtime.ContentTypeProtobuf)
 	}
 	response, err := s.client.Do(request)
-	if err != nil {
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		panic(err)
+	} else if err != nil {
+		// The server drops the connection when a handler panics.
 		return err
 	}
 	defer response.Body.Close()

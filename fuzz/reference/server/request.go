@@ -88,6 +88,8 @@ type answer struct {
 	warnings []string
 }
 
+func (a answer) isAcceptance() bool { return a.outcome == judged && len(a.causes) == 0 }
+
 // AddWarning makes an answer a warning.Recorder.
 func (a *answer) AddWarning(_, text string) { a.warnings = append(a.warnings, text) }
 

@@ -5,11 +5,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/generic/registry"
 	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/component-base/featuregate"
+	"k8s.io/utils/clock"
+	clocktesting "k8s.io/utils/clock/testing"
 )
 
 // resource is a kind that can be stored, in a version that can be served.
@@ -48,10 +51,25 @@ var resources = sync.OnceValue(func() map[schema.GroupVersionKind]*resource {
 		}
 		for kind, r := range all {
 			found[kind] = r
+			stopClocks(r.store, r.status)
 		}
 	}
 	return found
 })
+
+// stopClocks sets the clocks of strategies to the time of the seeds, so that no answer changes.
+func stopClocks(stores ...*registry.Store) {
+	stopped := clocktesting.NewFakePassiveClock(time.Date(2024, time.January, 2, 3, 4, 5, 0, time.UTC))
+	for _, store := range stores {
+		if store == nil {
+			continue
+		}
+		strategy := reflect.Indirect(reflect.ValueOf(store.UpdateStrategy))
+		if field := strategy.FieldByName("clock"); field.CanAddr() && field.Type() == reflect.TypeFor[clock.PassiveClock]() {
+			*(*clock.PassiveClock)(field.Addr().UnsafePointer()) = stopped
+		}
+	}
+}
 
 // gateSpy says that every gate but one is on.
 type gateSpy struct {

@@ -17,6 +17,9 @@ const OUTSIDE: &[&str] = &[
     // The clock.
     "must be set to within 5 minutes of kube-apiserver's current time",
     "must be set to the present time",
+    "cannot be set to the past time",
+    "must complete within 10 years",
+    "must stay Active because the responder is in progress",
 ];
 
 /// Parts of messages that bring a fault back inside: CEL that does not parse.

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use dv_testbed::Cluster;
 
-use super::{Batch, Comparison, Gates, Oracle, Tally, oracle};
+use super::{Batch, Comparison, Gates, Oracle, Tally, Verdict, oracle};
 use crate::reference::{build, output_of};
 
 /// Starts the program in `$DV_KUBE_APISERVER`, or else builds one, as the cluster that the oracle
@@ -53,10 +53,25 @@ pub(super) fn compare(
         Oracle::start(Command::new(oracle::program()?).arg("relay").args(cluster.access()))?;
     let (mut tally, comparison) = (Tally::default(), Comparison::literal());
     for batch in batches {
-        let answers = server.ask(&batch)?.into_iter().zip(oracle.ask(&batch)?);
+        let answers = server
+            .ask(&batch)
+            .with_context(|| last_lines(&cluster.log()))?
+            .into_iter()
+            .zip(oracle.ask(&batch)?);
         for (case, (real, ours)) in batch.cases.iter().zip(answers) {
-            tally.compare(&comparison, gates, case, &real.verdict, &ours.verdict);
+            // The oracle's clock stands still, so both leave out what lies outside the verdict.
+            let [real, ours] = [real, ours].map(|reply| reply.verdict.within_reach());
+            let expected = match (real, &ours) {
+                (Verdict::Faults(faults), Verdict::AtLeast(_)) => Verdict::AtLeast(faults),
+                (real, _) => real,
+            };
+            tally.compare(&comparison, gates, case, &expected, &ours);
         }
     }
     Ok(tally)
+}
+
+fn last_lines(log: &str) -> String {
+    let lines: Vec<_> = log.lines().collect();
+    format!("the server's log ends:\n{}", lines[lines.len().saturating_sub(40)..].join("\n"))
 }

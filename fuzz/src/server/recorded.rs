@@ -186,7 +186,7 @@ fn traits(case: &Case, verdict: &Verdict) -> Vec<String> {
         let path = blanked(path);
         let steps: Vec<_> = path.split('.').collect();
         // The rules of a pod spec or of metadata need not be shown again for each kind.
-        let (head, tail) = (&steps[..steps.len().min(2)], &steps[steps.len().saturating_sub(2)..]);
+        let (head, tail) = (&steps[..steps.len().min(2)], &steps[steps.len().saturating_sub(3)..]);
         let is_plain = |step: &&str| {
             step.len() < 50
                 && step.bytes().all(|byte| byte.is_ascii_alphabetic() || b"[]-3".contains(&byte))
@@ -194,7 +194,9 @@ fn traits(case: &Case, verdict: &Verdict) -> Vec<String> {
         let [head, tail] =
             [head, tail].map(|steps| Vec::from_iter(steps.iter().copied().filter(is_plain)));
         traits.push(format!("{kind} {operation:?} {ty} {head:?}"));
-        traits.push(format!("{ty} {tail:?} {}", gist(message)));
+        let is_shared = kind == "Pod" || path.contains("template.") || path.starts_with("metadata");
+        let owner = if is_shared { "" } else { kind };
+        traits.push(format!("{owner} {ty} {tail:?} {}", gist(message)));
     }
     if let (false, [_, slip]) = (verdict.is_refusal(), &slips[..]) {
         let mut words = slip.split(' ');
@@ -215,5 +217,5 @@ fn gist(message: &str) -> String {
     let is_word = |word: &&str| {
         (2..16).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_alphabetic())
     };
-    Vec::from_iter(words.filter(is_word).take(10)).join(" ")
+    Vec::from_iter(words.filter(is_word).take(14)).join(" ")
 }

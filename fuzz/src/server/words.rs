@@ -229,7 +229,7 @@ pub(super) const ANNOTATIONS: &[(&str, &[&str])] = &[
     ("api-approved.kubernetes.io", &["https://example.com/pull/2", "unapproved", "x", ""]),
     ("deprecated.daemonset.template.generation", &["0", "1", "-1", "x"]),
     ("deprecated.deployment.rollback.to", &["1", "-1", "x"]),
-    ("batch.kubernetes.io/job-tracking", &[""]),
+    ("flowcontrol.k8s.io/v1beta3-preserve-zero-concurrency-shares", &[""]),
     (
         "autoscaling.alpha.kubernetes.io/metrics",
         &[

@@ -27,7 +27,7 @@ spec:
    unverifiedUserAnnotations: {example.com/a: b}, stubPKCS10Request: MH8wMwIBADAAMCowBQYDK2VwAyEAKEKkzb77IioKtRc+KlI0odz/VAOorApven6CDrOtb/CgADAFBgMrZXADQQBHAv0+6+OzxxJ53yKMEhvwD0QIeQeNgWkkBB2Ie80zVEXPp2H1Necv8d5A3K9QZ85iWA5doZdBgz6hydWP6yAB}
 status:
   {conditions: [{type: Issued, status: "True", reason: Done, message: ok, lastTransitionTime: "2024-01-02T03:04:05Z"}],
-   notBefore: "2027-01-02T08:57:52Z", beginRefreshAt: "2027-01-02T20:57:52Z", notAfter: "2027-01-03T08:57:52Z", certificateChain: "-----BEGIN CERTIFICATE-----\nMIIBLDCB36ADAgECAhROt5zV4KkSi/UYxWqSiYKSpx3CgTAFBgMrZXAwDzENMAsG\nA1UEAwwEbGVhZjAeFw0yNzAxMDIwODU3NTJaFw0yNzAxMDMwODU3NTJaMA8xDTAL\nBgNVBAMMBGxlYWYwKjAFBgMrZXADIQAoQqTNvvsiKgq1Fz4qUjSh3P9UA6isCm96\nfoIOs61v8KNNMEswHQYDVR0OBBYEFNFb2xLIXojjVjf0jVWRQi4w5opuMB8GA1Ud\nIwQYMBaAFNFb2xLIXojjVjf0jVWRQi4w5opuMAkGA1UdEwQCMAAwBQYDK2VwA0EA\n9f6hN842qA+1ZfbV+BxFrLpSQkezFMK7MZhchMnjFSNclQnPYT966fe5kZMQ7iYw\nYZlXyrjyFeecoIfSQSXQDA==\n-----END CERTIFICATE-----\n"}
+   notBefore: "2024-01-02T03:04:05Z", beginRefreshAt: "2024-01-02T15:00:00Z", notAfter: "2024-01-03T03:04:05Z", certificateChain: "-----BEGIN CERTIFICATE-----\nMIGrMF+gAwIBAgIBATAFBgMrZXAwADAeFw0yNDAxMDIwMzA0MDVaFw0yNDAxMDMw\nMzA0MDVaMAAwKjAFBgMrZXADIQAoQqTNvvsiKgq1Fz4qUjSh3P9UA6isCm96foIO\ns61v8DAFBgMrZXADQQBtzCM7L5WWunjbIee0fxZFD8Ab8+UWzCa8HBtE2yFnai4o\n8uXkfl4RlZ8OagubIkydUnCWFmCYNd7JM9HMnfcI\n-----END CERTIFICATE-----\n"}
 ---
 apiVersion: certificates.k8s.io/v1beta1
 kind: PodCertificateRequest
