@@ -28,6 +28,7 @@
 
 #[cfg(feature = "cel")]
 mod cel;
+mod defaults;
 mod definition;
 mod described;
 mod enums;
@@ -45,12 +46,14 @@ mod ratchet;
 mod scale;
 mod schema;
 mod stored;
+pub mod syntax;
 mod validations;
 
 use std::borrow::Cow;
 
 use dv_engine::{Operation, Program};
 
+pub use self::defaults::{DefaultFindings, Standing, check_default};
 pub use self::definition::{Crd, CrdVersion};
 pub use self::validations::RuleSupport;
 

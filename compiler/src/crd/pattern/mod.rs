@@ -2,6 +2,7 @@
 
 mod alphabet;
 mod respell;
+pub(super) mod verify;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, Weak};

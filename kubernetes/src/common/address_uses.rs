@@ -1,0 +1,36 @@
+//! Which addresses an endpoint may have, and which spellings of an address the server warns of.
+
+use std::net::IpAddr;
+
+use super::addresses::{CANONICAL_CIDR, CANONICAL_IP, Network, parse_ip};
+use crate::language::{Format, Row};
+
+pub(crate) const ENDPOINT_IP: Format =
+    Format::new("an IP address that is not unspecified, loopback or link-local", |text| {
+        parse_ip(text).is_some_and(|ip| {
+            let is_link_local = match ip {
+                IpAddr::V4(ip) => matches!(ip.octets(), [169, 254, ..] | [224, 0, 0, _]),
+                IpAddr::V6(ip) => ip.is_unicast_link_local() || ip.segments()[0] & 0xff0f == 0xff02,
+            };
+            !(ip.is_unspecified() || ip.is_loopback() || is_link_local)
+        })
+    });
+
+impl Row<'_, '_> {
+    /// For a warning: if the string is an address, it is written in the canonical form.
+    #[track_caller]
+    pub(crate) fn standard_ip(self) -> Self {
+        self.holds("is not in canonical form; other forms of an IP address are deprecated", |it| {
+            CANONICAL_IP.admits(it.text()) || parse_ip(it.text()).is_none()
+        })
+    }
+
+    /// The same for a network.
+    #[track_caller]
+    pub(crate) fn standard_cidr(self) -> Self {
+        self.holds(
+            "is not in canonical form, or has bits past its prefix; such networks are deprecated",
+            |it| CANONICAL_CIDR.admits(it.text()) || Network::parse(it.text()).is_none(),
+        )
+    }
+}

@@ -1,5 +1,0 @@
-//! The group `apiextensions`.
-
-use crate::kind::Group;
-
-pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };

@@ -1,0 +1,89 @@
+//! NetworkPolicies.
+
+use crate::common::addresses::{Network, STRICT_CIDR};
+use crate::common::formats::PORT_NAME;
+use crate::common::labels::{lenient_selector, selector};
+use crate::common::meta::SUBDOMAIN_NAMES;
+use crate::language::{Cond, Edits, Forbidden, IntOrText, Invalid, Literal, Required, Table};
+
+pub(super) fn default_types(e: &Edits<'_>) {
+    e.when(e.has("spec.egress"), |e| {
+        e.default("spec.policyTypes", Literal::Json(r#"["Ingress", "Egress"]"#));
+    });
+    e.default("spec.policyTypes", Literal::Json(r#"["Ingress"]"#));
+}
+
+pub(super) fn policy(t: &Table<'_>) {
+    if t.is_create() {
+        t.metadata(SUBDOMAIN_NAMES)
+    } else {
+        t.finalizer_names()
+    }
+    t.field("spec").rules(|t| {
+        let strict = t.scope("podSelector").table(selector);
+        let had_faulty_selector =
+            t.any_old("podSelector", "is invalid", move |it| it.would_fail(|it| strict.run(it)));
+        let was_there = t.among_old("{ingress,egress}[].{from,to}[].ipBlock.cidr")
+            | t.among_old("{ingress,egress}[].{from,to}[].ipBlock.except[]");
+        t.field("podSelector").rules(|t| lenient_selector(t, &had_faulty_selector));
+        t.fields(["ingress[].ports[]", "egress[].ports[]"], |f| f.rules(port));
+        t.fields(["ingress[].from[]", "egress[].to[]"], |f| {
+            f.rules(|t| peer(t, &had_faulty_selector, &was_there))
+        });
+        t.field("policyTypes").count(0, 2).then().each().one_of(["Ingress", "Egress"]);
+    });
+}
+
+fn port(t: &Table<'_>) {
+    let port = t.int_or_text("port");
+    t.field("protocol").one_of(["TCP", "UDP", "SCTP"]);
+    t.field("port").holds("must be from 1 to 65535, or a port's name", |it| {
+        match it.int_or_text() {
+            IntOrText::Int(number) => (1..=65535).contains(&number),
+            IntOrText::Text(name) => PORT_NAME.admits(name),
+        }
+    });
+    t.field("endPort").range(1, 65535).then().holds(
+        "must come with a port that is a number, and no greater",
+        move |end| matches!(end.opt(port), Some(IntOrText::Int(start)) if start <= end.int()),
+    );
+}
+
+fn peer(t: &Table<'_>, tolerates_values: &Cond, was_there: &Cond) {
+    t.fields(["podSelector", "namespaceSelector"], |f| {
+        f.rules(|t| lenient_selector(t, tolerates_values))
+    });
+    t.field("ipBlock").rules(|t| ip_block(t, was_there));
+    t.here()
+        .refuse(Required, "must have a podSelector, a namespaceSelector or an ipBlock")
+        .unless(t.has("{podSelector,namespaceSelector,ipBlock}"))
+        .refuse(Forbidden, "must not have a selector beside an ipBlock")
+        .when(t.has("ipBlock") & t.has("{podSelector,namespaceSelector}"));
+}
+
+fn ip_block(t: &Table<'_>, was_there: &Cond) {
+    let cidr = t.text("cidr");
+    t.field("cidr").required().format(t.legacy_cidr()).unless(was_there);
+    t.field("except")
+        .optional()
+        .only_if(t.test("cidr is a network", move |it| Network::parse(it.get(cidr)).is_some()))
+        .each()
+        .format(t.legacy_cidr())
+        .unless(was_there)
+        .holds("must be a smaller network within cidr", move |it| {
+            is_within(it.text(), it.get(cidr)).unwrap_or(true)
+        });
+}
+
+/// Prefixes are compared as they are written, so that of a mapped IPv4 network counts 96 more.
+fn is_within(inner: &str, outer: &str) -> Option<bool> {
+    let prefix = |text: &str| text.split_once('/')?.1.parse::<u32>().ok();
+    let start = Network::parse(inner)?.masked().address;
+    Some(Network::parse(outer)?.contains(start) && prefix(outer)? < prefix(inner)?)
+}
+
+pub(super) fn warnings(t: &Table<'_>) {
+    t.fields(["spec.ingress[].from[].ipBlock", "spec.egress[].to[].ipBlock"], |f| {
+        f.rules(|t| t.fields(["cidr", "except[]"], |f| f.standard_cidr()))
+    });
+}
