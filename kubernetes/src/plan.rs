@@ -146,10 +146,11 @@ impl Plan {
         let old = old.map_or(&Value::Nil, |(old, _)| old);
 
         let prepared = steps.prepare.apply(Node::root(cx, given, old));
-        if cx.faults.get() > 0 {
-            cx.attribute(0, &PREPARATION);
+        let is_prepared = cx.faults.get() == 0;
+        match is_prepared {
+            true => steps.rules.run(&prepared),
+            false => cx.attribute(0, &PREPARATION),
         }
-        steps.rules.run(&prepared);
         let is_clean = cx.faults.get() == 0;
         if is_clean {
             steps.fallback.run(&prepared);
@@ -164,7 +165,7 @@ impl Plan {
 
         let mut violations = cx.violations.take();
         let truncated = verdict.truncated || cx.faults.get() > violations.len();
-        if !(is_clean || steps.checks_metadata) {
+        if !(is_clean || is_prepared && steps.checks_metadata) {
             verdict.violations.retain(|violation| violation.rule.check != "metadata");
         }
         if has_unknown && self.is_strict {

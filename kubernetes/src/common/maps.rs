@@ -33,9 +33,13 @@ impl Row<'_, '_> {
     #[track_caller]
     pub(crate) fn strictly_immutable(self) -> Self {
         let is_update = self.scope().is_update();
-        self.holds("must not change", move |it| {
-            !is_update || !it.is_changed() && it.value.is_nil() == it.old_value.is_nil()
-        })
-        .reported_as(Forbidden)
+        self.immutable()
+            .reported_as(Forbidden)
+            .then()
+            .holds("must not change, even between empty and absent", |it| {
+                it.value.is_nil() == it.old_value.is_nil()
+            })
+            .reported_as(Forbidden)
+            .when(is_update)
     }
 }

@@ -374,7 +374,7 @@ impl<'b> Edits<'b> {
     }
 
     /// States an edit as a function. A fault that it reports means that the object cannot be
-    /// converted, if this is among a type's defaults, and is an ordinary fault otherwise.
+    /// converted, if this is among a type's defaults, and otherwise that no rule runs.
     pub(crate) fn edit(&self, function: impl Fn(&mut Draft<'_, '_>) + Send + Sync + 'static) {
         self.edits.borrow_mut().push(Edit::Function(Box::new(function)));
     }

@@ -6,8 +6,8 @@ use crate::common::labels::{self, Matcher};
 use crate::common::meta::{CONDITION_REASON, SUBDOMAIN_NAMES};
 use crate::kind::{Group, Kind};
 use crate::language::{
-    Cond, Draft, Edits, Forbidden, Format, Handle, Invalid, Node, NotSupported, Scope, Table, Text,
-    UNIT, Value,
+    Cond, Draft, Edits, Forbidden, Format, Handle, Invalid, Node, NotSupported, Row, Scope, Table,
+    Text, UNIT, Value,
 };
 
 pub(crate) const GROUP: Group = Group {
@@ -158,6 +158,12 @@ pub(super) fn access_modes(t: &Table<'_>) {
         .reported_as(Forbidden);
 }
 
+/// An amount of storage, as the 64-bit integer that the server makes of it.
+#[track_caller]
+pub(super) fn not_negative<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
+    row.holds("must be from 0 to 8Ei", |amount| amount.wrapped_units() >= 0)
+}
+
 fn data_source(t: &Table<'_>, tolerates_group: &Cond) {
     t.fields(["name", "kind"], |f| f.required());
     t.field("kind")
@@ -269,7 +275,7 @@ fn status(t: &Table<'_>) {
     ];
     t.finalizer_names();
     t.field("spec.accessModes").required();
-    t.field("status.capacity[]").min(0);
+    t.field("status.capacity[]").with(not_negative);
     t.field("status.healthStatus.healthConditions[].reason").optional().format(CONDITION_REASON);
     t.field("status").only_if(can_recover(t)).rules(|t| {
         t.fields(["allocatedResources", "allocatedResourceStatuses"], |f| {
@@ -277,7 +283,9 @@ fn status(t: &Table<'_>) {
         });
         t.field("allocatedResourceStatuses[]").one_of(states).reported_at_list();
         t.field("allocatedResources[]").holds("must not be negative", |it| {
-            it.nanos() >= 0 || !LABEL_KEY.admits(it.key()) || !RESIZABLE.admits(it.key())
+            it.nanos() >= 0 && it.wrapped_units() >= 0
+                || !LABEL_KEY.admits(it.key())
+                || !RESIZABLE.admits(it.key())
         });
     });
 }

@@ -83,11 +83,7 @@ fn secret(t: &Table<'_>) {
 
 /// Once `immutable` is true, these fields stay as they are.
 fn frozen<const N: usize>(t: &Table<'_>, fields: [&'static str; N]) {
-    t.when(t.was("immutable", true), |t| {
-        t.fields(fields, |f| {
-            f.strictly_immutable().because("must not change once immutable is true")
-        });
-    });
+    t.when(t.was("immutable", true), |t| t.fields(fields, |f| f.strictly_immutable()));
 }
 
 fn file_names(map: &Node<'_, '_>) {

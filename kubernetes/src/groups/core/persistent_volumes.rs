@@ -1,6 +1,6 @@
 //! PersistentVolumes, and the specs of inline volumes that VolumeAttachments hold.
 
-use super::claims::{CLASS_ANNOTATION, VOLUME_MODES, access_modes};
+use super::claims::{CLASS_ANNOTATION, VOLUME_MODES, access_modes, not_negative};
 use super::node_selectors::node_selector;
 use super::volumes::sources::{self, Sources};
 use crate::common::formats::{DNS_LABEL, DNS_SUBDOMAIN, LABEL_VALUE};
@@ -149,7 +149,7 @@ fn csi(t: &Table<'_>) {
 }
 
 fn capacity(t: &Table<'_>) {
-    t.field("capacity").required().each().positive();
+    t.field("capacity").required().each().positive().then().with(not_negative);
     t.field("capacity")
         .holds("must have storage, and nothing else", |it| {
             it.count() == 1 && it.item(0).key() == "storage"

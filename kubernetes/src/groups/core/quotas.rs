@@ -6,7 +6,7 @@ use super::resource_names::{
 use crate::common::formats::LABEL_KEY;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, Format, Handle, Invalid, Node, Required, Row, Table, UNIT};
+use crate::language::{Edits, Format, Handle, Invalid, Node, Required, Row, Table};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[
@@ -122,11 +122,19 @@ fn ratios(t: &Table<'_>) {
     t.field("maxLimitRequestRatio[]").min(1).holds(
         "must not be above max divided by min",
         move |it| {
-            let Some((min, max)) = amount(it, min).zip(amount(it, max)) else { return true };
-            // The server divides thousandths, as floats.
-            let [ratio, min, max] =
-                [it.nanos(), min, max].map(|nanos| (nanos / (UNIT / 1000)) as f64);
-            (ratio / 1000.0).partial_cmp(&(max / min)) != Some(std::cmp::Ordering::Greater)
+            let [min, max] = [min, max].map(|list| it.at(list).entry(it.key()));
+            // The server divides floats, which it makes from thousandths where those fit.
+            let all = [*it, min, max];
+            let [ratio, least, most] =
+                match all.iter().all(|it| it.wrapped_units() < i64::MAX / 1000) {
+                    true => [
+                        it.wrapped_millis() as f64 / 1000.0,
+                        min.wrapped_millis() as f64,
+                        max.wrapped_millis() as f64,
+                    ],
+                    false => all.map(|it| it.wrapped_units() as f64),
+                };
+            !(min.is_set() && max.is_set() && ratio > most / least)
         },
     );
 }

@@ -1,5 +1,0 @@
-//! services
-
-use crate::kind::Group;
-
-pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };
