@@ -119,7 +119,7 @@ pub(crate) enum Class<'p> {
     Missing(&'p str),
 }
 
-/// A resolved type.
+/// A type with its pointer and its name looked up, so that a tag can ask what kind of value it has.
 #[derive(Clone, Copy)]
 pub(crate) struct Ty<'p> {
     pub(crate) pack: &'p Pack,

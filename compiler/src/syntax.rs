@@ -39,7 +39,7 @@ impl Tag {
 /// An argument of a tag.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Arg {
-    /// Empty for a positional argument.
+    /// The name before the `:`, which is empty for a positional argument.
     pub name: String,
     /// Its value.
     pub value: Literal,
@@ -48,9 +48,9 @@ pub struct Arg {
 /// What follows a tag's `=`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Payload {
-    /// Nothing.
+    /// The tag has no `=`.
     None,
-    /// A value.
+    /// A value, such as the `3` of `maxItems=3`.
     Literal(Literal),
     /// The next tag of the chain.
     Tag,

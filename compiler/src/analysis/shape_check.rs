@@ -100,7 +100,8 @@ pub(super) fn unvisited_items(ty: Ty<'_>, tagged: &TaggedTypes<'_, '_>) -> Optio
 
 #[derive(Default)]
 struct Sizes<'p> {
-    /// `None` while a type is being measured, and for one that is refused.
+    /// How many fields each type has. It is `None` while the type is being measured, which is how a
+    /// cycle shows, and stays so if the type is refused.
     fields: AHashMap<&'p str, Option<usize>>,
 }
 

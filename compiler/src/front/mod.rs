@@ -39,7 +39,8 @@ impl Pack {
         self.add_source_noting(path.as_ref(), &mut Vec::new())
     }
 
-    /// The same, and adds to `consulted` the other files and folders that the rules depend on.
+    /// Does what [`add_source`](Self::add_source) does, and adds to `consulted` the other files and
+    /// folders that the rules depend on.
     pub(crate) fn add_source_noting(
         &mut self,
         path: &Path,

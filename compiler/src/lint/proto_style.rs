@@ -14,7 +14,7 @@ pub(super) fn check(pack: &Pack, owner: &TypeDef, findings: &mut Findings<'_>) {
         for finding in chains.iter().filter_map(dated_prefix) {
             findings.add(Lint::Since, &def.tags, finding);
         }
-        Field { pack, owner, def, chains: &chains, findings }.check();
+        FieldLinter { pack, owner, def, chains: &chains, findings }.check();
     }
 }
 
@@ -25,7 +25,8 @@ fn dated_prefix(chain: &Chain<'_>) -> Option<Diagnostic> {
         .then(|| chain.warning(tag, format!("`+{}` should have `since: \"0.0\"`", tag.name)))
 }
 
-struct Field<'a, 'f> {
+/// Holds one field to the conventions.
+struct FieldLinter<'a, 'f> {
     pack: &'a Pack,
     owner: &'a TypeDef,
     def: &'a FieldDef,
@@ -33,7 +34,7 @@ struct Field<'a, 'f> {
     findings: &'a mut Findings<'f>,
 }
 
-impl Field<'_, '_> {
+impl FieldLinter<'_, '_> {
     fn check(&mut self) {
         if !self.def.oneof.is_empty() {
             return self.report(

@@ -136,7 +136,7 @@ fn bounded<'p>(
     })
 }
 
-/// The same, for a fault that needs no more than the size of a list or map.
+/// A check of `constraint` whose fault is made from the size of the list or map alone.
 fn size<'p>(
     here: Here<'_, 'p>,
     fault: impl Fn(usize) -> Fault + Copy + Send + Sync + 'static,

@@ -129,7 +129,7 @@ impl fmt::Display for Scope {
 /// What a tag takes after its `=`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Takes {
-    /// Nothing.
+    /// The tag has no `=`.
     Nothing,
     /// A literal of this type.
     Literal(LiteralKind),
@@ -137,7 +137,7 @@ pub enum Takes {
     OptionalString,
     /// A literal of the tagged value's type.
     AnyLiteral,
-    /// Another tag.
+    /// Another tag, which it wraps.
     Tag,
 }
 
@@ -155,7 +155,7 @@ pub enum Args {
 type Checks<'p> = Result<Vec<Check<'p>>, Problem>;
 type Descend = for<'p> fn(&Site<'p>, &Tag) -> Result<Site<'p>, Problem>;
 
-/// A registry entry.
+/// All that the compiler and the documentation know about one tag.
 pub struct TagDef {
     /// Its name, without `+k8s:`.
     pub name: &'static str,
@@ -163,9 +163,9 @@ pub struct TagDef {
     pub stability: Lifecycle,
     /// Where it may stand.
     pub scopes: &'static [Scope],
-    /// Its arguments.
+    /// What it takes in parentheses.
     pub args: Args,
-    /// Its payload.
+    /// What it takes after `=`.
     pub takes: Takes,
     /// A line that uses it.
     pub example: &'static str,
@@ -175,6 +175,7 @@ pub struct TagDef {
     pub test_only: bool,
     /// For a tag that takes a tag: where that one applies.
     pub(crate) descend: Option<Descend>,
+    /// Turns one use of the tag into checks, or says what is wrong with that use.
     pub(crate) apply: for<'p> fn(Here<'_, 'p>) -> Checks<'p>,
 }
 

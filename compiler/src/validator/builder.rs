@@ -121,8 +121,8 @@ impl ValidatorBuilder {
         self.custom(ty, None, Arc::new(move |fields| Arc::new(bind(fields))))
     }
 
-    /// The same for a field. `bind` gets the fields of its struct or, for a list or a map, of its
-    /// elements.
+    /// Implements the `+k8s:customValidation` on a field, as [`custom_type_with`](Self::custom_type_with)
+    /// does on a type. `bind` gets the fields of its struct or, for a list or a map, of its elements.
     pub fn custom_field_with<R>(
         self,
         ty: &str,

@@ -46,7 +46,7 @@ impl Validator {
         ValidatorBuilder::new(pack)
     }
 
-    /// The rules.
+    /// The types and tags that it was built from.
     pub fn pack(&self) -> &Pack {
         self.0.rules.pack()
     }

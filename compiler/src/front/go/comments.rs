@@ -13,11 +13,11 @@ use crate::ir::Position;
 
 /// The comment groups of one file.
 pub(super) struct Comments {
-    groups: Vec<Group>,
+    groups: Vec<CommentGroup>,
     by_last_line: HashMap<u32, usize>,
 }
 
-struct Group {
+struct CommentGroup {
     comment: Comment,
     first_line: u32,
     last_line: u32,
@@ -28,7 +28,7 @@ struct Group {
 
 impl Comments {
     pub(super) fn collect(root: Node<'_>, source: &str) -> Self {
-        let mut groups = Vec::<Group>::new();
+        let mut groups = Vec::<CommentGroup>::new();
         let mut previous_end = 0;
         for node in comment_nodes(root) {
             let start = super::syntax::position(node);
@@ -38,7 +38,7 @@ impl Comments {
                 && groups.last().is_some_and(|g| start.0 <= g.last_line + u32::from(!g.trailing));
             if !continues {
                 let before = gap.rsplit('\n').next().unwrap_or_default();
-                groups.push(Group {
+                groups.push(CommentGroup {
                     comment: Comment::default(),
                     first_line: start.0,
                     last_line: start.0,
@@ -80,7 +80,7 @@ impl Comments {
     /// Warnings for the tags that land nowhere, or not where they seem to.
     pub(super) fn misplaced(&self, file: &str) -> Vec<Diagnostic> {
         let warnings =
-            self.groups.iter().flat_map(|Group { comment, claimed, trailing, .. }| {
+            self.groups.iter().flat_map(|CommentGroup { comment, claimed, trailing, .. }| {
                 match (claimed, trailing) {
                     (false, _) => comment.without_effect(file),
                     (true, true) => comment.misplaced(file, "this tag applies to the next line"),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::literal::struct_tag;
-use super::package::{Package, Scope};
+use super::package::{FileScope, Package};
 use super::roots::missing_package;
 use super::syntax::{Field, MAX_DEPTH, Name, TypeDecl, TypeExpr};
 use super::universe::{Referent, Universe, full_name};
@@ -20,7 +20,7 @@ pub(super) struct Converter<'a, 'u> {
     pub(super) types: BTreeMap<TypeName, TypeDef>,
     pub(super) errors: Vec<Diagnostic>,
     seen: HashSet<TypeName>,
-    pending: Vec<(Scope<'a>, &'a TypeDecl)>,
+    pending: Vec<(FileScope<'a>, &'a TypeDecl)>,
     /// The packages that declare the converted types.
     homes: BTreeSet<&'a str>,
     /// How many aliases the current field or typedef has gone through. Each can double its size.
@@ -36,7 +36,7 @@ impl<'a, 'u> Converter<'a, 'u> {
     }
 
     /// Converts a type and everything that it reaches.
-    pub(super) fn convert(&mut self, scope: Scope<'a>, decl: &'a TypeDecl) -> &mut TypeDef {
+    pub(super) fn convert(&mut self, scope: FileScope<'a>, decl: &'a TypeDecl) -> &mut TypeDef {
         let name = self.request(scope, decl);
         while let Some((scope, decl)) = self.pending.pop() {
             self.homes.insert(&scope.package.path);
@@ -46,7 +46,7 @@ impl<'a, 'u> Converter<'a, 'u> {
         self.types.entry(name).or_default()
     }
 
-    fn request(&mut self, scope: Scope<'a>, decl: &'a TypeDecl) -> TypeName {
+    fn request(&mut self, scope: FileScope<'a>, decl: &'a TypeDecl) -> TypeName {
         let name = full_name(scope, decl);
         if self.seen.insert(name.clone()) {
             self.pending.push((scope, decl));
@@ -54,7 +54,7 @@ impl<'a, 'u> Converter<'a, 'u> {
         name
     }
 
-    fn empty_definition(&self, scope: Scope<'a>) -> TypeDef {
+    fn empty_definition(&self, scope: FileScope<'a>) -> TypeDef {
         let path = scope.package.path.as_str();
         let imported = !self.inputs.contains(path);
         // These stand for the `--readonly-pkg` flags that a generator script would pass.
@@ -74,7 +74,7 @@ impl<'a, 'u> Converter<'a, 'u> {
         }
     }
 
-    fn definition(&mut self, scope: Scope<'a>, decl: &'a TypeDecl) -> TypeDef {
+    fn definition(&mut self, scope: FileScope<'a>, decl: &'a TypeDecl) -> TypeDef {
         let mut def =
             TypeDef { at: decl.at, tags: decl.comment.tags(), ..self.empty_definition(scope) };
         def.tags.extend(scope.package.header.allowances());
@@ -115,13 +115,13 @@ impl<'a, 'u> Converter<'a, 'u> {
         def
     }
 
-    fn error(&mut self, scope: Scope<'a>, at: Position, message: String) {
+    fn error(&mut self, scope: FileScope<'a>, at: Position, message: String) {
         self.errors.push(Diagnostic::error(&scope.file.name, at, message));
     }
 
     fn fields(
         &mut self,
-        scope: Scope<'a>,
+        scope: FileScope<'a>,
         fields: &'a [Field],
         owner: &str,
         depth: usize,
@@ -135,7 +135,13 @@ impl<'a, 'u> Converter<'a, 'u> {
         kept.map(|field| self.field(scope, field, owner, depth)).collect()
     }
 
-    fn field(&mut self, scope: Scope<'a>, field: &'a Field, owner: &str, depth: usize) -> FieldDef {
+    fn field(
+        &mut self,
+        scope: FileScope<'a>,
+        field: &'a Field,
+        owner: &str,
+        depth: usize,
+    ) -> FieldDef {
         let json = struct_tag(&field.struct_tag, "json").unwrap_or_default();
         let has_option = |option| json.split(',').skip(1).any(|given| given == option);
         let protobuf = struct_tag(&field.struct_tag, "protobuf").unwrap_or_default();
@@ -164,7 +170,7 @@ impl<'a, 'u> Converter<'a, 'u> {
     }
 
     /// The value of `+default=ref(Const)` or `+default=ref(import/path.Const)`.
-    fn referenced_default(&self, scope: Scope<'a>, comment: &Comment) -> Option<FieldDefault> {
+    fn referenced_default(&self, scope: FileScope<'a>, comment: &Comment) -> Option<FieldDefault> {
         let reference = comment.default_text()?.strip_prefix("ref(")?.strip_suffix(')')?;
         let (package, name) = match reference.rsplit_once('.') {
             Some((path, name)) => (self.universe.package(path)?, name),
@@ -175,7 +181,13 @@ impl<'a, 'u> Converter<'a, 'u> {
     }
 
     /// Converts a type expression. A struct written in place is given the name `anonymous`.
-    fn ty(&mut self, scope: Scope<'a>, expr: &'a TypeExpr, anonymous: &str, depth: usize) -> Type {
+    fn ty(
+        &mut self,
+        scope: FileScope<'a>,
+        expr: &'a TypeExpr,
+        anonymous: &str,
+        depth: usize,
+    ) -> Type {
         let mut inner = |expr| Box::new(self.ty(scope, expr, anonymous, depth + 1));
         match expr {
             TypeExpr::Name(name) => self.named(scope, name, depth),
@@ -195,7 +207,7 @@ impl<'a, 'u> Converter<'a, 'u> {
         }
     }
 
-    fn named(&mut self, scope: Scope<'a>, name: &Name, depth: usize) -> Type {
+    fn named(&mut self, scope: FileScope<'a>, name: &Name, depth: usize) -> Type {
         let written =
             name.qualifier.as_ref().map_or(name.name.clone(), |q| format!("{q}.{}", name.name));
         let error =

@@ -26,7 +26,7 @@ pub(super) struct Package {
 
 /// The file in which a name is written, which decides what the name means.
 #[derive(Clone, Copy)]
-pub(super) struct Scope<'a> {
+pub(super) struct FileScope<'a> {
     pub(super) package: &'a Package,
     pub(super) file: &'a File,
 }
@@ -82,23 +82,23 @@ impl Package {
         self.files.first().map_or("", |file| &file.package)
     }
 
-    pub(super) fn scopes(&self) -> impl Iterator<Item = Scope<'_>> {
-        self.files.iter().map(|file| Scope { package: self, file })
+    pub(super) fn scopes(&self) -> impl Iterator<Item = FileScope<'_>> {
+        self.files.iter().map(|file| FileScope { package: self, file })
     }
 
-    pub(super) fn types(&self) -> impl Iterator<Item = (Scope<'_>, &TypeDecl)> {
+    pub(super) fn types(&self) -> impl Iterator<Item = (FileScope<'_>, &TypeDecl)> {
         self.scopes().flat_map(|scope| scope.file.types.iter().map(move |decl| (scope, decl)))
     }
 
-    pub(super) fn find_type(&self, name: &str) -> Option<(Scope<'_>, &TypeDecl)> {
+    pub(super) fn find_type(&self, name: &str) -> Option<(FileScope<'_>, &TypeDecl)> {
         let &(file, index) = self.types.get(name)?;
         let file = &self.files[file];
-        Some((Scope { package: self, file }, &file.types[index]))
+        Some((FileScope { package: self, file }, &file.types[index]))
     }
 
-    pub(super) fn find_constant(&self, name: &str) -> Option<(Scope<'_>, &ConstDecl)> {
+    pub(super) fn find_constant(&self, name: &str) -> Option<(FileScope<'_>, &ConstDecl)> {
         let &(file, index) = self.constants.get(name)?;
         let file = &self.files[file];
-        Some((Scope { package: self, file }, &file.constants[index]))
+        Some((FileScope { package: self, file }, &file.constants[index]))
     }
 }

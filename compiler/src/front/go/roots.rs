@@ -1,6 +1,6 @@
 //! Which types are validated, and which kinds they serve.
 
-use super::package::{Package, Scope};
+use super::package::{FileScope, Package};
 use super::syntax::{Field, MAX_DEPTH, TypeDecl, TypeExpr, is_exported};
 use super::universe::{Referent, Universe, full_name};
 use crate::Diagnostic;
@@ -77,7 +77,7 @@ impl<'a> Selection<'a> {
     pub(super) fn picks(
         &self,
         universe: &Universe<'a>,
-        scope: Scope<'a>,
+        scope: FileScope<'a>,
         decl: &'a TypeDecl,
     ) -> bool {
         let says = |choice| decl.directives.values("k8s:validation-gen").any(|(_, v)| v == choice);
@@ -149,11 +149,11 @@ fn api_version<'a>(universe: &Universe<'a>, package: &'a Package) -> Option<Stri
     Some(if group.is_empty() { version } else { format!("{group}/{version}") })
 }
 
-type StructFields<'a> = Option<(Scope<'a>, &'a [Field])>;
+type StructFields<'a> = Option<(FileScope<'a>, &'a [Field])>;
 
 fn struct_fields<'a>(
     universe: &Universe<'a>,
-    mut scope: Scope<'a>,
+    mut scope: FileScope<'a>,
     mut decl: &'a TypeDecl,
 ) -> StructFields<'a> {
     for _ in 0..MAX_DEPTH {

@@ -118,7 +118,7 @@ pub(super) fn parse(name: String, source: &str) -> Result<File, Diagnostic> {
     parser.set_language(&tree_sitter_go::LANGUAGE.into()).expect("the grammar fits the parser");
     let tree = parser.parse(source, None).expect("a parser with a language always yields a tree");
     let comments = Comments::collect(tree.root_node(), source);
-    let mut reader = Reader { source, comments, file: File { name, ..File::default() } };
+    let mut reader = FileReader { source, comments, file: File { name, ..File::default() } };
     for node in children(tree.root_node()) {
         reader.declaration(node)?;
     }
@@ -130,13 +130,13 @@ pub(super) fn parse(name: String, source: &str) -> Result<File, Diagnostic> {
     Ok(reader.file)
 }
 
-struct Reader<'a> {
+struct FileReader<'a> {
     source: &'a str,
     comments: Comments,
     file: File,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> FileReader<'a> {
     fn declaration(&mut self, node: Node<'_>) -> Result<(), Diagnostic> {
         match node.kind() {
             // Code may use syntax newer than the grammar, and nothing in it matters here.

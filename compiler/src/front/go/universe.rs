@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use typed_arena::Arena;
 
 use super::modules::Modules;
-use super::package::{Package, Scope};
+use super::package::{FileScope, Package};
 use super::syntax::{Expr, MAX_DEPTH, Name, TypeDecl, TypeExpr};
 use crate::Diagnostic;
 use crate::ir::{Type, TypeName};
@@ -30,7 +30,7 @@ pub(super) struct Universe<'a> {
 
 /// What a type's name refers to.
 pub(super) enum Referent<'a> {
-    Declared(Scope<'a>, &'a TypeDecl),
+    Declared(FileScope<'a>, &'a TypeDecl),
     Basic(Type),
     /// A type from Go's standard library, which is never read.
     Standard,
@@ -44,7 +44,7 @@ pub(super) enum Referent<'a> {
 pub(super) struct StringConstant {
     /// Its named type, unless it is a plain string.
     pub(super) ty: Option<TypeName>,
-    /// `None` if the value comes from somewhere that cannot be read.
+    /// Its text, or `None` if that comes from somewhere that cannot be read.
     pub(super) value: Option<String>,
 }
 
@@ -116,7 +116,7 @@ impl<'a> Universe<'a> {
     }
 
     /// The import path that `qualifier` stands for.
-    fn import(&self, scope: Scope<'a>, qualifier: &str) -> Option<&'a str> {
+    fn import(&self, scope: FileScope<'a>, qualifier: &str) -> Option<&'a str> {
         let imports = || scope.file.imports.iter();
         let unnamed = || imports().filter(|import| import.alias.is_none());
         let found = imports()
@@ -131,7 +131,7 @@ impl<'a> Universe<'a> {
     /// Looks `name` up with `find` in the packages that may declare it.
     fn lookup<T>(
         &self,
-        scope: Scope<'a>,
+        scope: FileScope<'a>,
         name: &Name,
         find: impl Fn(&'a Package) -> Option<T>,
     ) -> Option<T> {
@@ -142,7 +142,7 @@ impl<'a> Universe<'a> {
         find(scope.package).or_else(|| dotted.filter_map(|i| self.package(&i.path)).find_map(&find))
     }
 
-    pub(super) fn resolve(&self, scope: Scope<'a>, name: &Name) -> Option<Referent<'a>> {
+    pub(super) fn resolve(&self, scope: FileScope<'a>, name: &Name) -> Option<Referent<'a>> {
         if let Some((scope, decl)) = self.lookup(scope, name, |p| p.find_type(&name.name)) {
             return Some(Referent::Declared(scope, decl));
         }
@@ -162,7 +162,11 @@ impl<'a> Universe<'a> {
     }
 
     /// The full name of the defined type that `name` is, through any aliases.
-    pub(super) fn type_name(&self, mut scope: Scope<'a>, mut name: &'a Name) -> Option<TypeName> {
+    pub(super) fn type_name(
+        &self,
+        mut scope: FileScope<'a>,
+        mut name: &'a Name,
+    ) -> Option<TypeName> {
         for _ in 0..MAX_DEPTH {
             match self.resolve(scope, name)? {
                 Referent::Declared(
@@ -199,7 +203,7 @@ impl<'a> Universe<'a> {
 
     pub(super) fn evaluate(
         &self,
-        scope: Scope<'a>,
+        scope: FileScope<'a>,
         expr: &'a Expr,
         depth: usize,
     ) -> StringConstant {
@@ -225,7 +229,7 @@ impl<'a> Universe<'a> {
     }
 }
 
-pub(super) fn full_name(scope: Scope<'_>, decl: &TypeDecl) -> TypeName {
+pub(super) fn full_name(scope: FileScope<'_>, decl: &TypeDecl) -> TypeName {
     format!("{}.{}", scope.package.path, decl.name)
 }
 

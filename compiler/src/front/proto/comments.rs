@@ -13,7 +13,7 @@ pub(super) struct Comments<'a> {
     /// The declarations whose comments nothing has taken yet, by their path in the descriptor.
     unclaimed: HashMap<&'a [i32], &'a Location>,
     all: &'a [Location],
-    /// Empty for a descriptor set.
+    /// The lines of the source, in which tags are looked for. A descriptor set has none.
     lines: Vec<&'a str>,
 }
 

@@ -13,13 +13,13 @@ use crate::{Diagnostic, Diagnostics};
 
 /// The files met so far.
 #[derive(Default)]
-struct Queue {
+struct ImportQueue {
     /// The name of each, by its canonical path.
     names: HashMap<PathBuf, String>,
     pending: Vec<PathBuf>,
 }
 
-impl Queue {
+impl ImportQueue {
     fn name(&mut self, path: &Path) -> String {
         let canonical = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let enqueue = || {
@@ -31,7 +31,7 @@ impl Queue {
 }
 
 pub(super) fn parse_all(inputs: &[PathBuf]) -> Result<Files, Diagnostics> {
-    let (mut queue, mut errors) = (Queue::default(), Vec::new());
+    let (mut queue, mut errors) = (ImportQueue::default(), Vec::new());
     let names = inputs.iter().map(|path| queue.name(path)).collect();
     let mut files = Files { inputs: names, ..Files::default() };
     while let Some(path) = queue.pending.pop() {
