@@ -204,7 +204,7 @@ fn ephemeral(t: &Table<'_>) {
     });
 }
 
-fn template_metadata(t: &Table<'_>) {
+pub(crate) fn template_metadata(t: &Table<'_>) {
     t.labels("labels");
     t.annotations("annotations");
     t.fields(["name", "generateName", "namespace", "selfLink", "uid"], |f| f.forbidden());

@@ -15,7 +15,7 @@ pub(crate) const DESCENDING_PATH: Format = Format::new("a relative path without 
 
 const ABSOLUTE_PATH: Format = Format::new("an absolute path", |path| path.starts_with('/'));
 
-const DRIVER_NAME: Format =
+pub(crate) const DRIVER_NAME: Format =
     Format::new("a DNS name, in either case", |name| admits_lowercased(DNS_SUBDOMAIN, name));
 
 const ISCSI_NAME: Format = Format::new(

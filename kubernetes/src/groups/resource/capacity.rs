@@ -1,0 +1,129 @@
+//! The policies that say which amounts of a shared capacity can be asked for.
+
+use crate::language::{Cond, Duplicate, Forbidden, Handle, Nanos, Node, Table, UNIT, Value};
+
+const MAX_VALUES: usize = 10;
+const MILLI: i128 = UNIT / 1000;
+
+#[derive(Clone, Copy)]
+struct Amounts {
+    capacity: Handle<Nanos>,
+    default: Handle<Nanos>,
+}
+
+/// The policy in `field`, beside a capacity's `value`. It is checked where `applies` holds.
+pub(super) fn request_policy(t: &Table<'_>, field: &'static str, applies: &Cond) {
+    let capacity = t.quantity("value");
+    t.field(field).optional().only_if(applies).rules(|t| {
+        let amounts = Amounts { capacity, default: t.quantity("default") };
+        let has_both = t.several("{validValues,validRange}");
+        t.here().refuse(Forbidden, "must not have both validValues and validRange").when(has_both);
+        t.then();
+        t.field("default").required().when(t.has("{validValues,validRange}"));
+        t.then();
+        valid_values(t, amounts);
+        t.field("validRange").rules(|t| valid_range(t, amounts));
+    });
+}
+
+/// An amount in whole units, rounded away from zero.
+fn units(nanos: i128) -> i128 {
+    nanos / UNIT + (nanos % UNIT).signum()
+}
+
+fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
+    let (has_fractions, since_38) = (t.enabled("DRAFractionalCapacityRange"), t.since(38));
+    let identity = move |it: &Node<'_, '_>| match has_fractions {
+        true if since_38 => (it.nanos(), 0),
+        true => (it.nanos(), decimal_places(*it.value)),
+        false => (units(it.nanos()), 0),
+    };
+    let searched = if t.since(35) { MAX_VALUES } else { usize::MAX };
+    t.field("validValues")
+        .optional()
+        .rule("the values are in ascending order", |list| {
+            for (before, it) in list.each().zip(list.each().skip(1)) {
+                if it.nanos() < before.nanos() {
+                    it.invalid("must not be less than the value before it");
+                }
+            }
+        })
+        .holds("must have the default among at most 10 values", move |list| {
+            list.count() <= searched && list.each().any(|it| it.nanos() == list.get(default))
+        });
+    t.field("validValues")
+        .limited_to(MAX_VALUES)
+        .rule("no value is repeated", move |list| {
+            let mut seen = list.new_set();
+            for it in list.each().filter(|it| !seen.insert(identity(it))) {
+                it.report(Duplicate, "must not repeat an earlier one");
+            }
+        })
+        .each()
+        .holds("must not be more than the capacity", move |it| it.nanos() <= it.get(capacity));
+}
+
+/// How many decimal places the server keeps of a quantity. 1.37 tells `1` from `1000m` by them.
+fn decimal_places(quantity: Value<'_>) -> i64 {
+    let Value::Quantity(text) = quantity else { return 0 };
+    let text = str::from_utf8(text).unwrap_or_default().trim_start_matches(['+', '-']);
+    let (number, suffix) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let fraction = number.split_once('.').map_or(0, |(_, digits)| digits.len() as i64);
+    let exponent = match "num kMGTPE".find(suffix) {
+        _ if suffix.is_empty() => 0,
+        _ if suffix.ends_with('i') => return if fraction > 0 { 9 } else { 0 },
+        Some(rank) => 3 * rank as i64 - 9,
+        None => suffix[1..].parse().unwrap_or(0),
+    };
+    fraction.saturating_sub(exponent).clamp(0, 9)
+}
+
+fn valid_range(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
+    let [min, max, step] = ["min", "max", "step"].map(|field| t.quantity(field));
+    let (since_37, has_fractions) = (t.since(37), t.enabled("DRAFractionalCapacityRange"));
+    let fits = move |it: &Node<'_, '_>| it.nanos() <= it.get(capacity);
+    t.field("min").required();
+    t.then();
+    t.fields(["min", "max"], |f| f.holds("must not be more than the capacity", fits));
+    t.field("max").holds("must not be less than min", move |it| it.nanos() >= it.get(min));
+    t.rule("the default is within the range", move |range| {
+        let amount = range.get(default);
+        let is_above = range.opt(max).is_some_and(|max| amount > max);
+        for (bound, is_past) in [(min, amount < range.get(min)), (max, is_above)] {
+            match is_past {
+                true if since_37 => range.at(default).invalid("must be within validRange"),
+                true => range.at(bound).invalid("must leave the default within the range"),
+                false => {}
+            }
+        }
+    });
+    t.rule("steps lead from min to the default and to max", move |range| {
+        let given = || [default, min, max, step].into_iter().filter(|&it| range.has(it));
+        let all_are = |detail, is_fine: fn(i128) -> bool| {
+            let faulty = given().filter(|&it| !is_fine(range.get(it)));
+            faulty.map(|it| range.at(it).invalid(detail)).count() == 0
+        };
+        let is_fractional = has_fractions && given().any(|it| range.get(it) % UNIT != 0);
+        let is_milli = |nanos| nanos % MILLI == 0 && i64::try_from(nanos / MILLI).is_ok();
+        if is_fractional && !all_are("must be a 64-bit number of thousandths", is_milli) {
+            return;
+        }
+        let Some(stride) = range.opt(step) else { return };
+        // Before 1.37, a step of 0 makes the server fail, and a negative one is accepted.
+        if stride == 0 || since_37 && stride < 0 {
+            return range.at(step).invalid("must be more than 0");
+        }
+        if range.get(min).saturating_add(stride) > range.get(capacity) {
+            range.at(step).invalid("must not lead from min past the capacity");
+        }
+        let is_whole = |nanos| (0..=i128::from(i64::MAX) * UNIT).contains(&nanos);
+        if since_37 && !is_fractional && !all_are("must be from 0 to 2^63 - 1", is_whole) {
+            return;
+        }
+        let scaled = |nanos| if is_fractional { nanos / MILLI } else { units(nanos) };
+        let is_missed = |end| (scaled(end) - scaled(range.get(min))) % scaled(stride) != 0;
+        if [default, max].into_iter().filter_map(|it| range.opt(it)).any(is_missed) {
+            range.at(step).invalid("must lead from min to the default, and to max");
+        }
+    });
+}

@@ -1,5 +1,0 @@
-//! The group `scheduling`.
-
-use crate::kind::Group;
-
-pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };
