@@ -58,7 +58,7 @@ struct Pruning {
 
 pub(super) fn prepare(e: &Edits<'_>) {
     e.within("spec", |e| {
-        let handles = |path, is_composite| -> Vec<_> {
+        let handles = |path, is_composite: bool| -> Vec<_> {
             let scope = e.scope(path);
             let nesting = is_composite.then_some(("CompositePodGroup", COMPOSITES));
             let fields = gated_fields(e, is_composite).chain(nesting);
