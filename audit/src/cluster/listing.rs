@@ -22,8 +22,8 @@ const THREADS: usize = 4;
 const OBJECTS_PER_PAGE: usize = 500;
 /// A larger page is dropped and asked for again in smaller parts: 500 Helm releases can be 500 MB.
 const PAGE_BYTES: usize = 12 << 20;
-/// How often a list may have to start over.
-const RESTARTS: usize = 3;
+/// How often a list's token may expire with no new object in between.
+const EXPIRIES: usize = 3;
 const PROTOBUF: &str = "application/vnd.kubernetes.protobuf,application/json";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -87,14 +87,17 @@ impl Cluster {
     /// `None` once nobody takes the pages any more.
     fn pages(&self, listing: &Listing<'_>, out: &SyncSender<Result<Page, Failure>>) -> Option<()> {
         let accept = if listing.is_protobuf { PROTOBUF } else { JSON };
-        let (mut limit, mut token, mut restarts) = (OBJECTS_PER_PAGE, String::new(), 0);
+        let (mut limit, mut token, mut expired) = (OBJECTS_PER_PAGE, String::new(), 0);
         let (mut seen, mut tokens) = (AHashSet::new(), AHashSet::new());
         loop {
             let room = if limit > 1 { PAGE_BYTES } else { limits::OBJECT_BYTES };
             let body = self.connection.get(&listing.path(limit, &token), accept, room);
             match body.and_then(|body| Page::parse(&body, listing, &mut seen)) {
                 Ok((page, next)) => {
-                    if page.len() < PAGE_BYTES / 4 {
+                    if page.size() > 0 {
+                        expired = 0;
+                    }
+                    if page.size() < PAGE_BYTES / 4 {
                         limit = OBJECTS_PER_PAGE.min(limit * 2);
                     }
                     out.send(Ok(page)).ok()?;
@@ -108,14 +111,9 @@ impl Cluster {
                 Err(Failure::TooLarge) if limit > 1 => limit = limit.div_ceil(4),
                 // The token's revision has been compacted away. The server offers another that goes
                 // on from the same key; without one the list starts over, and `seen` skips repeats.
-                Err(Failure::Refused(StatusCode::GONE, status)) if restarts < RESTARTS => {
-                    token = page::offered_token(&status);
-                    if token.is_empty() {
-                        tokens.clear();
-                    }
-                    restarts += usize::from(
-                        token.is_empty() || !tokens.insert(seen.hasher().hash_one(&token)),
-                    );
+                Err(Failure::Refused(StatusCode::GONE, status)) if expired < EXPIRIES => {
+                    (token, expired) = (page::offered_token(&status), expired + 1);
+                    tokens.clear();
                 }
                 Err(failure) => return out.send(Err(failure)).ok(),
             }

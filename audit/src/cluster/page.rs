@@ -56,7 +56,8 @@ impl Page {
         Ok((page, token.ok_or(Failure::Malformed)?))
     }
 
-    pub(super) fn len(&self) -> usize {
+    /// In bytes.
+    pub(super) fn size(&self) -> usize {
         self.bytes.len()
     }
 

@@ -62,13 +62,20 @@ impl Kine {
         original: Option<&Watched>,
     ) -> Result<(Self, File), Error> {
         let folder = private_folder().map_err(Error::Temporary)?;
-        let companions = companions(path, original.is_some())?;
-        let files = companions.iter().map(|(suffix, file)| (*suffix, file.file()));
-        for (suffix, mut file) in files.chain([("", database)]) {
+        let copy = |suffix: &str, mut file: &File| {
             let copy = File::create(folder.path().join(format!("db{suffix}")));
-            copy.and_then(|mut copy| io::copy(&mut file, &mut copy)).map_err(Error::Temporary)?;
+            copy.and_then(|mut copy| io::copy(&mut file, &mut copy)).map_err(Error::Temporary)
+        };
+        // A running k3s writes to the log all the time, and to the database only now and then. The
+        // copies agree if the log stood still during its own, and the database during both.
+        for suffix in COMPANIONS.into_iter().filter(|_| original.is_some()) {
+            if let Some(file) = companion(path, suffix)? {
+                copy(suffix, file.file())?;
+                file.verify()?;
+            }
         }
-        companions.iter().map(|(_, file)| file).chain(original).try_for_each(Watched::verify)?;
+        copy("", database)?;
+        original.map_or(Ok(()), Watched::verify)?;
 
         let broken = |error| {
             Error::input(path, format!("an SQLite database that cannot be read: {}", cause(&error)))
@@ -184,19 +191,17 @@ fn private_folder() -> io::Result<tempfile::TempDir> {
     builder.prefix("dv-audit-").tempdir()
 }
 
-/// Those that exist, each with its suffix. SQLite looks for them where a link leads.
-fn companions(path: &Path, is_in_place: bool) -> Result<Vec<(&'static str, Watched)>, Error> {
-    let mut found = Vec::new();
-    for suffix in COMPANIONS.into_iter().filter(|_| is_in_place && path != Path::new("-")) {
-        let mut name = fs::canonicalize(path).map_err(Error::read(path))?.into_os_string();
-        name.push(suffix);
-        match Watched::open(name.as_ref()) {
-            Ok(file) => found.push((suffix, file)),
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(Error::read(name.as_ref())(error)),
-        }
+/// SQLite looks for it where a link to the database leads.
+fn companion(database: &Path, suffix: &str) -> Result<Option<Watched>, Error> {
+    if database == Path::new("-") {
+        return Ok(None);
     }
-    Ok(found)
+    let mut name = fs::canonicalize(database).map_err(Error::read(database))?.into_os_string();
+    name.push(suffix);
+    match Watched::open(name.as_ref()) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        opened => opened.map(Some).map_err(Error::read(name.as_ref())),
+    }
 }
 
 fn open(copy: &Path) -> rusqlite::Result<Connection> {

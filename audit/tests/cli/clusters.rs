@@ -77,8 +77,8 @@ impl Mock {
                 let earlier =
                     log.lock().unwrap().iter().filter(|it| it.target.starts_with(path)).count();
                 log.lock().unwrap().push(request.clone());
-                let (status, body) =
-                    discovery(path).map_or_else(|| answer(&request, earlier), |it| ("200 OK", it));
+                let (status, body) = discovery(path, &request.token)
+                    .map_or_else(|| answer(&request, earlier), |it| ("200 OK", it));
                 let body = body.to_string();
                 let length = body.len();
                 // The client hangs up on a page that is too large.
@@ -112,7 +112,7 @@ impl Mock {
     }
 }
 
-fn discovery(path: &str) -> Option<Value> {
+fn discovery(path: &str, token: &str) -> Option<Value> {
     let resource = |name, kind, verbs: &[&str]| json!({"resource": name, "responseKind": {"kind": kind}, "scope": "Namespaced", "verbs": verbs});
     let resources = [
         resource("replicationcontrollers", "ReplicationController", &["list", "watch"]),
@@ -122,6 +122,10 @@ fn discovery(path: &str) -> Option<Value> {
     Some(match path {
         "/version" => json!({"gitVersion": "v1.36.4"}),
         "/api" => json!({"items": [{"versions": [{"version": "v1", "resources": resources}]}]}),
+        "/apis" if token == "sees-metrics" => json!({"items": [{
+            "metadata": {"name": "metrics.k8s.io"},
+            "versions": [{"version": "v1beta1", "freshness": "Stale"}],
+        }]}),
         "/apis" => json!({"items": []}),
         _ => return None,
     })
@@ -155,6 +159,13 @@ fn a_resource_that_is_forbidden_or_fails_is_unchecked_by_name() {
         assert_eq!(row(&run.summary(), "checked unchecked cluster"), "5 1 v1.36.4");
         mock.audit("--kind Secret").exits(3);
     }
+}
+
+#[test]
+fn an_aggregated_api_that_is_down_is_unchecked_by_name() {
+    let mock = Mock::start(|_, _| ("200 OK", json!({"items": null})));
+    let run = mock.with_user(json!({"token": "sees-metrics"})).audit("").exits(3);
+    assert_eq!(run.rows("unchecked", "apiVersion"), ["metrics.k8s.io/v1beta1"]);
 }
 
 #[test]
