@@ -22,6 +22,12 @@ const NOT_FULLY_CHECKED: u8 = 3;
 const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
 pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
+    // The allocator's huge pages triple the memory that a cluster takes, from 61 to 184 MiB for
+    // 50,000 objects and 16 workers, and gain nothing while the time goes to the server.
+    #[cfg(target_os = "linux")]
+    if args.cluster {
+        let _ = rustix::thread::disable_transparent_huge_pages(true);
+    }
     start_workers(args.jobs)?;
     let bar = progress_bar(args.output);
     // First of all, so that its checksum is under way while the rules load.
