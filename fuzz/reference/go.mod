@@ -180,4 +180,7 @@ replace (
 	k8s.io/streaming => k8s.io/streaming v0.37.3
 )
 
-tool k8s.io/code-generator/cmd/validation-gen
+tool (
+	k8s.io/code-generator/cmd/validation-gen
+	k8s.io/kubernetes/cmd/kube-apiserver
+)

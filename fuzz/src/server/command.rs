@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Gates, Generator, Oracle, Selection, Tally, coverage, manifests, real, recorded, replay, seeds,
+    Gates, Generator, Oracle, Selection, Sides, Tally, coverage, manifests, real, recorded, replay,
+    seeds,
 };
 use crate::reference;
 
@@ -122,9 +123,9 @@ pub fn command(arguments: &[String]) -> Result<bool> {
         }
         ref arguments => {
             let options = Options::parse(arguments)?;
-            let (mut oracle, generator) = options.prepare()?;
+            let (oracle, generator) = options.prepare()?;
             options
-                .report(&super::run(&mut oracle, generator.batches(options.cases, options.seed))?)
+                .report(&Sides::new(oracle)?.run(generator.batches(options.cases, options.seed))?)
         }
     }
 }

@@ -157,9 +157,9 @@ impl Generator {
     /// `relative` is a seed of the same kind and version.
     fn case(&self, seed: &Seed, relative: &Seed, choices: &mut Choices<'_>) -> Case {
         use Operation::{Create, Status, Update};
-        let script = choices
-            .any(&seed.scripts)
-            .filter(|script| choices.one_in(8) && self.allows(seed, script.operation));
+        let script = choices.any(&seed.scripts).filter(|script| {
+            choices.one_in(8) && !script.is_huge() && self.allows(seed, script.operation)
+        });
         let operations = [Create, Create, Update, Update, Status]
             .into_iter()
             .filter(|&operation| self.allows(seed, operation));

@@ -20,6 +20,7 @@ mod sites;
 mod slips;
 mod subject;
 mod tally;
+mod target;
 mod words;
 
 pub use case::{Batch, Case, Fault, Gates, Operation, Verdict};
@@ -27,5 +28,7 @@ pub use command::command;
 pub use compare::{Comparison, Difference};
 pub use generator::{Generator, Selection};
 pub use oracle::{Oracle, Reply};
+pub use seeds::complaints;
 pub use subject::Subject;
-pub use tally::{Tally, run};
+pub use tally::Tally;
+pub use target::{Sides, fuzz};

@@ -150,13 +150,7 @@ impl Candidate {
         };
         let mut traits = traits(&case, &reply.verdict);
         if is_written {
-            let faults: Vec<_> = reply.verdict.faults().iter().map(|fault| &fault.path).collect();
-            traits.push(format!(
-                "{:?} {:?} {} {faults:?}",
-                case.slips,
-                case.operation,
-                reply.verdict.is_refusal()
-            ));
+            traits.push(format!("{:?} {:?} {}", case.slips, case.operation, gates.len()));
         }
         let cost = (
             is_rare,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::sites::{child, remove};
-use super::{Case, Comparison, Difference, Gates, Operation, Oracle, Reply, Subject, Verdict};
+use super::{Case, Difference, Gates, Operation, Oracle, Reply, Sides, Verdict};
 use crate::Encoded;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -21,12 +21,6 @@ pub(super) struct Example {
     object: Value,
     old: Value,
     gates: Gates,
-}
-
-struct Sides {
-    oracle: Oracle,
-    subject: Subject,
-    comparison: Comparison,
 }
 
 impl Example {
@@ -143,9 +137,8 @@ impl Sides {
 /// Prints the shrunk example and both verdicts, and says whether they agree.
 pub(super) fn replay(file: &Path) -> Result<bool> {
     let text = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
-    let (mut example, oracle): (Example, _) = (serde_json::from_slice(&text)?, Oracle::new()?);
-    let mut sides =
-        Sides { subject: Subject::new(oracle.release())?, oracle, comparison: Comparison::new()? };
+    let mut example: Example = serde_json::from_slice(&text)?;
+    let mut sides = Sides::new(Oracle::new()?)?;
     sides.shrink(&mut example)?;
     let (reply, actual, differences) = sides.ask(&example)?;
     let Example { operation, protobuf, object, old, gates, .. } = &example;

@@ -68,6 +68,15 @@ impl Script {
         ))
     }
 
+    /// Whether it makes a request so large that trying it often would slow a run.
+    pub(super) fn is_huge(&self) -> bool {
+        self.steps.iter().any(|step| match &step.change {
+            Change::Put(Value::String(text)) => text.len() > 100_000,
+            Change::Grow(size) => *size > 1000,
+            _ => false,
+        })
+    }
+
     /// The new object and the old one.
     pub(super) fn play(&self, seed: &Seed) -> (Value, Value) {
         let start = if self.operation == Operation::Create { &seed.manifest } else { &seed.stored };

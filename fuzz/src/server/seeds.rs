@@ -106,7 +106,7 @@ pub(super) fn pool(seeds: &[Seed], schema: &Schema) -> HashMap<ShapeId, Vec<Valu
 }
 
 /// Lists the kinds that have no seed, and the requests that a seed with no slip fails.
-pub(super) fn complaints(oracle: &mut Oracle) -> Result<Vec<String>> {
+pub fn complaints(oracle: &mut Oracle) -> Result<Vec<String>> {
     let (seeds, gates) =
         (Generator::new(oracle, Selection::default())?.seeds, oracle.release.every_gate());
     let unsown = oracle

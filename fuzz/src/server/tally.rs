@@ -1,4 +1,4 @@
-//! Runs cases on both sides, and groups the mismatches by what they have in common.
+//! Counts cases, and groups the mismatches by what they have in common.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -7,18 +7,16 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::replay::Example;
-use super::{Batch, Case, Comparison, Difference, Gates, Generator, Oracle, Subject, Verdict};
-use crate::{Choices, reference, seeded_bytes};
-
-/// A few hundred cases.
-const BATCH_BYTES: usize = 1 << 14;
+use super::{Case, Comparison, Difference, Gates, Verdict};
+use crate::reference;
 
 /// What a run has covered and found.
 #[derive(Default)]
 pub struct Tally {
     /// Cases by [`Operation`](super::Operation).
     operations: [u64; 3],
-    refused: u64,
+    /// Cases that upstream refuses.
+    pub refused: u64,
     /// Cases that no server could be asked. They count for nothing else.
     impossible: u64,
     /// Cases that one side accepts and the other refuses.
@@ -36,34 +34,6 @@ struct Group {
     difference: Difference,
     gates: Gates,
     case: Case,
-}
-
-impl Generator {
-    /// Batches from `seed` that hold `cases` cases in all.
-    pub fn batches(&self, cases: u64, seed: u64) -> impl Iterator<Item = Batch> {
-        let (mut left, mut seeds) = (cases as usize, fastrand::Rng::with_seed(seed));
-        std::iter::from_fn(move || {
-            let mut batch = (left > 0).then(|| {
-                self.batch(&mut Choices::new(&seeded_bytes(seeds.u64(..), BATCH_BYTES)))
-            })?;
-            batch.cases.truncate(left);
-            left -= batch.cases.len();
-            Some(batch)
-        })
-    }
-}
-
-/// Compares dv with the oracle on every case.
-pub fn run(oracle: &mut Oracle, batches: impl Iterator<Item = Batch>) -> Result<Tally> {
-    let (mut subject, comparison) = (Subject::new(oracle.release())?, Comparison::new()?);
-    let mut tally = Tally::default();
-    for batch in batches {
-        for (case, reply) in batch.cases.iter().zip(oracle.ask(&batch)?) {
-            let actual = subject.judge(&batch.gates, reply.transcoded.as_ref().unwrap_or(case))?;
-            tally.compare(&comparison, &batch.gates, case, &reply.verdict.within_reach(), &actual);
-        }
-    }
-    Ok(tally)
 }
 
 impl Tally {
@@ -116,6 +86,18 @@ impl Tally {
         self.groups.is_empty()
     }
 
+    /// Panics with the report unless the two sides agreed on everything.
+    pub fn assert_clean(&self) {
+        let mut report = Vec::new();
+        self.report(10, "", &mut report).expect("the examples can be saved");
+        assert!(self.is_clean(), "{}", String::from_utf8_lossy(&report));
+    }
+
+    /// The number of cases that were compared.
+    pub fn cases(&self) -> u64 {
+        self.operations.iter().sum()
+    }
+
     /// Shows the most frequent groups whose signature holds `filter`, and saves an example of each.
     pub fn report(&self, top: usize, filter: &str, out: &mut impl Write) -> Result<()> {
         let mut groups: Vec<_> =
@@ -147,7 +129,7 @@ impl Tally {
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { operations, refused, impossible, wrong_verdicts, wrong_faults, groups } = self;
-        let ([creates, updates, statuses], cases) = (operations, operations.iter().sum::<u64>());
+        let ([creates, updates, statuses], cases) = (operations, self.cases());
         write!(f, "{wrong_verdicts} wrong verdicts and {wrong_faults} other mismatches, ")?;
         write!(f, "of {} signatures, in {cases} cases ({creates} creates, ", groups.len())?;
         write!(f, "{updates} updates, {statuses} status updates; {refused} refused; ")?;
