@@ -1,6 +1,6 @@
 //! Events, in the core group and in `events.k8s.io`, which renames some fields and asks for more.
 
-use crate::common::formats::LABEL_KEY;
+use crate::common::formats::{DNS_SUBDOMAIN, LABEL_KEY};
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
 use crate::language::{Invalid, Table};
@@ -32,6 +32,7 @@ fn any_event(
         .reported_as(Invalid)
         .holds("must be the Event's own namespace", move |it| it.bytes() == it.get(own))
         .unless(&is_modern);
+    t.field("metadata.namespace").only_if(!t.since(37)).format(DNS_SUBDOMAIN);
     t.stop_if(!is_modern);
     t.field(reporter).required();
     t.field(reporter).format(LABEL_KEY);

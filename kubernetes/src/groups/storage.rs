@@ -28,7 +28,7 @@ pub(crate) const GROUP: Group = Group {
             .status(prepare_attachment_status, attachment),
         Kind::cluster_wide(NAME, "CSIDriver", "csidrivers").prepare(prepare_driver).rules(driver),
         Kind::cluster_wide(NAME, "CSINode", "csinodes")
-            .prepare(|e| e.keep("status"))
+            .prepare(prepare_node)
             .rules(node)
             .status(prepare_node_status, node_status),
         Kind::namespaced(NAME, "CSIStorageCapacity", "csistoragecapacities")
@@ -51,18 +51,25 @@ fn class_defaults(e: &Edits<'_>) {
 
 fn storage_class(t: &Table<'_>) {
     t.metadata(SUBDOMAIN_NAMES);
-    t.field("provisioner").required().format(PROVISIONER);
+    t.field("provisioner").required().unless(t.since(38)).format(PROVISIONER);
     t.field("reclaimPolicy").one_of(["Delete", "Retain"]).unless(t.is("reclaimPolicy", ""));
     t.field("volumeBindingMode").one_of(["Immediate", "WaitForFirstConsumer"]);
-    t.fields(["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"], |f| {
-        f.immutable()
-    });
+    // From 1.38 on, only tags say these things.
+    t.when(!t.since(38), fixed_class);
     parameters(t);
     t.field("allowedTopologies[].matchLabelExpressions[]").rules(|t| {
         t.field("key").format(LABEL_KEY).unique();
         t.field("values").required().each().unique();
     });
     distinct_topologies(t);
+}
+
+fn fixed_class(t: &Table<'_>) {
+    let refusal = if t.since(36) { Invalid } else { Forbidden };
+    t.field("volumeBindingMode").immutable();
+    t.fields(["provisioner", "reclaimPolicy"], |f| f.immutable().reported_as(refusal));
+    t.field("parameters")
+        .with(|f| if t.since(36) { f.immutable() } else { f.strictly_immutable() });
 }
 
 fn parameters(t: &Table<'_>) {
@@ -120,7 +127,8 @@ fn prepare_attachment_status(e: &Edits<'_>) {
 fn attachment(t: &Table<'_>) {
     t.metadata(SUBDOMAIN_NAMES);
     t.field("spec").immutable().rules(|t| {
-        t.field("attacher").with(csi_driver_name);
+        t.field("attacher")
+            .with(|f| if checks_names(t) { csi_driver_name(f) } else { f.required() });
         t.field("nodeName").format(DNS_SUBDOMAIN);
         t.field("source").rules(attached_volume);
     });
@@ -133,10 +141,15 @@ fn attachment(t: &Table<'_>) {
     });
 }
 
+/// Until 1.36, only a create had its driver's and its volume's names checked.
+fn checks_names(t: &Table<'_>) -> bool {
+    t.is_create() || t.since(36)
+}
+
 fn attached_volume(t: &Table<'_>) {
     let both = "{persistentVolumeName,inlineVolumeSpec}";
     let words = "must have either persistentVolumeName or inlineVolumeSpec";
-    t.field("persistentVolumeName").format(DNS_SUBDOMAIN);
+    t.field("persistentVolumeName").format(DNS_SUBDOMAIN).when(checks_names(t));
     t.here().only_if(!t.has(both)).refuse(Required, words);
     t.here().only_if(t.several(both)).refuse(Forbidden, words);
     t.stop_if(t.several(both));
@@ -184,10 +197,34 @@ fn driver(t: &Table<'_>) {
     });
 }
 
+fn prepare_node(e: &Edits<'_>) {
+    e.keep("status");
+    if e.since(38) {
+        e.gated("CSIControllerGetNodeInfo", &["spec.driverRegistrations"]);
+    }
+}
+
 fn node(t: &Table<'_>) {
     t.metadata(SUBDOMAIN_NAMES);
     t.field("spec.drivers[]").rules(node_driver);
     t.when(t.is_update(), fixed_drivers);
+    t.field("spec").only_if(t.since(38)).rules(registrations);
+}
+
+fn registrations(t: &Table<'_>) {
+    let [drivers, registrations] = ["drivers", "driverRegistrations"].map(|list| t.handle(list));
+    let [driver, registration] = ["drivers[]", "driverRegistrations[]"]
+        .map(|item| (t.scope(item).bytes("name"), t.scope(item).bytes("nodeID")));
+    t.rule("a registration has the nodeID of its driver", move |spec| {
+        let mut ids = spec.new_map();
+        ids.extend(spec.items(drivers).map(|it| (it.get(driver.0), it.get(driver.1))));
+        for item in spec.items(registrations) {
+            let (name, id) = (item.get(registration.0), item.at(registration.1));
+            if id.is_set() && ids.get(name).is_some_and(|&known| known != id.bytes()) {
+                id.invalid("must be the nodeID of the driver with this name");
+            }
+        }
+    });
 }
 
 fn node_driver(t: &Table<'_>) {
@@ -249,7 +286,12 @@ fn node_status(t: &Table<'_>) {
     t.field("status.storageHealth[]").unique_by(["name"]).rules(|t| {
         t.field("name").with(csi_driver_name);
         t.field("healthConditions").max_items(16).then().each().rules(|t| {
-            t.field("status").one_of(["StorageUnreachable", "StorageDegraded"]);
+            let states =
+                ["StorageUnreachable", "StorageDegraded", "StorageHealthy", "StorageHealthUnknown"];
+            match t.since(38) {
+                true => t.field("status").required().one_of(states),
+                false => t.field("status").one_of(states.into_iter().take(2)),
+            };
             t.field("reason").required().format(CONDITION_REASON).max_bytes(256);
             t.field("message").max_bytes(1024);
             t.field("accessMode").one_of(ACCESS_MODES);
@@ -263,7 +305,10 @@ fn capacity(t: &Table<'_>) {
     let was_malformed = t.any_old("nodeTopology", "is malformed", move |it| !matcher.is_usable(it));
     t.metadata(SUBDOMAIN_NAMES);
     t.field("nodeTopology").immutable().rules(|t| labels::lenient_selector(t, &was_malformed));
-    t.field("storageClassName").immutable().format(DNS_SUBDOMAIN);
+    t.field("storageClassName").immutable();
+    t.field("storageClassName")
+        .with(|f| if t.since(38) { f.required() } else { f })
+        .format(DNS_SUBDOMAIN);
     t.field("capacity").min(0);
 }
 

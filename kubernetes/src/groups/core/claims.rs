@@ -158,10 +158,13 @@ pub(super) fn access_modes(t: &Table<'_>) {
         .reported_as(Forbidden);
 }
 
-/// An amount of storage, as the 64-bit integer that the server makes of it.
+/// An amount of storage, which the server made into a 64-bit integer until 1.38.
 #[track_caller]
 pub(super) fn not_negative<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
-    row.holds("must be from 0 to 8Ei", |amount| amount.wrapped_units() >= 0)
+    match row.scope().since(38) {
+        true => row.min(0),
+        false => row.holds("must be from 0 to 8Ei", |amount| amount.wrapped_units() >= 0),
+    }
 }
 
 fn data_source(t: &Table<'_>, tolerates_group: &Cond) {
@@ -181,17 +184,13 @@ fn data_source(t: &Table<'_>, tolerates_group: &Cond) {
 
 fn update(t: &Table<'_>) {
     let (requests, capacity) = (t.handle("spec.resources.requests"), t.handle("status.capacity"));
-    let can_recover = can_recover(t);
+
     fixed_spec(t);
     t.field("spec.volumeMode").immutable();
     t.rule("the request shrinks only while the volume has not grown to it", move |claim| {
         let storage = claim.at(requests).entry("storage");
-        if storage.nanos() >= storage.old().nanos() {
-            return;
-        }
-        if !can_recover.holds(claim) {
-            storage.forbidden("must not shrink");
-        } else if storage.nanos() <= claim.at(capacity).entry("storage").nanos() {
+        let reached = claim.at(capacity).entry("storage").nanos();
+        if storage.nanos() < storage.old().nanos() && storage.nanos() <= reached {
             storage.forbidden("must stay above status.capacity if it shrinks");
         }
     });
@@ -246,18 +245,10 @@ fn fixed_spec(t: &Table<'_>) {
     });
 }
 
-/// Whether a claim may take back a request for more storage.
-fn can_recover(t: &Table<'_>) -> Cond {
-    t.had("status.{allocatedResources,allocatedResourceStatuses}")
-        | t.enabled("RecoverVolumeExpansionFailure")
-}
-
 fn prepare_status(e: &Edits<'_>) {
     e.keep("spec");
     e.gated("VolumeAttributesClass", &["status.currentVolumeAttributesClassName"]);
     e.gated("VolumeAttributesClass", &["status.modifyVolumeStatus"]);
-    e.gated("RecoverVolumeExpansionFailure", &["status.allocatedResources"]);
-    e.gated("RecoverVolumeExpansionFailure", &["status.allocatedResourceStatuses"]);
     e.gated("CSIVolumeHealth", &["status.healthStatus"]);
 }
 
@@ -277,15 +268,16 @@ fn status(t: &Table<'_>) {
     t.field("spec.accessModes").required();
     t.field("status.capacity[]").with(not_negative);
     t.field("status.healthStatus.healthConditions[].reason").optional().format(CONDITION_REASON);
-    t.field("status").only_if(can_recover(t)).rules(|t| {
+    t.field("status").rules(|t| {
         t.fields(["allocatedResources", "allocatedResourceStatuses"], |f| {
             f.keys().format(LABEL_KEY).then().format(RESIZABLE).reported_as(NotSupported)
         });
         t.field("allocatedResourceStatuses[]").one_of(states).reported_at_list();
-        t.field("allocatedResources[]").holds("must not be negative", |it| {
-            it.nanos() >= 0 && it.wrapped_units() >= 0
-                || !LABEL_KEY.admits(it.key())
-                || !RESIZABLE.admits(it.key())
+        let is_resizable =
+            |it: &Node<'_, '_>| LABEL_KEY.admits(it.key()) && RESIZABLE.admits(it.key());
+        let wraps = !t.since(38);
+        t.field("allocatedResources[]").holds("must be from 0 to 8Ei", move |it| {
+            it.nanos() >= 0 && !(wraps && it.wrapped_units() < 0) || !is_resizable(it)
         });
     });
 }

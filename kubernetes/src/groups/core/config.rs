@@ -45,20 +45,22 @@ fn secret(t: &Table<'_>) {
 
     let (type_, annotations) = (t.text("type"), t.handle("metadata.annotations"));
     t.rule("a Secret has the keys that its type calls for", move |secret| {
+        // A key whose value is `null` is there all the same.
         let needed = |key| {
-            let entry = secret.at(data).entry(key);
-            if !entry.is_set() {
+            let (entry, is_there) =
+                (secret.at(data).entry(key), secret.lookup(data, key).is_some());
+            if !is_there {
                 entry.required("must be set for this type of Secret");
             }
-            entry
+            is_there.then_some(entry)
         };
         let not_empty = |entry: Node<'_, '_>| {
             if entry.bytes().is_empty() {
                 entry.required("must not be empty for this type of Secret");
             }
         };
-        let json_object = |entry: Node<'_, '_>| {
-            if entry.is_set() && !is_json_object(&entry) {
+        let json_object = |entry: Option<Node<'_, '_>>| {
+            if let Some(entry) = entry.filter(|entry| !is_json_object(entry)) {
                 entry.invalid("must be a JSON object");
             }
         };

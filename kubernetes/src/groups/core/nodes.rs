@@ -60,12 +60,20 @@ fn prepare(e: &Edits<'_>) {
     e.when(!e.had("spec.configSource"), |e| e.clear("spec.configSource"));
     e.gated("NodeDeclaredFeatures", &["status.declaredFeatures"]);
     e.gated("InPlacePodVerticalScalingSchedulerPreemption", &["spec.podPreemptionPolicy"]);
+    drop_handler_features(e);
 }
 
 fn prepare_status(e: &Edits<'_>) {
     e.keep("spec");
     e.when(!e.had("status.config"), |e| e.clear("status.config"));
     e.gated("KubeletInUserNamespace", &["status.nodeInfo.runningInUserNamespace"]);
+    drop_handler_features(e);
+}
+
+fn drop_handler_features(e: &Edits<'_>) {
+    if e.since(38) {
+        e.gated("CgroupNamespacesSupport", &["status.runtimeHandlers[].features.cgroupNamespaces"]);
+    }
 }
 
 fn node(t: &Table<'_>) {
@@ -74,8 +82,12 @@ fn node(t: &Table<'_>) {
     t.field("status.nodeInfo.swap.capacity").positive();
     t.field("spec").rules(|t| {
         pod_cidrs(t);
-        t.field("podCIDRs").immutable().reported_as(Forbidden).when(t.had("podCIDRs"));
-        t.field("providerID").immutable().when(t.had("providerID"));
+        t.field("podCIDRs").only_if(t.had("podCIDRs")).with(|row| match t.since(38) {
+            true => row.required().reported_as(Invalid).immutable().reported_as(Forbidden),
+            false => row.immutable().reported_as(Forbidden),
+        });
+        let refusal = if t.since(37) { Invalid } else { Forbidden };
+        t.field("providerID").immutable().reported_as(refusal).when(t.had("providerID"));
         t.field("externalID").immutable().reported_as(Forbidden);
     });
 }

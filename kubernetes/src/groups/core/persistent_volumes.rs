@@ -171,9 +171,9 @@ fn node_affinity(t: &Table<'_>) {
         [term.handle("matchExpressions[].operator"), term.handle("matchExpressions[].values")],
     );
     let is_kept = move |requirement: Node<'_, '_>| {
-        let keys = (requirement.old().get(key), requirement.get(key));
-        (keys.0 == keys.1 || RENAMED_LABELS.contains(&keys))
-            && others.iter().all(|&field| !requirement.changed(field))
+        let (old, new) = (requirement.old().get(key), requirement.get(key));
+        let successor = RENAMED_LABELS.iter().find(|it| it.0 == old).map_or("", |it| it.1);
+        [old, successor].contains(&new) && others.iter().all(|&field| !requirement.changed(field))
     };
     let required = t.scope("nodeAffinity").handle("required");
     t.field("nodeAffinity").only_if(is_fixed & t.changed("nodeAffinity")).rule(

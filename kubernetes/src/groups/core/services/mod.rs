@@ -179,7 +179,7 @@ fn service(t: &Table<'_>) {
 
 fn spec(t: &Table<'_>, now: &Traits) {
     let distributions = ["PreferClose", "PreferSameZone", "PreferSameNode"];
-    let known = if t.enabled("PreferSameTrafficDistribution") { 3 } else { 1 };
+    let known = if t.since(35) || t.enabled("PreferSameTrafficDistribution") { 3 } else { 1 };
     t.field("type").one_of(TYPES_WITH_ADDRESSES.into_iter().chain(["ExternalName"]));
     t.labels("selector");
     t.field("ports")
@@ -349,8 +349,10 @@ fn warnings(t: &Table<'_>) {
         t.field("loadBalancerSourceRanges[]").standard_cidr();
         t.field("externalIPs")
             .forbidden()
+            .when(t.since(36))
             .because("is deprecated; use a LoadBalancer or a Gateway");
         t.field("trafficDistribution")
-            .holds("is deprecated; PreferSameZone means the same", |it| it.text() != "PreferClose");
+            .holds("is deprecated; PreferSameZone means the same", |it| it.text() != "PreferClose")
+            .when(t.since(35));
     });
 }

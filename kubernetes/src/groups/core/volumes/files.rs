@@ -1,5 +1,6 @@
 //! The volumes whose files the kubelet writes: from Secrets, ConfigMaps, the Pod, and projections.
 
+use super::Leniencies;
 use super::sources::{DESCENDING_PATH, not_empty};
 use crate::common::formats::{DNS_SUBDOMAIN, PREFIXED_LABEL_KEY};
 use crate::common::labels;
@@ -8,6 +9,8 @@ use crate::common::signers::{is_kubernetes_signer, signer_name};
 use crate::language::{Cond, Forbidden, Format, Invalid, Required, Row, Table};
 
 const HOUR: i64 = 60 * 60;
+
+pub(super) const POST_QUANTUM_KEYS: [&str; 3] = ["MLDSA44", "MLDSA65", "MLDSA87"];
 
 pub(super) const PROJECTIONS: [&str; 6] = [
     "secret",
@@ -99,7 +102,7 @@ fn downward_file(t: &Table<'_>) {
     );
 }
 
-pub(super) fn projected(t: &Table<'_>, tolerates_token_paths: &Cond) {
+pub(super) fn projected(t: &Table<'_>, tolerates: &Leniencies) {
     file_defaults(t);
     t.field("sources[]").rules(|t| {
         let all =
@@ -107,9 +110,9 @@ pub(super) fn projected(t: &Table<'_>, tolerates_token_paths: &Cond) {
         t.here().only_if(t.several(all)).refuse(Forbidden, "must have only one type of source");
         t.fields(["secret", "configMap"], |f| f.rules(named_keys));
         t.field("downwardAPI.items[]").rules(downward_file);
-        t.field("serviceAccountToken").rules(|t| token(t, tolerates_token_paths));
+        t.field("serviceAccountToken").rules(|t| token(t, &tolerates.token_paths));
         t.field("clusterTrustBundle").rules(trust_bundle);
-        t.field("podCertificate").rules(pod_certificate);
+        t.field("podCertificate").rules(|t| pod_certificate(t, &tolerates.post_quantum_keys));
     });
 
     // A token's path is not compared, and a bundle's is even if it is empty.
@@ -145,12 +148,14 @@ fn trust_bundle(t: &Table<'_>) {
     t.field("labelSelector").only_if(t.has("signerName")).rules(labels::selector);
 }
 
-fn pod_certificate(t: &Table<'_>) {
+fn pod_certificate(t: &Table<'_>, has_post_quantum_keys: &Cond) {
     let is_built_in =
         t.any("signerName", "is in kubernetes.io", |it| is_kubernetes_signer(it.text()));
     let key_types = ["RSA3072", "RSA4096", "ECDSAP256", "ECDSAP384", "ECDSAP521", "ED25519"];
     t.field("signerName").with(signer_name);
-    t.field("keyType").one_of(key_types);
+    t.field("keyType")
+        .one_of(key_types)
+        .unless(has_post_quantum_keys & t.is_one_of("keyType", POST_QUANTUM_KEYS));
     t.field("maxExpirationSeconds")
         .range(HOUR, 91 * 24 * HOUR)
         .then()

@@ -109,14 +109,9 @@ fn drop_image_volumes(e: &Edits<'_>) {
 ///
 /// A volume with a fault here counts as undefined, for a mount and for a later one of its name.
 pub(crate) fn volumes(t: &Table<'_>, pod_name: Option<Handle<Text>>) {
-    let (tokens, images) = ("volumes[].projected.sources[].serviceAccountToken", "volumes[].image");
-    let (path, reference) = (t.scope(tokens).text("path"), t.scope(images).text("reference"));
-    let had_stray_token =
-        t.any_old(tokens, "has a stray path", move |it| !files::FILE_PATH.admits(it.get(path)));
-    let had_blank_image = t.any_old(images, "has no reference", move |it| !it.has(reference));
-    t.field("volumes[]").rules(|t| volume(t, pod_name, &had_stray_token, &had_blank_image));
+    let (leniencies, name) = (Leniencies::new(t, pod_name.is_some()), t.text("volumes[].name"));
+    t.field("volumes[]").rules(|t| volume(t, pod_name, &leniencies));
 
-    let name = t.text("volumes[].name");
     t.field("volumes").optional().rule("no two volumes have the same name", move |volumes| {
         let mut defined = volumes.new_set();
         for volume in volumes.each().filter(|_| volumes.count() > 1) {
@@ -129,12 +124,40 @@ pub(crate) fn volumes(t: &Table<'_>, pod_name: Option<Handle<Text>>) {
     });
 }
 
-fn volume(
-    t: &Table<'_>,
-    pod_name: Option<Handle<Text>>,
-    tolerates_token_paths: &Cond,
-    tolerates_blank_image: &Cond,
-) {
+/// What the old volumes excuse in the new ones.
+struct Leniencies {
+    token_paths: Cond,
+    blank_images: Cond,
+    post_quantum_keys: Cond,
+}
+
+impl Leniencies {
+    fn new(spec: &Table<'_>, is_pod: bool) -> Self {
+        let (tokens, images) =
+            ("volumes[].projected.sources[].serviceAccountToken", "volumes[].image");
+        let (path, reference) =
+            (spec.scope(tokens).text("path"), spec.scope(images).text("reference"));
+        let is_stray = move |token: &Node<'_, '_>| !files::FILE_PATH.admits(token.get(path));
+        let key_types = "volumes[].projected.sources[].podCertificate.keyType";
+        let is_post_quantum = |it: &Node<'_, '_>| files::POST_QUANTUM_KEYS.contains(&it.text());
+        Self {
+            token_paths: spec.any_old(tokens, "has a stray path", is_stray),
+            blank_images: match spec.since(37) {
+                true => spec.any_old(images, "has no reference", move |it| !it.has(reference)),
+                false => (!is_pod).into(),
+            },
+            post_quantum_keys: match spec.since(38) {
+                true => {
+                    spec.any_old(key_types, "is ML-DSA", is_post_quantum)
+                        | spec.enabled("PodCertificateMLDSA")
+                }
+                false => false.into(),
+            },
+        }
+    }
+}
+
+fn volume(t: &Table<'_>, pod_name: Option<Handle<Text>>, tolerates: &Leniencies) {
     let name = t.text("name");
     t.field("name").required().format(DNS_LABEL);
     t.field("iscsi").with(|row| sources::short_session_name(row, Some(name))).reported_at("name");
@@ -165,7 +188,7 @@ fn volume(
     one.of("portworxVolume").field("volumeID").required();
     one.of("azureDisk").rules(sources::azure_disk);
     one.of("storageos").rules(sources::storageos);
-    one.of("projected").rules(|t| files::projected(t, tolerates_token_paths));
+    one.of("projected").rules(|t| files::projected(t, tolerates));
     one.of("scaleIO").rules(sources::scale_io);
     one.of("csi").rules(csi);
     one.of("ephemeral")
@@ -177,7 +200,7 @@ fn volume(
         })
         .reported_at("name");
     one.of("image").rules(|t| {
-        t.field("reference").required().unless(tolerates_blank_image);
+        t.field("reference").required().unless(&tolerates.blank_images);
         t.field("pullPolicy").required().one_of(["Always", "IfNotPresent", "Never"]);
     });
 }

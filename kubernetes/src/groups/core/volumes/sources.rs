@@ -83,7 +83,10 @@ impl<'t, 'b> Sources<'t, 'b> {
 /// The name of a CSI driver.
 #[track_caller]
 pub(crate) fn csi_driver_name<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
-    row.required().max_bytes(63).format(DRIVER_NAME)
+    match row.scope().since(35) {
+        true => row.required().format(DRIVER_NAME).max_bytes(63),
+        false => row.format(DRIVER_NAME).required().max_bytes(63),
+    }
 }
 
 pub(crate) fn host_path(t: &Table<'_>) {
