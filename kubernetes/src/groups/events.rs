@@ -3,7 +3,7 @@
 use crate::common::formats::{DNS_SUBDOMAIN, LABEL_KEY};
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
-use crate::language::{Invalid, Table};
+use crate::language::{Cond, Invalid, Table};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[
@@ -14,8 +14,15 @@ pub(crate) const GROUP: Group = Group {
     defaults: &[],
 };
 
-const FORMER_FIELDS: [&str; 3] =
-    ["deprecatedFirstTimestamp", "deprecatedLastTimestamp", "deprecatedCount"];
+const FORMER_TIMES: [&str; 2] = ["deprecatedFirstTimestamp", "deprecatedLastTimestamp"];
+
+/// The first instant of the year 1 is how protobuf says "no time", but is a time in JSON. Only in
+/// JSON does the object itself say its kind.
+#[track_caller]
+fn has_time(t: &Table<'_>, path: &'static str) -> Cond {
+    let (time, kind) = (t.handle(path), t.handle("kind"));
+    t.test("the time is set", move |it| it.has(time) || it.has(kind) && !it.get(time).is_nil())
+}
 
 /// The arguments name the fields that the two groups call differently.
 fn any_event(
@@ -24,12 +31,13 @@ fn any_event(
     reporter: &'static str,
     note: &'static str,
 ) {
-    let (own, is_modern) = (t.bytes("metadata.namespace"), t.has("eventTime"));
+    let (own, is_modern) = (t.bytes("metadata.namespace"), has_time(t, "eventTime"));
     let is_in = |namespace| t.is("metadata.namespace", namespace);
     t.field(subject_namespace)
         .required()
         .unless(is_in("default") | &is_modern & is_in("kube-system"))
         .reported_as(Invalid)
+        .because("must be set, unless the Event is in the namespace default")
         .holds("must be the Event's own namespace", move |it| it.bytes() == it.get(own))
         .unless(&is_modern);
     t.field("metadata.namespace").only_if(!t.since(37)).format(DNS_SUBDOMAIN);
@@ -44,15 +52,21 @@ fn any_event(
 
 fn event(t: &Table<'_>) {
     t.group(|t| any_event(t, "regarding.namespace", "reportingController", "note"));
-    t.field("series").only_if(!t.unchanged("series")).rules(|t| {
-        t.field("count").min(2);
-        t.field("lastObservedTime").required();
+    t.when(!t.unchanged("series"), |t| {
+        t.field("series.count").min(2);
+        t.field("series.lastObservedTime")
+            .required()
+            .unless(has_time(t, "series.lastObservedTime"))
+            .because("must be set");
     });
     if t.is_create() {
         t.metadata(SUBDOMAIN_NAMES);
-        t.field("eventTime").required();
+        t.field("eventTime").required().unless(has_time(t, "eventTime")).because("must be set");
         t.field("type").one_of(["Normal", "Warning"]).reported_as(Invalid);
-        t.fields(FORMER_FIELDS, |f| f.forbidden().reported_as(Invalid));
+        for time in FORMER_TIMES {
+            t.field(time).only_if(has_time(t, time)).refuse(Invalid, "must not be set");
+        }
+        t.field("deprecatedCount").forbidden().reported_as(Invalid);
         t.field("deprecatedSource")
             .only_if(t.has("deprecatedSource.{component,host}"))
             .refuse(Invalid, "must not be set");
@@ -62,6 +76,8 @@ fn event(t: &Table<'_>) {
         t.fields(["regarding", "related", "reportingController", "reportingInstance"], |f| {
             f.immutable()
         });
-        t.fields(FORMER_FIELDS.into_iter().chain(["deprecatedSource"]), |f| f.immutable());
+        t.fields(FORMER_TIMES.into_iter().chain(["deprecatedCount", "deprecatedSource"]), |f| {
+            f.immutable()
+        });
     }
 }

@@ -5,12 +5,12 @@
 
 use dv_engine::ViolationKind;
 
-use super::loose_json::{Json, decode};
 use super::{
     API_VERSION, CONTAINER_RESOURCE_NAME, MAX_PERIOD_SECONDS, MAX_WINDOW_SECONDS, POLICY_TYPES,
     SELECT_POLICIES, SOURCES,
 };
 use crate::common::formats::{DNS_LABEL, PATH_SEGMENT};
+use crate::common::loose_json::{Json, decode};
 use crate::language::{
     Edits, Forbidden, Format, Invalid, Node, NotSupported, Required, Table, Value,
 };

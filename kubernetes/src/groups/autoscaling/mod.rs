@@ -1,7 +1,6 @@
 //! HorizontalPodAutoscalers.
 
 mod annotations;
-mod loose_json;
 
 use super::core::resource_names::CONTAINER_RESOURCE_NAME;
 use crate::common::formats::{DNS_LABEL, PATH_SEGMENT};

@@ -111,16 +111,10 @@ fn merge_string_data(e: &Edits<'_>) {
     let (data, string_data) = (e.handle("data"), e.handle("stringData"));
     e.when(e.has("stringData"), |e| {
         e.edit(move |secret| {
-            let entries = secret.get(string_data).entries().iter();
-            secret.put(
-                data,
-                entries.map(|it| {
-                    (
-                        it.key.as_str().unwrap_or_default(),
-                        Value::Bytes(it.value.as_str().unwrap_or_default()),
-                    )
-                }),
-            );
+            // A value of `null` becomes an empty one, since `put` would take its key away.
+            let given = **secret;
+            let entries = given.items(data).chain(given.items(string_data));
+            secret.put(data, entries.map(|it| (it.key().as_bytes(), Value::Bytes(it.bytes()))));
         });
         e.clear("stringData");
     });
