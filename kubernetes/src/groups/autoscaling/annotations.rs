@@ -12,7 +12,7 @@ use super::{
 use crate::common::formats::{DNS_LABEL, PATH_SEGMENT};
 use crate::common::loose_json::{Json, decode};
 use crate::language::{
-    Edits, Forbidden, Format, Invalid, Node, NotSupported, Required, Table, Value,
+    Cond, Edits, Forbidden, Format, Invalid, Node, NotSupported, Required, Table, Value,
 };
 
 const METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
@@ -40,6 +40,14 @@ pub(super) fn drop_unread(e: &Edits<'_>) {
             }
         });
     });
+}
+
+/// An update changes the part of the spec that the annotations hold.
+pub(super) fn change_spec(e: &Edits<'_>) -> Cond {
+    let annotations = e.handle("metadata.annotations");
+    e.test("the metrics or the behavior change", move |it| {
+        [METRICS, BEHAVIOR].iter().any(|key| it.at(annotations).entry(key).is_changed())
+    })
 }
 
 /// The faults of one annotation, which count only if all of it can be decoded.

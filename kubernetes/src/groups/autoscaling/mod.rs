@@ -74,7 +74,9 @@ fn behavior_defaults(e: &Edits<'_>) {
 fn prepare(e: &Edits<'_>) {
     e.keep("status");
     e.gated("HPAConfigurableTolerance", &["spec.behavior.{scaleUp,scaleDown}.tolerance"]);
-    e.when(e.enabled("HPAGeneration"), |e| e.generation(e.changed("spec")));
+    e.when(e.enabled("HPAGeneration"), |e| {
+        e.generation(e.changed("spec") | annotations::change_spec(e))
+    });
 }
 
 fn autoscaler(t: &Table<'_>) {

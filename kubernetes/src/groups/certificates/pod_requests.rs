@@ -102,7 +102,7 @@ fn proven_key(t: &Table<'_>) {
 
 pub(super) fn status(t: &Table<'_>) {
     t.finalizer_names();
-    t.stop_if(!t.clean("metadata"));
+    t.stop_if(!t.clean("metadata.{finalizers,generation,uid,deletionGracePeriodSeconds}"));
     t.field("status").rules(conditions);
     t.stop_if(!t.clean("status"));
 

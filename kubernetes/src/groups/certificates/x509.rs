@@ -70,7 +70,7 @@ impl Key {
     }
 
     fn of(info: &KeyInfo) -> Option<Self> {
-        let (bytes, parameters) = (info.subject_public_key.raw_bytes(), &info.algorithm.parameters);
+        let (bytes, parameters) = (info.subject_public_key.as_bytes()?, &info.algorithm.parameters);
         let type_ = match info.algorithm.oid {
             rfc8410::ID_ED_25519 => {
                 (bytes.len() == 32 && parameters.is_none()).then_some(KeyType::Ed25519)?
@@ -156,7 +156,7 @@ pub(super) struct Request {
 
 impl Request {
     pub(super) fn parse(der: &[u8]) -> Option<Self> {
-        let parsed = CertReq::from_der(der).ok()?;
+        let parsed = CertReq::from_der(der).ok().filter(|it| !it.signature.has_unused_bits())?;
         for attribute in parsed.info.attributes.iter().filter(|it| it.oid == EXTENSION_REQUEST) {
             if let Some(extensions) = attribute.values.get(0) {
                 alternative_names(&extensions.decode_as::<Vec<Extension>>().ok()?)?;

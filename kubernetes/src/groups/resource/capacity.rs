@@ -103,7 +103,9 @@ fn valid_range(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
             let faulty = given().filter(|&it| !is_fine(range.get(it)));
             faulty.map(|it| range.at(it).invalid(detail)).count() == 0
         };
-        let is_fractional = has_fractions && given().any(|it| range.get(it) % UNIT != 0);
+        // An amount that is too large to be read exactly is whole.
+        let is_fraction = |nanos: i128| nanos % UNIT != 0 && nanos.abs() != i128::MAX;
+        let is_fractional = has_fractions && given().any(|it| is_fraction(range.get(it)));
         let is_milli = |nanos| nanos % MILLI == 0 && i64::try_from(nanos / MILLI).is_ok();
         if is_fractional && !all_are("must be a 64-bit number of thousandths", is_milli) {
             return;
