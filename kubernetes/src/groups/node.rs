@@ -49,5 +49,5 @@ fn fills_pages(amount: &Node<'_, '_>) -> bool {
     let size = amount.cx.reader.scan(&Shape::Quantity, Input::Json(json.as_bytes()));
     let size = size.map_or(0, |size| amount.holding(size).nanos());
     let bytes = amount.nanos().unsigned_abs().div_ceil(UNIT as u128);
-    size > 0 && size % UNIT == 0 && bytes % (size / UNIT) as u128 == 0
+    size > 0 && size % UNIT == 0 && bytes.is_multiple_of((size / UNIT) as u128)
 }

@@ -8,7 +8,7 @@ use self::x509::{Certificate, Signature, blocks, is_plain_certificate};
 use crate::common::meta::{ANY_NAMES, SUBDOMAIN_NAMES};
 use crate::common::signers::signer_name;
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, Node, Table};
+use crate::language::{Node, Table};
 
 const CERTIFICATES: &str = "certificates.k8s.io";
 

@@ -1,4 +1,6 @@
-//! PodCertificateRequests. The server also compares `notBefore` with its clock, which dv cannot know.
+//! PodCertificateRequests.
+//!
+//! The server also compares `notBefore` with its clock, which dv cannot know.
 
 use x509_cert::ext::pkix::name::GeneralName;
 

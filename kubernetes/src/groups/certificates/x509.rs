@@ -1,7 +1,6 @@
 //! Certificates, certificate requests and public keys, as far as the server looks into them.
 
 use dv_engine::Instant;
-use ring::signature::{self as ring_signature, UnparsedPublicKey, VerificationAlgorithm};
 use x509_cert::certificate::{CertificateInner, Raw};
 use x509_cert::der::asn1::{AnyRef, IntRef, ObjectIdentifier as Oid};
 use x509_cert::der::oid::db::{rfc5280, rfc5912, rfc8410};
@@ -104,7 +103,7 @@ impl Key {
     fn verify(&self, algorithm: Oid, message: &[u8], signature: &[u8]) -> Signature {
         use KeyType::{Ecdsa, Ed25519, MlDsa, Rsa};
         use rfc5912::*;
-        use ring_signature::*;
+        use ring::signature::*;
         let verifier: &dyn VerificationAlgorithm = match (self.type_, algorithm) {
             (Rsa(bits), _) if signature.len() != bits.div_ceil(8) => return self::Signature::Bad,
             (Ed25519, rfc8410::ID_ED_25519) => &ED25519,

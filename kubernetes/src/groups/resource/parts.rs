@@ -3,7 +3,7 @@
 use dv_engine::Input;
 use dv_engine::schema::Shape;
 
-use crate::common::formats::{C_IDENTIFIER, DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE};
+use crate::common::formats::{C_IDENTIFIER, DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE};
 use crate::groups::core::volumes::sources::{DRIVER_NAME, not_empty};
 use crate::language::{Cond, Format, Invalid, Node, Required, Row, Scope, Table, TooLong, Value};
 

@@ -1,4 +1,4 @@
-//! ResourceSlices: where their devices are, how many there may be, and the counters that they share.
+//! ResourceSlices: where their devices are, how many there may be, and their shared counters.
 
 use super::devices::{self, counters, in_devices, in_each_device};
 use super::parts::{driver_name, is_fully_qualified, pool_name, skipped_operations};
