@@ -20,13 +20,13 @@ use rayon::prelude::*;
 pub use self::snapshot::SnapshotOptions;
 use crate::check::{self, Catalog, Checker};
 use crate::error::Error;
-use crate::finding::{Check, Flagged};
+use crate::finding::{Breach, Check, Flagged};
 use crate::summary::{Causes, Summary};
 
 const OBJECTS_PER_WAVE: usize = 8192;
 const TASKS_PER_WORKER: usize = 32;
-/// The workers pause for the sink once they have made this many findings.
-const FINDINGS_HELD: usize = 32 << 10;
+/// The workers pause for the sink once their findings take about this much memory.
+const FINDINGS_BYTES: usize = 16 << 20;
 
 /// The rules to audit against, and how.
 pub struct Audit<'a> {
@@ -103,6 +103,19 @@ impl Task {
     }
 }
 
+/// About how much memory an object's findings take.
+fn weight(flagged: &Flagged) -> usize {
+    const BYTES_PER_FINDING: usize = 512;
+    let text = |breach: &Breach| {
+        breach.field.len() + breach.detail.len() + breach.value.as_ref().map_or(0, String::len)
+    };
+    flagged
+        .findings
+        .iter()
+        .map(|finding| BYTES_PER_FINDING + finding.breach().map_or(0, text))
+        .sum()
+}
+
 /// An audit under way, on rayon's current pool.
 struct Run<'a> {
     /// One for each thread of the pool, so no lock is ever waited for.
@@ -131,17 +144,14 @@ impl<'a> Run<'a> {
             starts.map(|at| Task::new(at..count.min(at + per_task))).collect();
         while !tasks.is_empty() {
             let held = AtomicUsize::new(0);
-            let has_room = || held.load(Ordering::Relaxed) < FINDINGS_HELD;
+            let has_room = || held.load(Ordering::Relaxed) < FINDINGS_BYTES;
             let work = |task: &mut Task| {
                 let checker =
                     &checkers[rayon::current_thread_index().unwrap_or(0) % checkers.len()];
                 let mut checker = checker.lock().unwrap_or_else(PoisonError::into_inner);
                 for at in &mut task.todo {
                     let Some(found) = check(&mut checker, at).transpose() else { continue };
-                    held.fetch_add(
-                        found.as_ref().map_or(0, |it| it.findings.len()),
-                        Ordering::Relaxed,
-                    );
+                    held.fetch_add(found.as_ref().map_or(0, |it| weight(it)), Ordering::Relaxed);
                     task.found.push(found);
                     if !has_room() {
                         break;

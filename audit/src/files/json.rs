@@ -58,7 +58,9 @@ pub(super) fn split(
             let next = splitter.peek()?;
             scan.bytes.append(&mut splitter.gap);
             let has_next_line = next == Some(b'{') && scan.is_next_line(&[]);
-            if !has_next_line || yaml::convert(&scan.bytes, line).is_ok() {
+            // What follows a YAML comment could be taken for a next line.
+            let has_comment = scan.bytes.contains(&b'#');
+            if !has_next_line || has_comment || yaml::convert(&scan.bytes, line).is_ok() {
                 return Ok(Some(Rest::after(&gap, line, &scan.bytes)));
             }
         }

@@ -230,10 +230,10 @@ pub(crate) fn read(
     Ok(Reading { untyped, ..Reading::default() }.read(paths, visit)?.failures)
 }
 
-/// The objects that a file with this content holds, for comparison with kubectl's reader, or the
-/// first reason for which kubectl would refuse the file.
+/// For comparison with kubectl's reader: the objects in a file with this content, and whether some
+/// of it is left unchecked; or else the first reason for which kubectl would refuse the file.
 #[doc(hidden)]
-pub fn objects_in(content: &[u8]) -> Result<Vec<serde_json::Value>, String> {
+pub fn objects_in(content: &[u8]) -> Result<(Vec<serde_json::Value>, bool), String> {
     let (reading, mut events) = (Reading::default(), Vec::new());
     let parse = &mut |piece: Piece| {
         piece.parse(&reading, &mut events);
@@ -241,8 +241,12 @@ pub fn objects_in(content: &[u8]) -> Result<Vec<serde_json::Value>, String> {
     };
     split::stream(Path::new("-"), Origin::Named, Box::new(content), &reading, parse)
         .map_err(|error| error.to_string())?;
+    let mut is_partial = false;
     let object = |document: Document| match document.fault {
-        Some(Finding { consequence, .. }) if !consequence.blocks() => None,
+        Some(Finding { consequence, .. }) if !consequence.blocks() => {
+            is_partial = true;
+            None
+        }
         Some(fault) => Some(Err(fault.problem.to_string())),
         None if document.kind.is_empty() => Some(Err("it names no kind".into())),
         None => Some(serde_json::from_slice(&document.bytes).map_err(|e| e.to_string()).map(
@@ -257,5 +261,6 @@ pub fn objects_in(content: &[u8]) -> Result<Vec<serde_json::Value>, String> {
         Event::Document(document) => Some(document),
         _ => None,
     });
-    documents.filter_map(object).collect()
+    let objects = documents.filter_map(object).collect::<Result<_, _>>()?;
+    Ok((objects, is_partial))
 }

@@ -213,7 +213,7 @@ impl Validation {
                 _ => ViolationKind::Invalid,
             };
             let lead = if self.message.is_empty() { "failed rule: " } else { "" };
-            let fixed = format!("{lead}{}", self.name());
+            let fixed = format!("{lead}{}", super::abridged(self.name()));
             let fault = match computed {
                 _ if kind == ViolationKind::Duplicate => Fault::new(kind, ""),
                 Some(computed) => Fault::new(kind, computed).redacted(fixed),

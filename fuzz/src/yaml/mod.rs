@@ -28,12 +28,18 @@ pub(crate) fn target() -> Result<Target> {
             let answer: Value = serde_json::from_str(&answers.next().context("no answer")??)?;
             let expected =
                 answer.get("objects").cloned().ok_or_else(|| answer["refusal"].to_string());
-            let actual = dv_audit::objects_in(text.as_bytes()).map(Value::from);
+            let read = dv_audit::objects_in(text.as_bytes());
+            let is_partial = matches!(read, Ok((_, true)));
+            let actual = read.map(|(objects, _)| Value::from(objects));
             tally.count(expected.is_err());
-            let is_known = |refusal: &String| STRICTER.iter().any(|known| refusal.ends_with(known));
-            if actual.as_ref().ok() != expected.as_ref().ok()
-                && !actual.as_ref().is_err_and(is_known)
-            {
+            let agrees = match (&expected, &actual) {
+                (Ok(expected), Ok(actual)) => expected == actual,
+                (Ok(_), Err(refusal)) => STRICTER.iter().any(|known| refusal.ends_with(known)),
+                // dv reads arrays, and does not look for faults in text that it leaves unchecked.
+                (Err(refusal), Ok(_)) => is_partial || refusal.contains("cannot unmarshal array"),
+                (Err(_), Err(_)) => true,
+            };
+            if !agrees {
                 let [expected, actual] = [expected, actual].map(|read| match read {
                     Ok(objects) => Answer::Unchecked(objects.to_string()),
                     Err(refusal) => Answer::Undecodable(refusal),

@@ -34,10 +34,7 @@ pub(super) fn disguise(text: &str) -> Cow<'_, str> {
     let (mut last_stop, mut word_end, mut at) = (0, 0, 0);
     while at < bytes.len() {
         match bytes[at..] {
-            // After these it is no part of a plain scalar.
-            [b':', b',' | b']' | b'}', ..]
-                if at > 0 && !b" \t\r\n\"',[]{}".contains(&bytes[at - 1]) =>
-            {
+            [b':', b',' | b']' | b'}', ..] if ends_in_plain_scalar(&bytes[..at]) => {
                 swap(at, ':', COLON)
             }
             [b'\\', b'\\', ..] => at += 1,
@@ -60,6 +57,14 @@ pub(super) fn disguise(text: &str) -> Cow<'_, str> {
         at += 1;
     }
     if copied == 0 { text.into() } else { (disguised + &text[copied..]).into() }
+}
+
+fn ends_in_plain_scalar(text: &[u8]) -> bool {
+    match text.trim_ascii_end() {
+        [.., b':'] => text.ends_with(b":"),
+        [.., last] => !b"\"',[]{}".contains(last),
+        [] => false,
+    }
 }
 
 /// The scalar as go-yaml reads it, or why it does not.

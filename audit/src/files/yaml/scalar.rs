@@ -68,7 +68,8 @@ pub(in crate::files) fn write_float(json: &mut Vec<u8>, value: f64) {
     // Writing to a `Vec` cannot fail.
     let _ = match value == 0.0 || (1e-6..1e21).contains(&value.abs()) {
         true => write!(json, "{value}"),
-        false => write!(json, "{value:e}"),
+        false if value.abs() < 1.0 => write!(json, "{value:e}"),
+        false => json.write_all(format!("{value:e}").replace('e', "e+").as_bytes()),
     };
 }
 

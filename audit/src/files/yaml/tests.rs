@@ -12,8 +12,9 @@ fn reads_as_kubectl_does() {
     let mut differences = Vec::new();
     for case in std::fs::read_to_string(path).unwrap().lines() {
         let case: Value = serde_json::from_str(case).unwrap();
-        let ours =
-            crate::objects_in(case["text"].as_str().unwrap().as_bytes()).map(Value::from).ok();
+        let ours = crate::objects_in(case["text"].as_str().unwrap().as_bytes())
+            .map(|(objects, _)| Value::from(objects))
+            .ok();
         if ours.as_ref() != case.get("objects") {
             differences.push(format!("{case}: {ours:?}"));
         }
