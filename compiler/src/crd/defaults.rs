@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use dv_engine::schema::{Dialect, Schema, Shape};
 use dv_engine::{
-    BadValue, BlockId, Fault, Flow, Input, Operation, PathStep, Program, Scratch, Segment, Step,
-    Value, Violation, step,
+    BadValue, BlockId, Fault, Flow, Input, Operation, PathStep, Program, Segment, Step, Value,
+    Violation, step,
 };
 
 use super::keywords::{self, Mode};
 use super::lowering::Lowering;
 use super::prepare::{Keep, META, Preparation};
-use super::schema::{Additional, Literal, Node, UNDESCRIBED, text};
+use super::schema::{Additional, Literal, Node, Type, UNDESCRIBED, text};
 use super::{CrdError, object_meta, validations};
 
 /// Where in a definition a schema stands.
@@ -34,6 +34,8 @@ pub enum Standing<'r> {
 pub struct DefaultFindings {
     /// Pruning would take something out of it.
     pub has_unknown_fields: bool,
+    /// Decoding would change it, by pruning it or by tidying the metadata in it.
+    pub is_altered: bool,
     /// It would make the metadata that it is part of invalid. Nothing else has been checked then.
     pub spoils_metadata: bool,
     /// The rules of its schema that it breaks. Their paths start at the default.
@@ -55,23 +57,27 @@ pub fn check_default(schema: &str, standing: Standing<'_>) -> Result<DefaultFind
     let Some(default) = default.as_ref().map(Literal::json) else {
         return Ok(DefaultFindings::default());
     };
-    if let Standing::InMetadata(steps) = standing {
-        let resource = Arc::new(Node { is_resource: true, ..Node::default() });
-        if !check(&resource, None, &within_resource(steps, default))?.violations.is_empty() {
-            return Ok(DefaultFindings { spoils_metadata: true, ..DefaultFindings::default() });
-        }
-    }
     let typed = schema.contains("x-kubernetes-validations").then(|| read(false)).transpose()?;
-    let mut findings = check(&node, typed.as_ref().map(|(node, _)| node), default)?;
-    findings.has_unknown_fields &= !matches!(standing, Standing::InMetadata(_));
-    Ok(findings)
+    let findings = check(&node, typed.as_ref().map(|(node, _)| node), default)?;
+    let Standing::InMetadata(steps) = standing else { return Ok(findings) };
+    let resource = Arc::new(Node { is_resource: true, ..Node::default() });
+    let DefaultFindings { is_altered, violations, .. } =
+        check(&resource, None, &within_resource(steps, default))?;
+    Ok(match violations.is_empty() {
+        true => DefaultFindings { has_unknown_fields: false, is_altered, ..findings },
+        false => DefaultFindings { spoils_metadata: true, is_altered, ..Default::default() },
+    })
 }
 
 /// Takes out the defaults below. For the keywords, the server also forgets int-or-string here.
 fn simplify(node: &mut Node, for_keywords: bool) {
     node.default = None;
     node.properties.defaulted.clear();
-    node.int_or_string &= !for_keywords;
+    match for_keywords {
+        true => node.int_or_string = false,
+        false if node.int_or_string => node.ty = Type::Unspecified,
+        false => {}
+    }
     let values = match &mut node.additional_properties {
         Some(Additional::Schema(values)) => Some(values),
         _ => None,
@@ -128,12 +134,15 @@ fn check(
         Schema::new(Vec::new(), Dialect::Kubernetes),
     );
     let program = Program::new(schema, Shape::Any, graph, entry, Operation::Create);
-    let mut scratch = Scratch::default();
+    let arena = bumpalo::Bump::new();
     let verdict = program
-        .validate(&mut scratch, Input::Json(json.as_bytes()), None)
+        .validate_in(&arena, Input::Json(json.as_bytes()), None)
         .map_err(|error| CrdError(error.to_string()))?;
+    let (reader, value) = (program.reader(&arena), verdict.object.view().value());
+    let is_tidied = |name: &[u8], value| object_meta::coerce(reader, name, value).is_some();
     Ok(DefaultFindings {
-        has_unknown_fields: has_unknown_fields(node, verdict.object.view().value(), Keep::Nowhere),
+        has_unknown_fields: loses_field(node, value, Keep::Nowhere, &|_, _| false),
+        is_altered: loses_field(node, value, Keep::Nowhere, &is_tidied),
         spoils_metadata: false,
         is_unchecked: !verdict.unchecked.is_empty(),
         violations: verdict.violations,
@@ -161,18 +170,24 @@ fn is_malformed(_: &str) -> bool {
     false
 }
 
-fn has_unknown_fields(node: &Node, value: Value<'_>, keep: Keep) -> bool {
+/// Whether pruning takes a field out of a value. `in_meta` decides for the members that it spares.
+fn loses_field<'a>(
+    node: &Node,
+    value: Value<'a>,
+    keep: Keep,
+    in_meta: &dyn Fn(&[u8], Value<'a>) -> bool,
+) -> bool {
     let keep = keep.at(node);
     let item_node = || node.items.as_deref().unwrap_or(&UNDESCRIBED);
-    value.items().iter().any(|&item| has_unknown_fields(item_node(), item, keep))
+    value.items().iter().any(|&item| loses_field(item_node(), item, keep, in_meta))
         || value.entries().iter().any(|entry| {
             let name = text(entry.key);
             let is_meta = node.is_resource && META.iter().any(|meta| meta.as_bytes() == name);
             let unlisted = || node.additional_properties.as_ref().map(|_| &**UNDESCRIBED);
-            !is_meta
-                && match node.member(name).or_else(unlisted) {
-                    Some(member) => has_unknown_fields(member, entry.value, keep.below()),
-                    None => keep == Keep::Nowhere,
-                }
+            match node.member(name).or_else(unlisted) {
+                _ if is_meta => in_meta(name, entry.value),
+                Some(member) => loses_field(member, entry.value, keep.below(), in_meta),
+                None => keep == Keep::Nowhere,
+            }
         })
 }

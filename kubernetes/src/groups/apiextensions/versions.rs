@@ -9,6 +9,8 @@ use crate::language::{
 
 const MAX_SELECTABLE_FIELDS: usize = 8;
 
+const MISPLACED: &str = "must be the same in all versions exactly if the schema is";
+
 const WARNING: Format = Format::new("1 to 256 bytes of printable text", |text| {
     // Rust escapes what Go does not print, and after the first character no combining mark.
     let is_printable = |c: char| {
@@ -207,35 +209,45 @@ impl Versions {
             return;
         }
         let old = spec.old();
-        let common_root = self.common(spec, self.validation, |it| it.get(self.root));
         let old_common = self.common(&old, self.selectable, |it| *it.value);
         let judged = self.common(spec, self.selectable, |fields| {
-            self.judge_fields(fields, common_root.unwrap_or(Value::Nil), old_common);
+            let judge = |it: &Node<'_, 'a>| self.judge_fields(fields, it, old_common);
+            self.common(spec, self.validation, judge).unwrap_or_else(|| fields.invalid(MISPLACED));
         });
-        if judged.is_none() {
-            let mut old_fields = spec.new_map();
-            let old_versions = old.items(self.list).filter(|_| old_common.is_none());
-            old_fields.extend(old_versions.map(|it| (it.get(self.name), it.get(own))));
-            for version in spec.items(self.list).filter(|it| it.has(own)) {
-                let root = if common_root.is_some() { Value::Nil } else { self.root_of(&version) };
-                let old = old_fields.get(version.get(self.name)).copied();
-                self.judge_fields(&version.at(own), root, old);
+        if judged.is_some() {
+            return;
+        }
+        let shares_schema = self.common(spec, self.validation, |_| ()).is_some();
+        let mut old_fields = spec.new_map();
+        let old_versions = old.items(self.list).filter(|_| old_common.is_none());
+        old_fields.extend(old_versions.map(|it| (it.get(self.name), it.get(own))));
+        for version in spec.items(self.list).filter(|it| it.has(own)) {
+            let (fields, old) = (version.at(own), old_fields.get(version.get(self.name)).copied());
+            match shares_schema {
+                true => fields.invalid(MISPLACED),
+                false => self.judge_fields(&fields, &version.at(self.validation.own), old),
             }
         }
     }
 
-    fn judge_fields<'a>(&self, fields: &Node<'_, 'a>, root: Value<'a>, old: Option<Value<'a>>) {
-        if root.is_nil() {
-            return fields.invalid(
-                "needs a schema, and must be the same in all versions exactly if the schema is",
-            );
+    fn judge_fields<'a>(
+        &self,
+        fields: &Node<'_, 'a>,
+        validation: &Node<'_, 'a>,
+        old: Option<Value<'a>>,
+    ) {
+        let root = validation.at(self.root).against(&Value::Nil);
+        if !root.is_set() {
+            return fields.invalid("must come with a schema");
         }
+        self.schemas.judge_selectable(&root);
         let mut paths = fields.new_set();
         for field in fields.each() {
             let path = field.at(self.selected_path);
             if !path.is_set() {
                 path.required("must be set");
-            } else if self.schemas.judge_selected(&path, root) && !paths.insert(path.bytes()) {
+            } else if self.schemas.judge_selected(&path, *root.value) && !paths.insert(path.bytes())
+            {
                 path.report(Duplicate, "must not repeat an earlier one");
             }
         }

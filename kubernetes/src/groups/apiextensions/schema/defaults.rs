@@ -38,7 +38,8 @@ impl Defaults {
 
     /// `wants_pruned` is asked only if a default has an unknown field.
     pub(super) fn judge(&self, root: &Node<'_, '_>, wants_pruned: &dyn Fn() -> bool) {
-        self.walk(root, Standing::Root, &mut |schema, standing| {
+        // The server passes over the defaults within `additionalProperties`.
+        self.walk(root, Standing::Root, false, &mut |schema, standing| {
             let default = schema.at(self.tree.default);
             let Some(findings) = self.check(schema, standing) else {
                 return default.unchecked("a default could not be checked against its schema");
@@ -56,17 +57,23 @@ impl Defaults {
         });
     }
 
-    /// Whether some default has a field that its schema does not list.
+    /// Whether decoding would take something out of some default.
     pub(super) fn has_unpruned(&self, root: &Node<'_, '_>) -> bool {
         let mut is_found = false;
-        self.walk(root, Standing::Root, &mut |schema, standing| {
-            is_found |= self.check(schema, standing).is_some_and(|it| it.has_unknown_fields);
+        self.walk(root, Standing::Root, true, &mut |schema, standing| {
+            is_found |= self.check(schema, standing).is_some_and(|it| it.is_altered);
         });
         is_found
     }
 
-    /// Visits the schemas with a default. The server passes over those of `additionalProperties`.
-    fn walk<'a>(&self, schema: &Node<'_, 'a>, standing: Standing<'_>, visit: Visitor<'_, 'a>) {
+    /// Visits the schemas with a default.
+    fn walk<'a>(
+        &self,
+        schema: &Node<'_, 'a>,
+        standing: Standing<'_>,
+        enters_maps: bool,
+        visit: Visitor<'_, 'a>,
+    ) {
         let is_resource = matches!(standing, Standing::Root) || schema.get(self.tree.is_resource);
         let standing = match standing {
             Standing::InMetadata(_) if is_resource => Standing::Inner,
@@ -77,15 +84,15 @@ impl Defaults {
         }
         self.tree.parts(schema, |edge, part| {
             let outer = match standing {
-                _ if edge == Edge::Values => return,
+                _ if edge == Edge::Values && !enters_maps => return,
                 Standing::InMetadata(steps) => steps,
                 _ if is_resource && matches!(part.key(), "apiVersion" | "kind" | "metadata") => &[],
-                _ => return self.walk(part, Standing::Inner, visit),
+                _ => return self.walk(part, Standing::Inner, enters_maps, visit),
             };
             let step =
                 if edge == Edge::Items { PathStep::Index(0) } else { PathStep::Field(part.key()) };
             let steps = BumpVec::from_iter_in(outer.iter().copied().chain([step]), part.arena());
-            self.walk(part, Standing::InMetadata(&steps), visit);
+            self.walk(part, Standing::InMetadata(&steps), enters_maps, visit);
         });
     }
 

@@ -2,7 +2,7 @@
 
 use super::Demands;
 use super::tree::{Edge, Tree};
-use super::validations::Validations;
+use super::validations::{Sight, Validations};
 use crate::language::{Bytes, Flag, Forbidden, Handle, Invalid, Node, Rows, Scope, Table};
 
 const LIST_TYPE: &str = "x-kubernetes-list-type";
@@ -73,6 +73,7 @@ struct Place {
     is_unpaired: bool,
     /// The server gets as far as compiling the rules here.
     compiles_rules: bool,
+    sight: Sight,
 }
 
 pub(super) struct Keywords {
@@ -112,6 +113,7 @@ impl Keywords {
     /// Tells whether nothing is wrong here or below, apart from CEL expressions.
     fn walk(&self, schema: &Node<'_, '_>, demands: &Demands<'_>, place: Place) -> bool {
         let start = schema.cx.faults.get();
+        let place = Place { sight: self.validations.sight(schema, place.sight), ..place };
         self.judge_own(schema, demands, place);
         let mut is_sound = schema.cx.faults.get() == start;
         self.tree.children(schema, &mut |edge, child| {
@@ -120,7 +122,7 @@ impl Keywords {
             }
         });
         if is_sound && place.compiles_rules {
-            self.validations.judge_expressions(schema, place.is_unpaired);
+            self.validations.judge_expressions(schema, place.sight, place.is_unpaired);
         }
         is_sound
     }
@@ -133,6 +135,12 @@ impl Keywords {
         child: &Node<'_, '_>,
     ) -> Place {
         let mut place = Place { is_root: false, ..outer };
+        if edge != Edge::Property
+            && outer.sight == Sight::Typed
+            && !self.validations.has_elements(schema)
+        {
+            place.sight = Sight::Untyped;
+        }
         match edge {
             Edge::Property => {
                 let is_meta = (outer.is_root || schema.get(self.tree.is_resource))

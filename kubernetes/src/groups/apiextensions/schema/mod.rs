@@ -128,6 +128,13 @@ impl Schemas {
         })
     }
 
+    /// Even a definition that may keep a schema that is not structural cannot select from any.
+    pub(super) fn judge_selectable(&self, root: &Node<'_, '_>) {
+        if !self.tree.is_expressible(root) {
+            root.invalid("must have only supported keywords for its fields to be selectable");
+        }
+    }
+
     /// Judges the path of a selectable field, and tells whether it names a field at all.
     pub(super) fn judge_selected<'a>(&self, path: &Node<'_, 'a>, root: Value<'a>) -> bool {
         let Some(target) = field_path::resolve(&self.tree, path, root, false) else {

@@ -30,6 +30,16 @@ fn validation(t: &Table<'_>, tree: Tree) {
     });
 }
 
+/// Whether CEL has a type for a schema's values. Below a rule, that depends on the schemas around.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Sight {
+    /// There is no rule here or above.
+    #[default]
+    Unasked,
+    Typed,
+    Untyped,
+}
+
 pub(super) struct Validations {
     tree: Tree,
     list: Handle,
@@ -61,12 +71,31 @@ impl Validations {
         }
     }
 
+    /// What CEL sees of a schema, given what the schemas around it leave open.
+    #[inline]
+    pub(super) fn sight(&self, schema: &Node<'_, '_>, outer: Sight) -> Sight {
+        match outer {
+            Sight::Unasked if !schema.has(self.list) => Sight::Unasked,
+            Sight::Unasked | Sight::Typed if self.has_cel_type(schema.value) => Sight::Typed,
+            _ => Sight::Untyped,
+        }
+    }
+
+    /// Whether CEL takes the values of a schema for lists or maps.
+    pub(super) fn has_elements(&self, schema: &Node<'_, '_>) -> bool {
+        let has_values = || !self.tree.values.value(schema.value).is_nil();
+        let type_ = schema.get(self.tree.type_);
+        !schema.get(self.int_or_string) && (type_ == b"array" || type_ == b"object" && has_values())
+    }
+
     /// `is_unpaired` says that a value of this schema never has an old one to be compared with.
-    pub(super) fn judge_expressions(&self, schema: &Node<'_, '_>, is_unpaired: bool) {
+    pub(super) fn judge_expressions(&self, schema: &Node<'_, '_>, sight: Sight, is_unpaired: bool) {
         if !schema.has(self.list) {
             return;
-        } else if !self.has_cel_type(schema.value) {
-            return schema.at(self.list).report(Internal, "must be in a schema that has a type");
+        } else if sight == Sight::Untyped {
+            return schema
+                .at(self.list)
+                .report(Internal, "must be where the schema gives CEL a type");
         }
         for entry in schema.items(self.list) {
             let (rule, message) = (entry.at(self.rule), entry.at(self.message));
@@ -74,8 +103,12 @@ impl Validations {
             if parsed.is_some() && message.is_set() {
                 expressions::parse(&message, message.text());
             }
-            let reads_old =
-                parsed.map_or(!rule.is_faulty() && !is_unpaired, |it| it.reads_old_self);
+            // An expression that is too deep to be parsed is left unchecked.
+            let reads_old = match parsed {
+                Some(expression) => expression.reads_old_self,
+                None if rule.is_faulty() => false,
+                None => continue,
+            };
             if reads_old && is_unpaired {
                 rule.invalid("must not read oldSelf within a list that is not of type map");
             } else if !reads_old && entry.has(self.optional_old_self) {
