@@ -29,7 +29,9 @@ const IPV6: Format = Format::new("IPv6 addresses", |text| text.contains(':'));
 fn prepare(e: &Edits<'_>) {
     let changed = ["addressType", "endpoints", "ports", "metadata.labels"].map(|it| e.changed(it));
     e.generation(changed.into_iter().fold(Cond::from(false), |any, it| any | it));
-    e.gated("PreferSameTrafficDistribution", &["endpoints[].hints.forNodes"]);
+    e.when(!e.since(38), |e| {
+        e.gated("PreferSameTrafficDistribution", &["endpoints[].hints.forNodes"]);
+    });
     // The field stays only among unchanged endpoints, which are not checked, so it needs no rules.
     e.when(!e.unchanged("endpoints"), |e| e.clear("endpoints[].deprecatedTopology"));
 }
@@ -38,7 +40,8 @@ fn endpoint_slice(t: &Table<'_>) {
     let families = ["IPv4", "IPv6", "FQDN"];
     let is_family = families.map(|family| t.is("addressType", family));
     t.metadata(SUBDOMAIN_NAMES);
-    t.field("addressType").immutable().required().one_of(families);
+    // From 1.38 on, only tags state this and the count of addresses.
+    t.field("addressType").only_if(!t.since(38)).immutable().required().one_of(families);
     t.field("ports").max_items(20_000).then().each().rules(|t| {
         t.field("name").format(OPTIONAL_LABEL).unique();
         t.field("protocol").one_of(["TCP", "UDP", "SCTP"]);
@@ -49,7 +52,7 @@ fn endpoint_slice(t: &Table<'_>) {
 }
 
 fn endpoint(t: &Table<'_>, [is_ipv4, is_ipv6, is_name]: [Cond; 3]) {
-    t.field("addresses").required().max_items(100);
+    t.field("addresses").only_if(!t.since(38)).required().max_items(100);
     for (applies, syntax, family) in [(is_ipv4, t.legacy_ip(), IPV4), (is_ipv6, CANONICAL_IP, IPV6)]
     {
         t.field("addresses")

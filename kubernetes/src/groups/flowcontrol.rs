@@ -157,8 +157,7 @@ fn priority_level(t: &Table<'_>) {
         t.field("type")
             .refuse(Invalid, "must be Exempt in the level named exempt, and in no other")
             .when(&is_named_exempt & !&is_exempt | !&is_named_exempt & &is_exempt)
-            .required()
-            .one_of(["Exempt", "Limited"]);
+            .with(|f| union_type(f, ["Exempt", "Limited"]));
         t.field("exempt").forbidden().when(&is_limited).only_if(&is_exempt).rules(shares);
         t.field("limited")
             .forbidden()
@@ -174,6 +173,12 @@ fn priority_level(t: &Table<'_>) {
     status(t);
 }
 
+/// The field that says which of two others applies.
+fn union_type<'t, 'b>(row: Row<'t, 'b>, choices: [&'static str; 2]) -> Row<'t, 'b> {
+    let if_unset = if row.scope().since(36) { Required } else { NotSupported };
+    row.required().reported_as(if_unset).one_of(choices)
+}
+
 fn shares(t: &Table<'_>) {
     t.field("nominalConcurrencyShares").min(0);
     t.field("lendablePercent").range(0, 100);
@@ -183,7 +188,7 @@ fn limited(t: &Table<'_>) {
     shares(t);
     t.field("borrowingLimitPercent").min(0);
     t.field("limitResponse").rules(|t| {
-        t.field("type").required().one_of(["Queue", "Reject"]);
+        t.field("type").with(|f| union_type(f, ["Queue", "Reject"]));
         t.field("queuing").forbidden().when(t.is("type", "Reject"));
         t.field("queuing").only_if(t.is("type", "Queue")).required().rules(queuing);
     });

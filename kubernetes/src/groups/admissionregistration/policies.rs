@@ -126,9 +126,11 @@ pub(super) fn status(t: &Table<'_>) {
 
 pub(super) fn validating_binding(t: &Table<'_>) {
     let has_action = |action: &'static str| t.is("spec.validationActions[]", action);
-    binding(t, OPERATIONS);
+    // From 1.38 on, only tags ask for the policy's name and for an action.
+    binding(t, OPERATIONS, !t.since(38));
     t.field("spec.validationActions")
         .required()
+        .unless(t.since(38))
         .refuse(Invalid, "must not have both Deny and Warn")
         .when(has_action("Deny") & has_action("Warn"))
         .each()
@@ -137,12 +139,12 @@ pub(super) fn validating_binding(t: &Table<'_>) {
 }
 
 pub(super) fn mutating_binding(t: &Table<'_>) {
-    binding(t, MUTABLE_OPERATIONS);
+    binding(t, MUTABLE_OPERATIONS, true);
 }
 
-fn binding(t: &Table<'_>, operations: &[&'static str]) {
+fn binding(t: &Table<'_>, operations: &[&'static str], needs_name: bool) {
     super::metadata(t);
-    t.field("spec.policyName").required().format(DNS_SUBDOMAIN);
+    t.field("spec.policyName").required().when(needs_name).format(DNS_SUBDOMAIN);
     t.field("spec.matchResources").rules(|t| matching::resources(t, operations));
     t.field("spec.paramRef").rules(|t| {
         t.here()

@@ -108,6 +108,8 @@ struct Versions {
     selected_path: Handle<Text>,
     schemas: Schemas,
     is_update: bool,
+    /// An update may keep more selectable fields than the limit.
+    keeps_excess: bool,
 }
 
 impl Versions {
@@ -126,6 +128,7 @@ impl Versions {
             selected_path: version.text("selectableFields[].jsonPath"),
             schemas: Schemas::new(version.scope("schema.openAPIV3Schema")),
             is_update: spec.is_update(),
+            keeps_excess: spec.since(35),
         }
     }
 
@@ -251,7 +254,8 @@ impl Versions {
                 path.report(Duplicate, "must not repeat an earlier one");
             }
         }
-        if paths.len() > MAX_SELECTABLE_FIELDS && !old.is_some_and(|old| fields.equals(&old)) {
+        let is_kept = || self.keeps_excess && old.is_some_and(|old| fields.equals(&old));
+        if paths.len() > MAX_SELECTABLE_FIELDS && !is_kept() {
             fields.report(TooMany, "must have at most 8 items");
         }
     }

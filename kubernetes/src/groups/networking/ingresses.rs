@@ -44,7 +44,7 @@ fn spec(t: &Table<'_>) {
         |it: &Node<'_, '_>| DNS_LABEL.admits(it.text()) && !DNS_1035_LABEL.admits(it.text());
     let had_digit = |path| t.any_old(path, "starts with a digit", starts_with_digit);
     let allows_digit = Cond::from(t.enabled("RelaxedServiceNameValidation"))
-        | had_digit("defaultBackend.service.name")
+        | had_digit("defaultBackend.service.name") & t.since(35)
         | had_digit("rules[].http.paths[].backend.service.name");
     let had_faulty_secret =
         t.any_old("tls[].secretName", "is malformed", |name| !DNS_SUBDOMAIN.admits(name.text()));

@@ -14,7 +14,8 @@ pub(super) fn default_types(e: &Edits<'_>) {
 }
 
 pub(super) fn policy(t: &Table<'_>) {
-    if t.is_create() {
+    // Until 1.36 an update also met all the rules of a create, which left no network excused.
+    if t.is_create() || !t.since(36) {
         t.metadata(SUBDOMAIN_NAMES)
     } else {
         t.finalizer_names()
@@ -25,6 +26,7 @@ pub(super) fn policy(t: &Table<'_>) {
             t.any_old("podSelector", "is invalid", move |it| it.would_fail(|it| strict.run(it)));
         let was_there = t.among_old("{ingress,egress}[].{from,to}[].ipBlock.cidr")
             | t.among_old("{ingress,egress}[].{from,to}[].ipBlock.except[]");
+        let was_there = was_there & t.since(36);
         t.field("podSelector").rules(|t| lenient_selector(t, &had_faulty_selector));
         t.fields(["ingress[].ports[]", "egress[].ports[]"], |f| f.rules(port));
         t.fields(["ingress[].from[]", "egress[].to[]"], |f| {

@@ -69,6 +69,8 @@ pub(super) struct Structure {
     nested_schema: Rows,
     /// The keywords that say something, apart from `type`, `default` and the kinds of properties.
     telling: Selector,
+    /// Those that count from 1.36 on.
+    illustrations: Option<Selector>,
     /// Those that count even if they are empty.
     lists: [Handle; 3],
     allows_values: Handle,
@@ -82,12 +84,13 @@ impl Structure {
             root: schema.table(root),
             nested_schema: schema.table(nested_schema),
             telling: schema.select(
-                "{description,title,nullable,externalDocs,example,format,maximum,exclusiveMaximum,\
+                "{description,title,nullable,format,maximum,exclusiveMaximum,\
                  minimum,exclusiveMinimum,maxLength,minLength,pattern,maxItems,minItems,uniqueItems,\
                  multipleOf,enum,maxProperties,minProperties,allOf,oneOf,anyOf,not,\
                  x-kubernetes-preserve-unknown-fields,x-kubernetes-embedded-resource,\
                  x-kubernetes-int-or-string,x-kubernetes-list-type,x-kubernetes-map-type}",
             ),
+            illustrations: schema.since(36).then(|| schema.select("{externalDocs,example}")),
             lists: ["required", "x-kubernetes-list-map-keys", "x-kubernetes-validations"]
                 .map(|name| schema.handle(name)),
             allows_values: schema.handle("additionalProperties.Allows"),
@@ -142,7 +145,7 @@ impl Structure {
     }
 
     fn says_more(&self, schema: &Node<'_, '_>) -> bool {
-        self.telling.any(schema, |_| true)
+        self.illustrations.iter().chain([&self.telling]).any(|it| it.any(schema, |_| true))
             || self.lists.iter().any(|list| !schema.get(*list).is_nil())
             || !self.tree.items.value(schema.value).is_nil()
     }
