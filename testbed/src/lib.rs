@@ -187,13 +187,16 @@ impl Server {
 
     fn wait_until(&mut self, probe: &mut Command) {
         let started = Instant::now();
-        while !run(probe, b"").status.success() {
+        while let Output { status, stderr, .. } = run(probe, b"")
+            && !status.success()
+        {
             let has_exited = self.process.try_wait().unwrap().is_some();
             let log = || fs::read_to_string(&self.log).unwrap_or_default();
             assert!(
                 !has_exited && started.elapsed() < PATIENCE,
-                "a server did not start:\n{}",
-                log()
+                "a server did not start:\n{}\n{probe:?}: {}",
+                log(),
+                String::from_utf8_lossy(&stderr)
             );
             std::thread::sleep(Duration::from_millis(300));
         }

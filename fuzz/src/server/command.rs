@@ -118,7 +118,8 @@ pub fn command(arguments: &[String]) -> Result<bool> {
             options.has_every_gate.get_or_insert(false);
             let (mut oracle, generator) = options.prepare()?;
             let gates = options.gates(&oracle).unwrap_or_default();
-            let batches = generator.batches(options.cases, options.seed);
+            let written = generator.written_batches().into_iter().filter(|it| it.gates == gates);
+            let batches = written.chain(generator.batches(options.cases, options.seed));
             options.report(&real::compare(&mut oracle, &gates, batches)?)
         }
         ref arguments => {

@@ -86,10 +86,14 @@ pub(super) fn compare(folder: &Path, program: &Path) -> Result<bool> {
             );
         }
     }
-    let (mut refused, mut unchecked, mut wrong) = (0, 0, 0);
+    let (mut compared, mut refused, mut unchecked, mut wrong) = (0, 0, 0, 0);
     for Document { origin, copy, .. } in &documents {
         let output = cluster.try_kubectl(&["create", "--dry-run=server", "-f", copy], "");
         let complaint = String::from_utf8_lossy(&output.stderr);
+        if complaint.contains("apiVersion not set, kind not set") {
+            continue;
+        }
+        compared += 1;
         // The server looks for an object of the same name only once it has found this one valid.
         let is_refused = !output.status.success() && !complaint.contains("(AlreadyExists)");
         refused += u64::from(is_refused);
@@ -106,8 +110,7 @@ pub(super) fn compare(folder: &Path, program: &Path) -> Result<bool> {
         wrong += 1;
     }
     println!(
-        "{wrong} wrong verdicts in {} documents; the server refused {refused}, and dv left {unchecked} unchecked",
-        documents.len()
+        "{wrong} wrong verdicts in {compared} objects; the server refused {refused}, and dv left {unchecked} unchecked"
     );
     Ok(wrong == 0)
 }
