@@ -32,7 +32,10 @@ impl Subject {
         match self.servers.iter().position(|(known, _)| known == gates) {
             Some(at) => self.servers[..=at].rotate_right(1),
             None => {
+                // The oracle does not ask for strict decoding, and a script may name a field that
+                // only another version of its kind has.
                 let server = Server::new(self.rules.clone())
+                    .allowing_unknown_fields()
                     .with_feature_gates(gates.clone())?
                     .with_runtime_config("api/all=true")?;
                 self.servers.insert(0, (gates.clone(), server));
