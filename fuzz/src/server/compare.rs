@@ -10,7 +10,7 @@ const OUTSIDE: &[&str] = &[
     // The type and cost checks of CEL.
     "compilation failed",
     "must evaluate to",
-    "too complex, exceeds cost limit",
+    "exceeds cost limit",
     "cost exceeds budget",
     "cost total for entire OpenAPIv3 schema exceeds budget",
     "contributed to estimated rule",
