@@ -1,12 +1,14 @@
 //! LimitRanges and ResourceQuotas.
 
 use super::resource_names::{
-    CONTAINER_RESOURCE_NAME, RESOURCE_NAME, can_overcommit, is_quota_resource,
+    CONTAINER_RESOURCE_NAME, RESOURCE_NAME, can_overcommit, is_quota_resource, is_whole_enough,
 };
 use crate::common::formats::LABEL_KEY;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, Format, Handle, Invalid, Node, Required, Row, Table};
+use crate::language::{
+    Edits, Forbidden, Format, Handle, Invalid, Node, Required, Row, Table, UNIT,
+};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[
@@ -63,23 +65,13 @@ fn limit_range(t: &Table<'_>) {
 }
 
 fn limit(t: &Table<'_>) {
-    let (min, max) = (t.handle("min"), t.handle("max"));
-    let is_for_containers = t.is_one_of("type", ["Pod", "Container"]);
-    let names = |lists: &[&'static str], t: &Table<'_>| {
-        t.fields(lists.iter().copied(), |f| {
-            f.resource_name(RESOURCE_NAME)
-                .then()
-                .resource_name(CONTAINER_RESOURCE_NAME)
-                .when(&is_for_containers)
-        });
-    };
+    let (min, max, default) = (t.handle("min"), t.handle("max"), t.handle("default"));
     t.field("type").format(LIMIT_TYPE).unique();
-    names(&["max[]", "min[]", "maxLimitRequestRatio[]"], t);
-    t.field("min[]").holds("must not be above max", move |it| {
-        amount(it, max).is_none_or(|max| it.nanos() <= max)
-    });
-    ratios(t);
-
+    t.fields(["max[]", "min[]", "maxLimitRequestRatio[]"], |f| limited_resource(f, t));
+    t.field("min[]").holds("must not be above max", compared(max, i128::le));
+    t.field("maxLimitRequestRatio[]")
+        .min(1)
+        .holds("must not be above max divided by min", reachable_ratio(t));
     t.here()
         .only_if(t.is("type", "PersistentVolumeClaim"))
         .holds("must have a min or a max of storage for claims", move |limit| {
@@ -89,59 +81,74 @@ fn limit(t: &Table<'_>) {
 
     t.fields(["default", "defaultRequest"], |f| f.forbidden().when(t.is("type", "Pod")));
     t.stop_if(t.is("type", "Pod"));
-    names(&["default[]", "defaultRequest[]"], t);
-    let default = t.handle("default");
-    for list in ["default[]", "defaultRequest[]"] {
-        t.field(list)
-            .holds("must not be below min", move |it| {
-                amount(it, min).is_none_or(|min| it.nanos() >= min)
-            })
-            .holds("must not be above max", move |it| {
-                amount(it, max).is_none_or(|max| it.nanos() <= max)
-            });
-    }
+    t.fields(["default[]", "defaultRequest[]"], |f| limited_resource(f, t));
+    t.fields(["default[]", "defaultRequest[]"], |f| {
+        f.holds("must not be below min", compared(min, i128::ge))
+            .holds("must not be above max", compared(max, i128::le))
+    });
     t.field("defaultRequest[]")
-        .holds("must not be above default", move |it| {
-            amount(it, default).is_none_or(|default| it.nanos() <= default)
-        })
+        .holds("must not be above default", compared(default, i128::le))
         .then()
         .holds("must equal default, since this resource cannot be overcommitted", move |it| {
-            can_overcommit(it.key())
-                || amount(it, default).is_none_or(|default| it.nanos() == default)
+            can_overcommit(it.key()) || compared(default, i128::eq)(it)
         });
 }
 
-/// What another list of the same limit has for this entry's resource.
-fn amount(entry: &Node<'_, '_>, list: Handle) -> Option<i128> {
-    let other = entry.at(list).entry(entry.key());
-    other.is_set().then(|| other.nanos())
-}
-
-fn ratios(t: &Table<'_>) {
-    let (min, max) = (t.handle("min"), t.handle("max"));
-    t.field("maxLimitRequestRatio[]").min(1).holds(
-        "must not be above max divided by min",
-        move |it| {
-            let [min, max] = [min, max].map(|list| it.at(list).entry(it.key()));
-            // The server divides floats, which it makes from thousandths where those fit.
-            let all = [*it, min, max];
-            let [ratio, least, most] =
-                match all.iter().all(|it| it.wrapped_units() < i64::MAX / 1000) {
-                    true => [
-                        it.wrapped_millis() as f64 / 1000.0,
-                        min.wrapped_millis() as f64,
-                        max.wrapped_millis() as f64,
-                    ],
-                    false => all.map(|it| it.wrapped_units() as f64),
-                };
-            !(min.is_set() && max.is_set() && ratio > most / least)
-        },
-    );
-}
-
+/// The entry is for a resource that this type of limit can have.
 #[track_caller]
-fn allowance<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
-    row.resource_name(QUOTA_RESOURCE_NAME).resource_amount()
+fn limited_resource<'t, 'b>(row: Row<'t, 'b>, limit: &Table<'b>) -> Row<'t, 'b> {
+    row.holds("is only for the limits of a Pod", |it| !matches!(it.key(), "swap" | "pids"))
+        .reported_as(Forbidden)
+        .when(limit.since(38))
+        .then()
+        .resource_name(RESOURCE_NAME)
+        .then()
+        .resource_name(CONTAINER_RESOURCE_NAME)
+        .when(limit.is_one_of("type", ["Pod", "Container"]))
+}
+
+/// Compares an entry with what another list has for its resource. It passes if that has nothing.
+fn compared(list: Handle, is_fine: fn(&i128, &i128) -> bool) -> impl Fn(&Node<'_, '_>) -> bool {
+    move |entry| {
+        let other = entry.at(list).entry(entry.key());
+        !other.is_set() || is_fine(&entry.nanos(), &other.nanos())
+    }
+}
+
+/// The server divides floats, which it makes from thousandths where those fit in 64 bits.
+fn reachable_ratio(limit: &Table<'_>) -> impl Fn(&Node<'_, '_>) -> bool + use<> {
+    let (bounds, saturates) = ([limit.handle("min"), limit.handle("max")], limit.since(38));
+    let units = move |it: &Node<'_, '_>| match it.nanos() / UNIT {
+        huge if saturates && huge > i64::MAX.into() => i64::MAX,
+        huge if saturates && huge < i64::MIN.into() => i64::MIN,
+        _ => it.wrapped_units(),
+    };
+    move |ratio| {
+        let [min, max] = bounds.map(|list| ratio.at(list).entry(ratio.key()));
+        let all = [ratio, &min, &max];
+        let (scale, [ratio, least, most]) = match all.iter().all(|it| units(it) < i64::MAX / 1000) {
+            true => (1000.0, all.map(|it| it.wrapped_millis() as f64)),
+            false => (1.0, all.map(|it| units(it) as f64)),
+        };
+        !(min.is_set() && max.is_set() && ratio / scale > most / least)
+    }
+}
+
+/// A list of amounts. Since 1.38, an update may keep what one of the old object's `stored` lists has.
+#[track_caller]
+fn allowances<const N: usize>(t: &Table<'_>, entries: &'static str, stored: [&'static str; N]) {
+    let row = t.field(entries).resource_name(QUOTA_RESOURCE_NAME);
+    if !t.since(38) || t.is_create() {
+        return drop(row.resource_amount());
+    }
+    let stored = stored.map(|list| t.handle(list));
+    row.holds("must not be negative, nor a fraction of what is counted", move |it| {
+        let is_stored = |&list| {
+            let old = it.at(list).entry(it.key()).old();
+            old.is_set() && old.nanos() == it.nanos()
+        };
+        it.nanos() >= 0 && is_whole_enough(it.key(), it.nanos()) || stored.iter().any(is_stored)
+    });
 }
 
 fn quota(t: &Table<'_>) {
@@ -151,7 +158,7 @@ fn quota(t: &Table<'_>) {
         t.finalizer_names()
     }
     t.field("spec").rules(|t| {
-        t.field("hard[]").with(allowance);
+        allowances(t, "hard[]", ["hard"]);
         t.field("scopes[]").one_of(scopes()).reported_as(Invalid).reported_at_list();
         t.field("scopes").with(|row| coherent_scopes(row, t, "scopes[]"));
         t.field("scopes").only_if(t.changed("scopes")).holds("must not change", |scopes| {
@@ -213,5 +220,6 @@ fn scope_requirement(t: &Table<'_>) {
 
 fn quota_status(t: &Table<'_>) {
     t.finalizer_names();
-    t.fields(["status.hard[]", "status.used[]"], allowance);
+    allowances(t, "status.hard[]", ["status.hard", "spec.hard"]);
+    allowances(t, "status.used[]", ["status.used"]);
 }
