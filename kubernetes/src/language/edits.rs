@@ -91,12 +91,13 @@ impl Constant {
         }
     }
 
-    fn value<'a>(&'a self, node: &Node<'_, 'a>) -> Value<'a> {
+    fn value<'a>(&self, node: &Node<'_, 'a>) -> Value<'a> {
         match self {
-            Self::Text(text) => Value::Str(text.as_bytes()),
+            Self::Text(text) => Value::Str(node.arena().alloc_str(text).as_bytes()),
             Self::Scalar(value) => *value,
             Self::Json(json, shape) => {
-                let value = node.cx.reader.scan(shape, Input::Json(json.as_bytes()));
+                let input = Input::Json(node.arena().alloc_str(json).as_bytes());
+                let value = node.cx.reader.scan(shape, input);
                 debug_assert!(value.is_ok(), "{json} does not fit its field");
                 value.unwrap_or(Value::Nil)
             }
@@ -186,7 +187,7 @@ impl<'p, 'a> Draft<'p, 'a> {
         self.set(field, Value::Map(entries.into_bump_slice()));
     }
 
-    fn apply(&mut self, edits: &'a [Edit], defaults: &'a [Box<[Edit]>]) {
+    fn apply(&mut self, edits: &[Edit], defaults: &[Box<[Edit]>]) {
         for edit in edits {
             match edit {
                 Edit::Default(field, _) if self.has(*field) => {}
@@ -224,11 +225,7 @@ impl<'p, 'a> Draft<'p, 'a> {
 
 /// The struct after the edits, if they change it.
 #[inline]
-fn edit_one<'a>(
-    node: Node<'_, 'a>,
-    body: &'a Body,
-    defaults: &'a [Box<[Edit]>],
-) -> Option<Value<'a>> {
+fn edit_one<'a>(node: Node<'_, 'a>, body: &Body, defaults: &[Box<[Edit]>]) -> Option<Value<'a>> {
     let edits = match body {
         Body::Edits(edits) => edits,
         Body::Defaults => defaults.get(node.message()?.0 as usize)?,
@@ -239,11 +236,7 @@ fn edit_one<'a>(
 }
 
 /// The list or map after the edits of its structs, if they change any.
-fn edit_each<'a>(
-    node: Node<'_, 'a>,
-    body: &'a Body,
-    defaults: &'a [Box<[Edit]>],
-) -> Option<Value<'a>> {
+fn edit_each<'a>(node: Node<'_, 'a>, body: &Body, defaults: &[Box<[Edit]>]) -> Option<Value<'a>> {
     let edited = node
         .each()
         .enumerate()
@@ -284,7 +277,7 @@ pub(crate) struct Rewrite(Box<[Edit]>);
 impl Rewrite {
     /// The struct at `node` after the edits.
     #[inline]
-    pub(crate) fn apply<'p, 'a>(&'a self, node: Node<'p, 'a>) -> Node<'p, 'a> {
+    pub(crate) fn apply<'p, 'a>(&self, node: Node<'p, 'a>) -> Node<'p, 'a> {
         let mut draft = Draft::of(node);
         draft.apply(&self.0, &[]);
         draft.node

@@ -6,6 +6,7 @@ use crate::common::formats::{DNS_SUBDOMAIN, PREFIXED_LABEL_KEY};
 use crate::common::labels;
 use crate::common::lowercase::admits_lowercased;
 use crate::common::signers::{is_kubernetes_signer, signer_name};
+use crate::groups::core::downward;
 use crate::language::{Cond, Forbidden, Format, Invalid, Required, Row, Table};
 
 const HOUR: i64 = 60 * 60;
@@ -90,6 +91,8 @@ pub(super) fn downward_api(t: &Table<'_>) {
 fn downward_file(t: &Table<'_>) {
     let both = "{fieldRef,resourceFieldRef}";
     file(t);
+    t.field("fieldRef").rules(downward::file_field);
+    t.field("resourceFieldRef").only_if(!t.has("fieldRef")).rules(downward::file_resource);
     t.here()
         .only_if(!t.has(both))
         .refuse(Required, "must have fieldRef or resourceFieldRef in each item")

@@ -40,7 +40,7 @@ const OWNERS: [&str; 4] = [
 fn default_source(e: &Edits<'_>) {
     e.when(!e.has(ANY_SOURCE), |e| e.set("emptyDir", Literal::Json("{}")));
     e.when(e.enabled("ImageVolume"), |e| {
-        e.within("image", |e| e.default("pullPolicy", "IfNotPresent"));
+        e.within("image", |e| super::images::default_pull_policy(e, "reference", "pullPolicy"));
     });
 }
 

@@ -1,5 +1,0 @@
-//! The group `apps`.
-
-use crate::kind::Group;
-
-pub(crate) const GROUP: Group = Group { kinds: &[], defaults: &[] };
