@@ -1,7 +1,8 @@
 //! How a definition's resources are converted between its versions.
 
 use crate::common::webhooks::{client_config, has_only_unknown_versions};
-use crate::language::{Cond, Edits, Invalid, Literal, Node, Table};
+use crate::groups::certificates::ca_bundles::has_certificate;
+use crate::language::{Cond, Edits, Invalid, Literal, Table};
 
 pub(super) fn defaults(e: &Edits<'_>) {
     e.when(e.is("strategy", "Webhook"), |e| {
@@ -27,7 +28,8 @@ pub(super) fn rules(t: &Table<'_>, was_established: &Cond) {
         };
         let is_webhook = t.is("strategy", "Webhook");
         let had_unknown = t.any_old(versions, "are unknown", has_only_unknown_versions);
-        let had_faulty_bundle = t.any_old(bundle, "has no certificate", |it| !has_certificate(it));
+        let had_faulty_bundle =
+            t.any_old(bundle, "has no certificate", |it| !has_certificate(it.bytes()));
         t.field("strategy")
             .refuse(Invalid, "must be None while spec.preserveUnknownFields is true")
             .when(preserves & !t.is("strategy", "None"))
@@ -41,11 +43,7 @@ pub(super) fn rules(t: &Table<'_>, was_established: &Cond) {
         t.field(bundle)
             .optional()
             .only_if(was_established & t.changed(bundle))
-            .holds("must have a certificate in PEM", has_certificate)
+            .holds("must have a certificate in PEM", |it| has_certificate(it.bytes()))
             .unless(had_faulty_bundle);
     });
-}
-
-fn has_certificate(bundle: &Node<'_, '_>) -> bool {
-    bundle.text().contains("-----BEGIN CERTIFICATE-----")
 }

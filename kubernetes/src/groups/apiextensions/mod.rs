@@ -5,6 +5,8 @@
 
 mod conversion;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod versions;
 
 use dv_compiler::crd::syntax::Url;

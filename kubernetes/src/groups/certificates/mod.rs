@@ -1,5 +1,6 @@
 //! Requests for certificates, and bundles of trusted ones.
 
+pub(super) mod ca_bundles;
 mod pod_requests;
 mod signing_requests;
 mod x509;
