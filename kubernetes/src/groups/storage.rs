@@ -18,7 +18,7 @@ pub(crate) const GROUP: Group = Group {
     kinds: &[
         Kind::cluster_wide(NAME, "StorageClass", "storageclasses")
             .rules(storage_class)
-            .warnings(|t| _ = t.field("allowedTopologies[].matchLabelExpressions[].key")),
+            .warnings(class_warnings),
         Kind::cluster_wide(NAME, "VolumeAttributesClass", "volumeattributesclasses")
             .rules(attributes_class)
             .former_versions(&["v1alpha1", "v1beta1"]),
@@ -107,6 +107,10 @@ fn distinct_topologies(t: &Table<'_>) {
             }
         },
     );
+}
+
+fn class_warnings(t: &Table<'_>) {
+    t.field("allowedTopologies[].matchLabelExpressions[].key").current_node_label();
 }
 
 fn attributes_class(t: &Table<'_>) {
@@ -313,6 +317,6 @@ fn capacity(t: &Table<'_>) {
 }
 
 fn capacity_warnings(t: &Table<'_>) {
-    t.field("nodeTopology.matchLabels").keys();
-    t.field("nodeTopology.matchExpressions[].key");
+    t.field("nodeTopology.matchLabels").keys().current_node_label();
+    t.field("nodeTopology.matchExpressions[].key").current_node_label();
 }

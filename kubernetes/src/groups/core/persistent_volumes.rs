@@ -235,5 +235,7 @@ fn warnings(t: &Table<'_>) {
         sources::retired(t);
         t.field("persistentVolumeReclaimPolicy")
             .holds("is deprecated; use dynamic provisioning", |it| it.text() != "Recycle");
+        t.field("nodeAffinity.required.nodeSelectorTerms[].matchExpressions[].key")
+            .current_node_label();
     });
 }

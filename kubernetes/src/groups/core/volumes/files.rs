@@ -97,12 +97,10 @@ fn downward_file(t: &Table<'_>) {
         .only_if(!t.has(both))
         .refuse(Required, "must have fieldRef or resourceFieldRef in each item")
         .reported_at_parent();
-    t.field("resourceFieldRef").optional().only_if(t.has("fieldRef")).rule(
-        "is not set beside fieldRef",
-        |it| {
-            it.parent().parent().invalid("must not have fieldRef and resourceFieldRef in one item")
-        },
-    );
+    t.here()
+        .only_if(t.has("resourceFieldRef") & t.has("fieldRef"))
+        .refuse(Invalid, "must not have fieldRef and resourceFieldRef in one item")
+        .reported_at_parent();
 }
 
 pub(super) fn projected(t: &Table<'_>, tolerates: &Leniencies) {
