@@ -9,7 +9,7 @@ use crate::common::lowercase::admits_lowercased;
 use crate::common::meta::{CONDITION_REASON, SUBDOMAIN_NAMES};
 use crate::kind::{Group, Kind};
 use crate::language::{
-    Duplicate, Edits, Forbidden, Format, Invalid, Literal, Node, Required, Table, TooLong,
+    Duplicate, Edits, Forbidden, Format, Invalid, Literal, Required, Table, TooLong,
 };
 
 const NAME: &str = "storage.k8s.io";

@@ -3,7 +3,7 @@
 use crate::common::formats::DATA_KEY;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, Forbidden, Handle, Invalid, Node, Table, TooLong, Value};
+use crate::language::{Edits, Forbidden, Handle, Node, Table, TooLong, Value};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[
@@ -118,4 +118,32 @@ fn merge_string_data(e: &Edits<'_>) {
         });
         e.clear("stringData");
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use dv_compiler::Object;
+
+    use crate::Server;
+
+    /// A key stands only in the path, where a report can hide it.
+    #[test]
+    fn a_fault_quotes_nothing_that_a_secret_holds() {
+        let secret = |data| {
+            format!(
+                r#"{{"apiVersion": "v1", "kind": "Secret", "metadata": {{"name": "a"}},
+                "type": "kubernetes.io/dockercfg", "immutable": true, "stringData": {data}}}"#
+            )
+        };
+        let old = secret(r#"{".dockercfg": "{}"}"#);
+        let new = secret(r#"{".dockercfg": "hunter2", "hunter2!": "hunter2"}"#);
+        let server = Server::release("1.37").unwrap();
+        let refusal =
+            server.update(Object::json(new.as_bytes()), Object::json(old.as_bytes())).unwrap_err();
+        assert_eq!(refusal.violations().len(), 3, "{refusal}");
+        for violation in refusal.violations() {
+            let shown = violation.to_string().replace(&violation.path.to_string(), "");
+            assert!(!shown.contains("hunter2"), "{shown}");
+        }
+    }
 }

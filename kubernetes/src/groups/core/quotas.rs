@@ -134,7 +134,7 @@ fn reachable_ratio(limit: &Table<'_>) -> impl Fn(&Node<'_, '_>) -> bool + use<> 
     }
 }
 
-/// A list of amounts. Since 1.38, an update may keep what one of the old object's `stored` lists has.
+/// A list of amounts. Since 1.38, an update may keep one that is in an old `stored` list.
 #[track_caller]
 fn allowances<const N: usize>(t: &Table<'_>, entries: &'static str, stored: [&'static str; N]) {
     let row = t.field(entries).resource_name(QUOTA_RESOURCE_NAME);

@@ -30,7 +30,6 @@ pub(crate) const GROUP: Group = Group {
 };
 
 const PROTOCOLS: [&str; 3] = ["TCP", "UDP", "SCTP"];
-const TYPES_WITH_NODE_PORTS: [&str; 2] = ["NodePort", "LoadBalancer"];
 const TYPES_WITH_ADDRESSES: [&str; 3] = ["ClusterIP", "NodePort", "LoadBalancer"];
 
 const TOPOLOGY_HINTS: &str = "service.kubernetes.io/topology-aware-hints";
