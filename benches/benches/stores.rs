@@ -7,6 +7,7 @@
 #[path = "targets/inputs.rs"]
 mod inputs;
 
+use std::ffi::OsStr;
 use std::fs;
 use std::process::Command;
 
@@ -48,25 +49,28 @@ fn cluster() -> Result<Vec<String>> {
     let resources = kubectl("api-resources --verbs=list,watch -o name");
     let resources: Vec<_> = resources.lines().filter(|&it| it != "events.events.k8s.io").collect();
 
-    let mut commands = [Command::new("kubectl"), Command::new(dv_audit)];
-    commands[0].args(["get", &resources.join(","), "--all-namespaces", "-o", "json"]);
-    commands[1].args(["--cluster", "-o", "jsonl"]);
     let kubeconfig = cluster.kubeconfig_of("default", "bench");
-    for command in &mut commands {
+    let command = |program: &OsStr, arguments: &[&str]| {
+        let mut command = Command::new(program);
+        command.args(arguments).env("KUBECONFIG", &kubeconfig).env("HOME", cluster.folder());
+        command.env("NO_PROXY", "127.0.0.1");
         command
-            .env("KUBECONFIG", &kubeconfig)
-            .env("HOME", cluster.folder())
-            .env("NO_PROXY", "127.0.0.1");
-    }
-    let report = String::from_utf8(commands[1].output()?.stdout)?;
+    };
+    let audit = || command(dv_audit.as_ref(), &["--cluster", "-o", "jsonl"]);
+    let report = String::from_utf8(audit().output()?.stdout)?;
     let summary: Value = serde_json::from_str(report.lines().last().context("no report")?)?;
     ensure!(
-        summary["verdict"] == "ready" && summary["checked"].as_u64() >= Some(50_000),
+        summary["checked"].as_u64() >= Some(50_000) && !report.contains("cannot be listed"),
         "{summary}"
     );
-    let times = race(&mut commands, 3)?;
-    let work = format!("`--cluster` on {} objects", summary["checked"]);
-    Ok(row(work, "`kubectl get -o json`", times, peak_anonymous_memory(&mut commands[1])?))
+
+    // Copies may break a rule by their new names. Any verdict will do; only 2 means that there is none.
+    let mut ours = command("sh".as_ref(), &["-c", r#""$0" --cluster -o jsonl; [ $? != 2 ]"#]);
+    ours.arg(&dv_audit);
+    let theirs = command("kubectl".as_ref(), &["get", &resources.join(","), "-A", "-o", "json"]);
+    let times = race(&mut [theirs, ours], 3)?;
+    let work = format!("`--cluster` on {} objects", summary["keys"]);
+    Ok(row(work, "`kubectl get -o json`", times, peak_anonymous_memory(&mut audit())?))
 }
 
 fn main() -> Result<()> {

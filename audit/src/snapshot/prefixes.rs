@@ -80,14 +80,15 @@ impl Prefixes {
     /// Ends the learning.
     pub(super) fn settle(&mut self) {
         // An encrypted custom resource whose plural is `secrets` makes its group look like a prefix.
-        let is_group = |(path, prefix): &(&Box<[u8]>, &Prefix)| {
+        let is_group = |path: &[u8], prefix: &Prefix| {
             let (above, last) = split_last(path);
             prefix.evidence != Evidence::Given
                 && last.contains(&b'.')
                 && !above.is_empty()
                 && self.known.get(above).is_some_and(|above| above.is_kubernetes)
         };
-        let groups: Vec<_> = self.known.iter().filter(is_group).map(|it| it.0.clone()).collect();
+        let groups = self.known.iter().filter(|(path, prefix)| is_group(path, prefix));
+        let groups: Vec<_> = groups.map(|(path, _)| path.clone()).collect();
         groups.iter().for_each(|group| _ = self.known.remove(group));
         if self.known.is_empty() {
             self.add(DEFAULT_PREFIX.as_bytes(), Evidence::Proof, true);

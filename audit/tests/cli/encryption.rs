@@ -143,3 +143,12 @@ fn a_configuration_that_no_server_starts_with_is_refused() {
         assert!(refusal.unwrap_or_default().contains(fault), "{configuration}");
     }
 }
+
+#[test]
+fn a_custom_resource_named_secrets_makes_no_server_of_its_group() {
+    let vault = ["example.com/v1", "Vault"];
+    let store = put_encrypted(Store::default(), "/registry/example.com/secrets", vault, 1)
+        .put("/registry/namespaces/a", envelope("v1", "Namespace", "", "a"));
+    let run = audit(&store, &[&[rule(&["secrets.example.com"], provider(1))]]).exits(3);
+    assert_eq!(run.rows("unchecked", "kind"), ["Vault"]);
+}

@@ -250,7 +250,7 @@ fn a_cluster_that_stores_json_is_found_beside_one_that_does_not() {
 #[test]
 fn the_longest_prefix_wins_in_any_order() {
     let lease = envelope("v1", "Endpoints", "", "");
-    let mut rows = vec![
+    let mut rows = [
         ("/registry/namespaces/a", namespace("a")),
         ("/registry/blue/masterleases/192.0.2.1", lease),
         ("/registry/blue/namespaces/b", namespace("b")),
