@@ -6,6 +6,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use dv_benches::{dv_audit, peak_anonymous_memory, print_table, race};
+use serde_json::json;
 
 use crate::inputs::{self, budget, config_map};
 use crate::{Figure, Target, snapshot, time};
@@ -17,6 +18,11 @@ const COPIES: usize = 10;
 const SHORT_NAMES: &str = r#"
 k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta:
   name: ['+k8s:alpha(since: "1.37")=+k8s:maxLength=3']
+"#;
+/// Each finalizer breaks this one, also in shadow.
+const SHORT_FINALIZERS: &str = r#"
+k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta:
+  finalizers: ['+k8s:alpha(since: "1.37")=+k8s:eachVal=+k8s:maxLength=1']
 "#;
 /// The key that `reference grow encrypted` uses.
 const ENCRYPTION: &str = r#"
@@ -33,9 +39,10 @@ type Input = fn(usize) -> Result<PathBuf>;
 const LIVE: Input = |scale| inputs::snapshot("plain", COPIES * scale, 1);
 const HISTORY: Input = |scale| inputs::snapshot("plain", COPIES * scale, 10);
 const LIST: Input = |scale| document("list", scale, &budget(0..1000 * scale, "True"));
+const FINDINGS: Input = |scale| many_findings(400 * scale);
 
 /// What is measured, its input, and the arguments before that. `SCALE` there stands for the scale.
-const CASES: [(&str, Input, &str); 19] = [
+const CASES: [(&str, Input, &str); 22] = [
     (
         "A large snapshot",
         |scale| inputs::snapshot("plain", snapshot::COPIES * scale, 1),
@@ -67,10 +74,54 @@ const CASES: [(&str, Input, &str); 19] = [
     ("One ConfigMap", |scale| document("map", scale, &config_map(1500 * scale)), ""),
     ("1,000 keyed items, and 10,000", LIST, ""),
     ("The same, updated and reversed", LIST, "--old old-SCALE.json"),
+    ("100 CRDs with Unicode patterns, and 1,000", |scale| many_crds(100 * scale), ""),
+    ("400 objects with 2,000 findings each, and 4,000", FINDINGS, "--rules finalizers.yaml"),
+    ("The same, `-o jsonl`", FINDINGS, "--rules finalizers.yaml -o jsonl"),
 ];
 
 fn document(name: &str, scale: usize, object: &serde_json::Value) -> Result<PathBuf> {
     inputs::text(&format!("{name}-{scale}.json"), &object.to_string())
+}
+
+/// CRDs as a cloud provider ships them, each with one resource. One pattern is common to all, and
+/// one is each CRD's own.
+fn many_crds(count: usize) -> Result<PathBuf> {
+    let tag = |most| json!({ "type": "string", "pattern": format!(r"^[\p{{L}}\p{{Z}}\p{{N}}_.:/=+\-@]{{0,{most}}}$") });
+    let pair = |n: usize| {
+        let (kind, plural) = (format!("Bucket{n}"), format!("bucket{n}s"));
+        let name = json!({ "type": "string", "pattern": format!(r"^b{n}-\p{{L}}{{1,63}}$") });
+        let schema = json!({ "type": "object", "properties": { "tag": tag(256), "name": name } });
+        let version = json!({ "name": "v1", "served": true, "storage": true, "schema": { "openAPIV3Schema": schema } });
+        let crd = json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": { "name": format!("{plural}.example.com") },
+            "spec": {
+                "group": "example.com",
+                "scope": "Cluster",
+                "names": { "kind": kind, "plural": plural },
+                "versions": [version],
+            },
+        });
+        let resource = json!({
+            "apiVersion": "example.com/v1",
+            "kind": kind,
+            "metadata": { "name": "logs" },
+            "tag": "Zürich 2",
+            "name": format!("b{n}-logs"),
+        });
+        format!("{crd}\n{resource}\n")
+    };
+    inputs::text(&format!("crds-{count}.json"), &(0..count).map(pair).collect::<String>())
+}
+
+fn many_findings(objects: usize) -> Result<PathBuf> {
+    let finalizers: Vec<_> = (0..2000).map(|n| format!("a.io/{n}")).collect();
+    let object = |n| {
+        let metadata = json!({ "name": format!("map-{n}"), "finalizers": finalizers });
+        format!("{}\n", json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata }))
+    };
+    inputs::text(&format!("findings-{objects}.json"), &(0..objects).map(object).collect::<String>())
 }
 
 fn packed(packer: &str, scale: usize) -> Result<PathBuf> {
@@ -88,6 +139,7 @@ pub(crate) fn measure() -> Result<Vec<Figure>> {
     let (dv_audit, mut folder) = (dv_audit()?, inputs::text("names.yaml", SHORT_NAMES)?);
     folder.pop();
     inputs::text("keys.yaml", ENCRYPTION)?;
+    inputs::text("finalizers.yaml", SHORT_FINALIZERS)?;
     let (mut rows, mut figures) = (Vec::new(), Vec::new());
     for (name, input, arguments) in CASES {
         let prepare = |scale: usize| -> Result<_> {
