@@ -19,18 +19,20 @@ pub(super) struct Stamp {
     modified: Option<SystemTime>,
     /// The device and the inode, where the system has them.
     identity: Option<(u64, u64)>,
+    /// When the inode last changed, which `cp -p` cannot set back as it does `modified`.
+    changed: Option<(i64, i64)>,
 }
 
 impl Stamp {
     pub(super) fn of(about: &Metadata) -> Self {
         #[cfg(unix)]
-        let identity = {
+        let (identity, changed) = {
             use std::os::unix::fs::MetadataExt;
-            Some((about.dev(), about.ino()))
+            (Some((about.dev(), about.ino())), Some((about.ctime(), about.ctime_nsec())))
         };
         #[cfg(not(unix))]
-        let identity = None;
-        Self { len: about.len(), modified: about.modified().ok(), identity }
+        let (identity, changed) = (None, None);
+        Self { len: about.len(), modified: about.modified().ok(), identity, changed }
     }
 
     pub(super) fn at(path: &Path) -> Option<Self> {

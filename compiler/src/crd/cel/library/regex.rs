@@ -80,7 +80,7 @@ fn matches<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
 
 fn find_all<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
     let most = args.get(2).and_then(|most| int(most).try_into().ok()).unwrap_or(usize::MAX);
-    search(args, |pattern, text| strings(pattern.find_all(text, most).into_iter()))
+    search(args, |pattern, text| strings(pattern.find_all(text, most)))
 }
 
 /// Applies the pattern `args[1]` to the text `args[0]`.
