@@ -1,18 +1,17 @@
 //! RuntimeClasses.
 
-use dv_engine::Input;
-use dv_engine::schema::Shape;
-
-use super::core::resource_names::{CONTAINER_RESOURCE_NAME, is_huge_pages};
+use super::core::pod::{has_company, is_in_whole_pages};
+use super::core::resource_names::CONTAINER_RESOURCE_NAME;
 use super::core::tolerations::toleration;
 use crate::common::formats::DNS_LABEL;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
-use crate::language::{Forbidden, Node, Table, UNIT};
+use crate::language::{Forbidden, Table};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[Kind::cluster_wide("node.k8s.io", "RuntimeClass", "runtimeclasses")
         .rules(runtime_class)
+        .warnings(|t| _ = t.field("scheduling.nodeSelector").keys().current_node_label())
         .former_versions(&["v1beta1"])],
     defaults: &[],
 };
@@ -33,21 +32,14 @@ fn runtime_class(t: &Table<'_>) {
 }
 
 fn overhead(t: &Table<'_>) {
-    let names = |test: fn(&str) -> bool| t.any("podFixed[]", "is named", move |it| test(it.key()));
+    let amounts = t.handle("podFixed");
     t.field("podFixed[]")
         .resource_name(CONTAINER_RESOURCE_NAME)
         .resource_amount()
-        .holds("must be a multiple of the page size", fills_pages);
+        .holds("must be a multiple of a valid page size", is_in_whole_pages);
     t.here()
-        .refuse(Forbidden, "must have cpu or memory if it has huge pages")
-        .when(names(is_huge_pages) & !names(|name| matches!(name, "cpu" | "memory")));
-}
-
-fn fills_pages(amount: &Node<'_, '_>) -> bool {
-    let Some(size) = amount.key().strip_prefix("hugepages-") else { return true };
-    let json = bumpalo::format!(in amount.arena(), "{:?}", size).into_bump_str();
-    let size = amount.cx.reader.scan(&Shape::Quantity, Input::Json(json.as_bytes()));
-    let size = size.map_or(0, |size| amount.holding(size).nanos());
-    let bytes = amount.nanos().unsigned_abs().div_ceil(UNIT as u128);
-    size > 0 && size % UNIT == 0 && bytes.is_multiple_of((size / UNIT) as u128)
+        .holds("must have cpu or memory beside huge pages", move |it| {
+            has_company(it.items(amounts))
+        })
+        .reported_as(Forbidden);
 }

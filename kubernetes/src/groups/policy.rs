@@ -1,10 +1,9 @@
 //! PodDisruptionBudgets.
 
-use crate::common::formats::PERCENT;
 use crate::common::labels::{Matcher, lenient_selector};
 use crate::common::meta::condition;
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, IntOrText, Invalid, Node, Table};
+use crate::language::{Edits, Invalid, Node, Table};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[Kind::namespaced("policy", "PodDisruptionBudget", "poddisruptionbudgets")
@@ -43,20 +42,9 @@ fn spec(t: &Table<'_>) {
     t.here()
         .refuse(Invalid, "must not have both minAvailable and maxUnavailable")
         .when(t.several("{minAvailable,maxUnavailable}"));
-    t.fields(["minAvailable", "maxUnavailable"], |f| {
-        f.holds("must be a count, or a percentage of up to 100%", is_share)
-    });
+    t.fields(["minAvailable", "maxUnavailable"], |f| f.pods().at_most_all());
     t.field("selector").rules(|t| lenient_selector(t, &was_malformed));
     t.field("unhealthyPodEvictionPolicy").one_of(["IfHealthyBudget", "AlwaysAllow"]);
-}
-
-fn is_share(amount: &Node<'_, '_>) -> bool {
-    match amount.int_or_text() {
-        IntOrText::Int(count) => count >= 0,
-        IntOrText::Text(text) => {
-            PERCENT.admits(text) && text.trim_end_matches('%').parse().is_ok_and(|it: u8| it <= 100)
-        }
-    }
 }
 
 fn status(t: &Table<'_>) {

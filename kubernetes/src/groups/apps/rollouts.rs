@@ -6,7 +6,7 @@ use crate::language::{Cond, Edits, IntOrText, Invalid, Node, Row, Scope, Table};
 impl Row<'_, '_> {
     /// The value is a number of Pods, or a percentage of them.
     #[track_caller]
-    pub(super) fn pods(self) -> Self {
+    pub(crate) fn pods(self) -> Self {
         self.holds("must be 0 or more, or a percentage such as '25%'", |it| {
             match it.int_or_text() {
                 IntOrText::Int(count) => count >= 0,
@@ -16,7 +16,7 @@ impl Row<'_, '_> {
     }
 
     #[track_caller]
-    pub(super) fn at_most_all(self) -> Self {
+    pub(crate) fn at_most_all(self) -> Self {
         self.holds("must not be more than 100%", |it| match it.int_or_text() {
             IntOrText::Text(text) if PERCENT.admits(text) => {
                 text.trim_end_matches('%').parse().is_ok_and(|it: u8| it <= 100)

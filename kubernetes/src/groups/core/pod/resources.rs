@@ -105,7 +105,9 @@ fn limit_of(request: &Node<'_, '_>, limits: Handle) -> Option<i128> {
 }
 
 /// Whether huge pages, if they are among the entries, come with cpu or memory.
-fn has_company<'p, 'a: 'p>(mut entries: impl Iterator<Item = Node<'p, 'a>> + Clone) -> bool {
+pub(crate) fn has_company<'p, 'a: 'p>(
+    mut entries: impl Iterator<Item = Node<'p, 'a>> + Clone,
+) -> bool {
     !entries.clone().any(|it| is_huge_pages(it.key()))
         || entries.any(|it| matches!(it.key(), "cpu" | "memory"))
 }
@@ -119,7 +121,7 @@ fn whole_pages<'t, 'b>(entry: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
     entry.holds("must be a multiple of a valid page size", is_in_whole_pages).unless(had_split_page)
 }
 
-fn is_in_whole_pages(entry: &Node<'_, '_>) -> bool {
+pub(crate) fn is_in_whole_pages(entry: &Node<'_, '_>) -> bool {
     let Some(size) = entry.key().strip_prefix("hugepages-") else { return true };
     // A size that is no quantity reads as 0.
     let size = entry.holding(Value::Quantity(size.as_bytes())).nanos();
