@@ -8,7 +8,6 @@ mod stateful_sets;
 use dv_engine::Input;
 use dv_engine::schema::Shape;
 
-use super::core::workloads;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
 use crate::language::{Table, Value};

@@ -28,11 +28,11 @@ pub(super) fn rules(t: &Table<'_>, tolerates_values: &Cond) {
     });
     t.field("backoffLimitPerIndex").required().when(t.has("maxFailedIndexes"));
     t.field("completionMode").one_of(["NonIndexed", "Indexed"]);
+    t.field("managedBy").max_bytes(63);
     t.field("managedBy")
-        .max_bytes(63)
         .holds("must not be empty", |it| !it.bytes().is_empty())
         .reported_as(Required)
-        .only_if(t.any("managedBy", "is not empty", |it| !it.bytes().is_empty()))
+        .then()
         .format(DOMAIN_PREFIXED_PATH);
     t.field("podReplacementPolicy")
         .one_of(["TerminatingOrFailed", "Failed"])

@@ -68,7 +68,7 @@ pub(crate) fn is_quota_resource(name: &str) -> bool {
 /// Whether an amount in billionths suits the resource, which may come only in whole units.
 pub(crate) fn is_whole_enough(name: &str, nanos: i128) -> bool {
     // The server rounds to thousandths first.
-    let is_whole = nanos.unsigned_abs().div_ceil(1_000_000) % 1000 == 0;
+    let is_whole = nanos.unsigned_abs().div_ceil(1_000_000).is_multiple_of(1000);
     is_whole || !(COUNTED.contains(&name) || is_extended(name))
 }
 
@@ -82,6 +82,11 @@ impl Row<'_, '_> {
     /// This entry of a resource list is an amount that its resource can have.
     #[track_caller]
     pub(crate) fn resource_amount(self) -> Self {
-        self.min(0).holds("must be a whole number", |it| is_whole_enough(it.key(), it.nanos()))
+        let overflows = !self.scope().since(38);
+        self.min(0).holds("must be a whole number", move |it| {
+            let nanos =
+                if overflows { i128::from(it.wrapped_millis()) * 1_000_000 } else { it.nanos() };
+            is_whole_enough(it.key(), nanos)
+        })
     }
 }

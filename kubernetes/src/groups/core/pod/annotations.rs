@@ -134,7 +134,7 @@ fn tolerations(t: &Table<'_>) {
                     .each()
                     .for_each(|it| rows.run(&it));
             } else if !entry.bytes().is_empty() {
-                entry.invalid("must be a JSON list of tolerations");
+                all.invalid("must have a JSON list in scheduler.alpha.kubernetes.io/tolerations");
             }
         },
     );
@@ -248,6 +248,8 @@ impl Agreement {
 
 /// A container of a new Pod gets the AppArmor profile of its annotation, unless it has its own.
 pub(super) fn adopt_app_armor_profiles(e: &Edits<'_>) {
+    let is_usable =
+        |name: &str| (1..=MAX_PROFILE_BYTES).contains(&name.len()) && name.trim() == name;
     let all = e.handle("metadata.annotations");
     e.when(names_profiles(e) & !e.is("spec.os.name", "windows"), |e| {
         e.within("spec.{initContainers,containers,ephemeralContainers}[]", |e| {
@@ -256,14 +258,12 @@ pub(super) fn adopt_app_armor_profiles(e: &Edits<'_>) {
             let file = e.text("securityContext.appArmorProfile.localhostProfile");
             e.when(!e.has("securityContext.appArmorProfile"), |e| {
                 e.edit(move |container| match Profile::parse(annotation.of(container).text()) {
-                    Some(Profile { kind: "Localhost", file: name }) => {
-                        if (1..=MAX_PROFILE_BYTES).contains(&name.len()) && name.trim() == name {
-                            container.set_text(kind, "Localhost");
-                            container.set_text(file, name);
-                        }
+                    Some(Profile { kind: "Localhost", file: name }) if is_usable(name) => {
+                        container.set_text(kind, "Localhost");
+                        container.set_text(file, name);
                     }
+                    Some(Profile { kind: "Localhost", .. }) | None => {}
                     Some(profile) => container.set_text(kind, profile.kind),
-                    None => {}
                 });
             });
         });

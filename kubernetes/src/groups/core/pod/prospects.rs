@@ -79,3 +79,99 @@ fn merged_selectors(t: &Table<'_>) {
     });
     t.field("spec.topologySpreadConstraints[]").rules(label_keys::not_repeated);
 }
+
+#[cfg(test)]
+mod tests {
+    use dv_engine::Input;
+    use serde_json::{Value, json};
+
+    use crate::{Object, Request, Server};
+
+    /// The paths of the faults of one check in a workload with this template.
+    fn faults(check: &str, kind: &str, template: &Value) -> Vec<String> {
+        let mut spec = json!({"selector": {"matchLabels": {"app": "web"}}, "template": template});
+        if kind == "StatefulSet" {
+            let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+            spec["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim}]);
+        }
+        let workload = json!({"metadata": {"name": "web"}, "spec": spec}).to_string();
+        let (server, arena) =
+            (Server::release("1.37").unwrap().with_advice(), bumpalo::Bump::new());
+        let plan = server.endpoint("apps/v1", kind).unwrap().plan(Request::Create).unwrap();
+        let (judgement, _) = plan.judge(&arena, Input::Json(workload.as_bytes()), None).unwrap();
+        let violations = judgement.objections.into_iter().map(|it| it.violation);
+        violations.filter(|it| it.rule.check == check).map(|it| it.field.to_string()).collect()
+    }
+
+    /// A template with one container, and with more fields in its spec and in that container.
+    fn template(mut spec: Value, mut container: Value) -> Value {
+        container["name"] = "app".into();
+        container.as_object_mut().unwrap().entry("image").or_insert("app".into());
+        let containers = spec.as_object_mut().unwrap().entry("containers").or_insert(json!([]));
+        containers.as_array_mut().unwrap().push(container);
+        json!({"metadata": {"labels": {"app": "web"}}, "spec": spec})
+    }
+
+    /// The rules for Pods are compared with upstream's, so they can stand in for it here.
+    #[test]
+    fn a_template_is_faulted_exactly_where_its_pod_is() {
+        let port = json!([{"containerPort": 80}]);
+        let other = json!([{"name": "other", "image": "app", "ports": port}]);
+        let memory = |amount: &str| json!({"limits": {"memory": amount}});
+        let bounded = json!({"resources": {"requests": {"memory": "1Gi"}}});
+        let spread = |key: &str| {
+            json!({"topologySpreadConstraints": [{
+                "maxSkew": 1, "topologyKey": "zone", "whenUnsatisfiable": "DoNotSchedule",
+                "labelSelector": {"matchLabels": {key: "web"}}, "matchLabelKeys": [key],
+            }]})
+        };
+        let cases = [
+            (true, json!({}), json!({"image": "app "})),
+            (true, json!({"hostNetwork": true, "containers": other}), json!({"ports": port})),
+            (false, json!({"containers": other}), json!({"ports": port})),
+            (true, bounded.clone(), json!({"resources": memory("2Gi")})),
+            (false, bounded, json!({"resources": memory("1Gi")})),
+            (true, json!({"nodeName": "a", "schedulingGates": [{"name": "wait"}]}), json!({})),
+            (true, spread("app"), json!({})),
+            (false, spread("tier"), json!({})),
+        ];
+        let server = Server::release("1.37").unwrap();
+        for (is_refused, spec, container) in cases {
+            let template = template(spec, container);
+            let mut pod = template.clone();
+            (pod["apiVersion"], pod["kind"]) = ("v1".into(), "Pod".into());
+            pod["metadata"]["name"] = "web".into();
+            let refusal = server.create(Object::json(&pod.to_string())).err();
+            let violations = refusal.iter().flat_map(|it| it.violations());
+            let expected: Vec<_> =
+                violations.map(|it| format!("spec.template.{}", it.field)).collect();
+            assert_eq!(!expected.is_empty(), is_refused, "{pod}");
+            assert_eq!(faults("server", "Deployment", &template), [""; 0], "{pod}");
+            assert_eq!(faults("pods", "Deployment", &template), expected, "{pod}");
+        }
+    }
+
+    #[test]
+    fn what_the_cluster_adds_to_a_pod_is_taken_for_granted() {
+        let token = json!({"sources": [{"serviceAccountToken": {"path": "token"}}]});
+        let template = template(
+            json!({"hostname": "Replaced", "volumes": [{"name": "token", "projected": token}]}),
+            json!({"volumeMounts": [{"name": "data", "mountPath": "/data"}]}),
+        );
+        for check in ["server", "pods", "deprecation"] {
+            assert_eq!(faults(check, "StatefulSet", &template), [""; 0], "{check}");
+        }
+    }
+
+    #[test]
+    fn deprecations_are_kept_apart_from_refusals() {
+        let template = template(
+            json!({"nodeSelector": {"beta.kubernetes.io/os": "linux"}}),
+            json!({"resources": {"limits": {"memory": "100m"}}}),
+        );
+        let expected = ["nodeSelector", "containers[0].resources.limits[memory]"];
+        let expected = expected.map(|path| format!("spec.template.spec.{path}"));
+        assert_eq!(faults("deprecation", "DaemonSet", &template), expected);
+        assert_eq!(faults("pods", "DaemonSet", &template), [""; 0]);
+    }
+}

@@ -1,5 +1,7 @@
 //! The requests and limits of containers, and of a Pod as a whole.
 
+use dv_engine::handle::Reading;
+
 use super::in_containers;
 use super::totals::{Totals, is_pod_level};
 use crate::common::formats::DNS_LABEL;
@@ -7,8 +9,8 @@ use crate::groups::core::resource_names::{
     CONTAINER_RESOURCE_NAME, RESOURCE_NAME, can_overcommit, is_huge_pages,
 };
 use crate::language::{
-    Cond, Duplicate, Forbidden, Handle, Node, NotFound, NotSupported, Required, Row, Scope, Table,
-    UNIT, Value,
+    Cond, Duplicate, Forbidden, Handle, Nanos, Node, NotFound, NotSupported, Required, Row, Scope,
+    Table, UNIT, Value,
 };
 
 /// Whether the resource takes only a limit, as some do from 1.38.
@@ -25,9 +27,9 @@ pub(super) fn of_container(t: &Table<'_>, spec: Scope<'_>) {
 }
 
 fn container_resource<'t, 'b>(entry: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
-    let (may_swap, is_named) = (may_swap(spec), CONTAINER_RESOURCE_NAME);
+    let may_swap = may_swap(spec);
     entry.holds("is no resource that a container can have", move |it| {
-        is_named.admits(it.key()) || it.key() == "swap" && may_swap.holds(it)
+        CONTAINER_RESOURCE_NAME.admits(it.key()) || it.key() == "swap" && may_swap.holds(it)
     })
 }
 
@@ -95,13 +97,10 @@ fn requirements<'b>(
     });
 }
 
-fn limit_of(request: &Node<'_, '_>, limits: Handle) -> Option<i128> {
-    let list = request.at(limits);
-    let index = list
-        .value
-        .entries()
-        .binary_search_by_key(&request.key().as_bytes(), |it| it.key.as_str().unwrap_or_default());
-    Some(list.item(index.ok()?).nanos())
+/// The limit in a list for the resource of an entry.
+fn limit_of(entry: &Node<'_, '_>, limits: Handle) -> Option<i128> {
+    let limit = entry.get(limits).get(Value::Str(entry.key().as_bytes()))?;
+    Some(Nanos::read(entry.cx.reader, limit))
 }
 
 /// Whether huge pages, if they are among the entries, come with cpu or memory.
@@ -124,11 +123,10 @@ fn whole_pages<'t, 'b>(entry: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
 pub(crate) fn is_in_whole_pages(entry: &Node<'_, '_>) -> bool {
     let Some(size) = entry.key().strip_prefix("hugepages-") else { return true };
     // A size that is no quantity reads as 0.
-    let size = entry.holding(Value::Quantity(size.as_bytes())).nanos();
-    let round_up = |nanos: i128, unit: i128| nanos.unsigned_abs().div_ceil(unit.unsigned_abs());
-    size > 0
-        && round_up(size, UNIT / 1000) % 1000 == 0
-        && round_up(entry.nanos(), UNIT) % round_up(size, UNIT) == 0
+    let size = entry.holding(Value::Quantity(size.as_bytes()));
+    size.nanos() > 0
+        && size.wrapped_millis() % 1000 == 0
+        && entry.wrapped_units().checked_rem(size.wrapped_units()) == Some(0)
 }
 
 /// A claim is used whole, or request by request.

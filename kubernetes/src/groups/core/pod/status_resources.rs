@@ -6,6 +6,7 @@ use crate::groups::core::resource_names::is_native;
 use crate::language::{Format, Invalid, Map, Required, Scope, Table};
 
 const ALLOCATABLE: Format = Format::new("cpu, memory or huge pages", is_pod_level);
+const NATIVE: Format = Format::new("a resource of Kubernetes itself", is_native);
 
 /// `t` is of the `PodStatus`.
 pub(super) fn rules(t: &Table<'_>, pod: Scope<'_>) {
@@ -27,7 +28,8 @@ fn claims(t: &Table<'_>, pod: Scope<'_>) {
     let name = t.bytes("resourceClaimStatuses[].name");
     t.field("resourceClaimStatuses[]").rules(|t| {
         t.field("name").unique();
-        t.field("resourceClaimName").format(DNS_SUBDOMAIN);
+        let blamed = if t.since(36) { "resourceClaimName" } else { "name" };
+        t.field("resourceClaimName").format(DNS_SUBDOMAIN).reported_at(blamed);
     });
     t.field("resourceClaimStatuses").optional().rule(
         "each is of one of the Pod's claims",
@@ -166,7 +168,7 @@ fn node_claims(t: &Table<'_>, pod: Scope<'_>) {
     t.field(list).each().rules(|t| {
         if !t.since(37) {
             t.fields(["resourceClaimName", "containers"], |f| f.required());
-            t.field("resources").required().each().min(0).resource_name(Format::new("", is_native));
+            t.field("resources").required().each().min(0).resource_name(NATIVE);
             return;
         }
         t.stop_if(!t.has("resourceClaimName"));
