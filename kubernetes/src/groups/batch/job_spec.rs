@@ -2,6 +2,7 @@
 
 use super::indexes;
 use crate::common::formats::{DOMAIN_PREFIXED_PATH, LABEL_KEY};
+use crate::groups::core::volumes::sources::not_empty;
 use crate::groups::core::{gangs, pod};
 use crate::language::{Cond, Edits, Invalid, Required, Scope, Table};
 
@@ -29,11 +30,7 @@ pub(super) fn rules(t: &Table<'_>, tolerates_values: &Cond) {
     t.field("backoffLimitPerIndex").required().when(t.has("maxFailedIndexes"));
     t.field("completionMode").one_of(["NonIndexed", "Indexed"]);
     t.field("managedBy").max_bytes(63);
-    t.field("managedBy")
-        .holds("must not be empty", |it| !it.bytes().is_empty())
-        .reported_as(Required)
-        .then()
-        .format(DOMAIN_PREFIXED_PATH);
+    t.field("managedBy").with(not_empty).then().format(DOMAIN_PREFIXED_PATH);
     t.field("podReplacementPolicy")
         .one_of(["TerminatingOrFailed", "Failed"])
         .then()

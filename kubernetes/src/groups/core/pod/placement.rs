@@ -5,7 +5,8 @@ use crate::common::formats::{DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY};
 use crate::common::labels::{self, Matcher};
 use crate::groups::core::node_selectors::{self, node_selector};
 use crate::groups::core::tolerations::toleration;
-use crate::language::{Cond, Invalid, Required, Scope, Table};
+use crate::groups::core::volumes::sources::not_empty;
+use crate::language::{Cond, Invalid, Scope, Table};
 
 /// The paths through the required and the preferred terms of both sorts of Pod affinity.
 macro_rules! in_terms {
@@ -60,11 +61,7 @@ pub(super) fn rules(t: &Table<'_>, tolerates_values: &Cond) {
     let spec = **t;
     t.labels("nodeSelector");
     t.fields(["nodeName", "priorityClassName"], |f| f.optional().format(DNS_SUBDOMAIN));
-    t.field("preemptionPolicy")
-        .holds("must not be empty", |policy| !policy.bytes().is_empty())
-        .reported_as(Required)
-        .then()
-        .one_of(["PreemptLowerPriority", "Never"]);
+    t.field("preemptionPolicy").with(not_empty).then().one_of(["PreemptLowerPriority", "Never"]);
     t.field("tolerations[]")
         .rules(|t| toleration(t, &may_compare(&spec, "tolerations[].operator")));
     t.field("schedulingGates[].name")
@@ -86,11 +83,13 @@ pub(super) fn rules(t: &Table<'_>, tolerates_values: &Cond) {
         .required()
         .reported_as(Invalid)
         .format(DNS_SUBDOMAIN);
-    t.field("workloadRef").only_if(!t.since(36)).rules(|t| {
-        t.field("name").format(DNS_SUBDOMAIN);
-        t.field("podGroup").format(DNS_LABEL);
-        t.field("podGroupReplicaKey").optional().format(DNS_LABEL);
-    });
+    t.when(!t.since(36), |t| _ = t.field("workloadRef").rules(workload_reference));
+}
+
+fn workload_reference(t: &Table<'_>) {
+    t.field("name").format(DNS_SUBDOMAIN);
+    t.field("podGroup").format(DNS_LABEL);
+    t.field("podGroupReplicaKey").optional().format(DNS_LABEL);
 }
 
 /// A rule for new Pods, which a template need not meet.

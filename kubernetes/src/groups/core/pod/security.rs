@@ -2,8 +2,8 @@
 
 use super::network::is_word;
 use super::{each_container, in_containers, windows};
-use crate::groups::core::volumes::sources::DESCENDING_PATH;
-use crate::language::{Cond, Forbidden, Format, Invalid, Node, Required, Row, Scope, Table};
+use crate::groups::core::volumes::sources::{DESCENDING_PATH, not_empty};
+use crate::language::{Cond, Forbidden, Format, Invalid, Node, Row, Scope, Table};
 
 pub(super) const MAX_PROFILE_BYTES: usize = 4095;
 
@@ -79,8 +79,7 @@ fn app_armor(t: &Table<'_>) {
     t.field("localhostProfile")
         .only_if(t.is("type", "Localhost"))
         .required()
-        .holds("must not be empty", |it| !it.bytes().is_empty())
-        .reported_as(Required)
+        .with(not_empty)
         .holds("must have no spaces at its ends", |it| it.text().trim() == it.text())
         .max_bytes(MAX_PROFILE_BYTES);
 }

@@ -3,6 +3,7 @@
 use super::totals::is_pod_level;
 use crate::common::formats::{DNS_LABEL, DNS_SUBDOMAIN};
 use crate::groups::core::resource_names::is_native;
+use crate::groups::core::volumes::sources::not_empty;
 use crate::language::{Format, Invalid, Map, Required, Scope, Table};
 
 const ALLOCATABLE: Format = Format::new("cpu, memory or huge pages", is_pod_level);
@@ -85,10 +86,7 @@ fn allocations(t: &Table<'_>, pod: Scope<'_>, statuses: &'static str, containers
     t.field(statuses).each().field("allocatedResourcesStatus[].resources[]").rules(|t| {
         t.field("resourceID").unique();
         t.field("health").one_of(["Healthy", "Unhealthy", "Unknown"]);
-        t.field("message")
-            .holds("must not be empty", |it| !it.bytes().is_empty())
-            .reported_as(Required)
-            .max_bytes(1024);
+        t.field("message").with(not_empty).max_bytes(1024);
     });
 
     let (status, container) = (t.scope("containerStatuses[]"), pod.scope("spec.containers[]"));
