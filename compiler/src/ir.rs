@@ -4,7 +4,7 @@
 //! shapes, because validation-gen defines every tag in those terms. Tags stay text until a type is
 //! compiled, so that loading a pack costs little. Members left at their default are not written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,9 @@ pub struct Pack {
     /// Default values for the options of `ifEnabled` and `ifDisabled`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub options: BTreeMap<String, bool>,
+    /// The feature gates among the options that a server refuses to change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub locked: BTreeSet<String>,
     /// The types that documents select with `apiVersion` and `kind`.
     pub kinds: Vec<Kind>,
     /// Every type that a kind or another type names.
@@ -46,6 +49,12 @@ pub struct Kind {
     /// The release can decode this version but no longer serves it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub removed: bool,
+    /// The release serves this version only if `--runtime-config` says so.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub off_by_default: bool,
+    /// The release serves it only while these feature gates are on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gates: Vec<String>,
 }
 
 /// A named type.
@@ -119,6 +128,7 @@ pub struct FieldDef {
     #[serde(default, skip_serializing_if = "is_default")]
     pub number: u32,
     /// Where it is declared.
+    #[serde(default)]
     pub at: Position,
     /// A second spelling that JSON may use: proto JSON's lowerCamel name.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -180,6 +190,7 @@ pub struct TagLine {
     /// The line from its `+` on, trimmed.
     pub text: String,
     /// Where the `+` is.
+    #[serde(default)]
     pub at: Position,
     /// Its file, if not the one that declares the type.
     #[serde(default, skip_serializing_if = "is_default")]

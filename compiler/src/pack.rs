@@ -50,9 +50,10 @@ impl Pack {
         }
         let kinds: Vec<_> = self.kinds.iter().map(|kind| format!("\n{}", json(kind))).collect();
         format!(
-            "{{\"format\":{FORMAT},\"release\":{},\n\"options\":{{{}}},\n\"methods\":{{{}}},\n\"kinds\":[{}],\n\"types\":{{{}}}}}\n",
+            "{{\"format\":{FORMAT},\"release\":{},\n\"options\":{{{}}},\n\"locked\":{},\n\"methods\":{{{}}},\n\"kinds\":[{}],\n\"types\":{{{}}}}}\n",
             json(&self.release),
             members(&self.options),
+            json(&self.locked),
             members(&self.methods),
             kinds.join(","),
             members(&self.types),
@@ -65,7 +66,7 @@ impl Pack {
     pub fn merge(&mut self, later: Self) {
         let is_release = later.release.is_some();
         if is_release {
-            self.release = later.release;
+            (self.release, self.locked) = (later.release, later.locked);
             self.kinds.retain(|kind| !kind.ty.starts_with("k8s.io/"));
         }
         self.options.extend(later.options);

@@ -9,13 +9,18 @@ use dv_compiler::ir::Pack;
 
 use crate::sources::{Tree, field};
 
+fn store() -> String {
+    fs::read_to_string("packs/kubernetes.txt").unwrap()
+}
+
 #[test]
 fn a_built_in_pack_is_written_as_it_was_read() {
     for release in builtin::releases() {
-        let text = fs::read_to_string(format!("packs/{release}.json")).unwrap();
-        let pack = Pack::from_json(&text).unwrap();
-        assert!(pack.to_json() == text);
+        let pack = builtin::release(release).unwrap();
+        assert!(Pack::from_json(&pack.to_json()).unwrap() == pack);
         assert_eq!(pack.release.as_deref(), Some(release));
+        let (store, version) = (store(), builtin::source_version(release).unwrap());
+        assert!(builtin::store_with(&store, version, &pack) == store);
     }
 }
 
@@ -89,36 +94,13 @@ fn go(folder: &Path, arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-const MODULES: [&str; 4] = [
-    "k8s.io/api",
-    "k8s.io/apimachinery",
-    "k8s.io/apiextensions-apiserver",
-    "k8s.io/kube-aggregator",
-];
-
-/// The newest release is checked in full. Compiling each older one would take minutes, so their
-/// kinds and gates are taken from their packs, and their types are read again.
+/// Compiling each other release would take minutes, so only the default one is built again.
 #[test]
 #[ignore = "needs Go"]
-fn built_in_packs_are_current() {
-    let versions = fs::read_to_string("packs/versions.txt").unwrap();
-    assert_eq!(versions.lines().count(), builtin::releases().count());
-    for (version, release) in versions.lines().zip(builtin::releases()) {
-        let committed = fs::read_to_string(format!("packs/{release}.json")).unwrap();
-        let built = if release == builtin::NEWEST {
-            let reference = Path::new("../fuzz/reference");
-            Pack::from_release(reference, &go(reference, &["run", ".", "release"]))
-        } else {
-            let staged = MODULES.map(|module| format!("{module}@v0{}", &version[1..]));
-            let modules = [&staged[..], &[format!("k8s.io/kubernetes@v{version}")]].concat();
-            let required = modules.join("\n").replace('@', " ");
-            let tree =
-                Tree::new(&[("go.mod", &format!("module release\nrequire (\n{required}\n)"))]);
-            for module in &modules {
-                go(&tree.path(".."), &["mod", "download", module]);
-            }
-            Pack::from_release(&tree.path(""), &committed)
-        };
-        assert!(built.unwrap().to_json() == committed, "run compiler/packs/build.sh {version}");
-    }
+fn the_default_release_is_current() {
+    let reference = Path::new("../fuzz/reference");
+    let pack = Pack::from_release(reference, &go(reference, &["run", "./server", "release"]));
+    let version = builtin::source_version(builtin::NEWEST).unwrap();
+    let rebuilt = builtin::store_with(&store(), version, &pack.unwrap());
+    assert!(rebuilt == store(), "run compiler/packs/build.sh {version}");
 }

@@ -24,17 +24,42 @@ const DEFAULTS: &str = include_str!("../../../packs/defaults.json");
 #[derive(Deserialize)]
 struct Facts {
     release: String,
+    #[serde(default)]
     options: BTreeMap<String, bool>,
-    kinds: Vec<Kind>,
+    #[serde(default)]
+    gates: BTreeMap<String, GateFacts>,
+    kinds: Vec<KindFacts>,
+}
+
+#[derive(Deserialize)]
+struct GateFacts {
+    default: bool,
+    locked: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct KindFacts {
+    #[serde(flatten)]
+    kind: Kind,
+    /// Only of a kind that can be stored is it known how it is served.
+    #[serde(default)]
+    stored: bool,
+    #[serde(default)]
+    version_on_by_default: bool,
 }
 
 impl Pack {
     /// Builds the pack of the Kubernetes release that the Go module in `module` requires.
     ///
-    /// `facts` is a JSON object with the members `release`, `options` and `kinds` of a pack.
+    /// `facts` is a JSON object with the members `release`, `options` and `kinds` of a pack, or
+    /// what the server oracle of `fuzz/reference` prints for `release`.
     pub fn from_release(module: &Path, facts: &str) -> Result<Self, Diagnostics> {
-        let Facts { release, options, kinds } = serde_json::from_str(facts)
+        let Facts { release, mut options, gates, kinds } = serde_json::from_str(facts)
             .map_err(|error| Diagnostic::general(format!("bad release facts: {error}")))?;
+        options.extend(gates.iter().map(|(name, gate)| (name.clone(), gate.default)));
+        let locked = gates.into_iter().filter(|(_, gate)| gate.locked).map(|(name, _)| name);
+        let kinds: Vec<_> = kinds.into_iter().map(KindFacts::into_kind).collect();
         let mut modules = Modules::new();
         modules.add(module)?;
         let mut paths = versioned_packages(&modules)?;
@@ -57,11 +82,18 @@ impl Pack {
         let meta: Vec<_> = meta.map(|(_, decl)| format!("{META_V1}.{}", decl.name)).collect();
 
         let pack = super::build(&universe, &inputs, &selections, kinds, &meta)?;
-        let mut pack = Self { release: Some(release), options, ..pack };
+        let mut pack = Self { release: Some(release), options, locked: locked.collect(), ..pack };
         pack.types.values_mut().for_each(|def| def.imported = false);
         pack.respell_tags_of(pack.release.clone().as_deref());
         add_defaults(&mut pack);
         Ok(pack)
+    }
+}
+
+impl KindFacts {
+    fn into_kind(self) -> Kind {
+        let off_by_default = self.kind.off_by_default || self.stored && !self.version_on_by_default;
+        Kind { off_by_default, ..self.kind }
     }
 }
 

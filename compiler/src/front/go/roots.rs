@@ -131,7 +131,7 @@ pub(super) fn kinds<'a>(universe: &Universe<'a>, package: &'a Package) -> Vec<Ki
         api_version: api_version.clone(),
         kind: decl.name.clone(),
         ty: full_name(scope, decl),
-        removed: false,
+        ..Kind::default()
     };
     objects.map(kind).collect()
 }

@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Builds the server oracle of any Kubernetes release: fuzz/reference/build-server.sh 1.35.12
+# The program and a Go module that requires the release go to target/reference/1.35/.
+set -euo pipefail
+version=${1:?name a release, such as 1.35.12}
+minor=$(cut -d. -f2 <<<"$version")
+reference=$(cd "$(dirname "$0")" && pwd)
+module=$reference/../../target/reference/1.$minor
+rm -rf "$module"
+mkdir -p "$module"
+cd "$module"
+
+# A release may need a newer Go than the one that is installed.
+export GOTOOLCHAIN=${DV_GOTOOLCHAIN:-auto}
+go mod init dv/reference 2>/dev/null
+go mod edit -require "k8s.io/kubernetes@v$version"
+go mod download k8s.io/kubernetes
+kubernetes=$(go env GOMODCACHE)/k8s.io/kubernetes@v$version
+for staged in $(awk '/=> \.\/staging/ { print $1 }' "$kubernetes/go.mod"); do
+  go mod edit -replace "$staged=$staged@v0.${version#1.}"
+done
+
+cp -r "$reference/server" "$reference/oracle" .
+tags=$(for later in $(seq $((minor + 1)) 50); do printf 'before1%d,' "$later"; done)
+go build -mod=mod -tags "${tags%,}" -o server-oracle ./server
+echo "$PWD/server-oracle"
