@@ -1,68 +1,107 @@
 //! One built-in kind in one version, as a server handles it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use bumpalo::Bump;
-use dv_compiler::ir;
-use dv_engine::Input;
+use dv_compiler::{Rules, ir};
+use dv_engine::{Input, Program};
 
-use crate::judgement::{Judgement, Unreadable};
+use crate::judgement::Judgement;
 use crate::kind::Kind;
 use crate::language::Statement;
-use crate::plan::{Plan, Request, Subject};
-use crate::server::Server;
+use crate::plan::{Plan, Subject};
+use crate::refusal::Refusal;
+use crate::replay;
+use crate::request::{Request, Submission};
+use crate::settings::{Settings, SetupError};
 
-/// The plans of one kind and version. Each is compiled when it is first needed.
-#[derive(Default)]
-pub(crate) struct Plans {
-    pub(crate) kind: OnceLock<Option<&'static Kind>>,
-    by_request: [OnceLock<Result<Box<Plan>, String>>; Request::ALL.len()],
+/// A built-in kind in one version. Each of its plans is compiled when it is first needed.
+pub struct Endpoint {
+    rules: Rules,
+    settings: Arc<Settings>,
+    registration: ir::Kind,
+    kind: &'static Kind,
+    /// By request.
+    plans: [OnceLock<Result<Box<Plan>, SetupError>>; Request::ALL.len()],
 }
 
-/// A built-in kind in one version, whose rules dv has.
-#[derive(Clone, Copy)]
-pub struct Endpoint<'s> {
-    pub(crate) server: &'s Server,
-    pub(crate) registration: &'s ir::Kind,
-    pub(crate) kind: &'static Kind,
-    pub(crate) plans: &'s Plans,
-}
+impl Endpoint {
+    pub(crate) fn new(rules: &Rules, settings: &Arc<Settings>, registration: &ir::Kind) -> Option<Self> {
+        let (rules, settings, kind) = (rules.clone(), settings.clone(), crate::groups::kind(registration)?);
+        Some(Self { rules, settings, registration: registration.clone(), kind, plans: Default::default() })
+    }
 
-impl<'s> Endpoint<'s> {
     /// The name of its resource, such as `deployments`.
-    pub fn plural(self) -> &'static str {
+    pub fn plural(&self) -> &'static str {
         self.kind.plural
     }
 
     /// Whether its objects are in namespaces.
-    pub fn is_namespaced(self) -> bool {
+    pub fn is_namespaced(&self) -> bool {
         self.kind.is_namespaced
     }
 
-    /// Whether the server takes requests in this version.
-    pub fn is_served(self) -> bool {
-        let ir::Kind { api_version, removed, .. } = self.registration;
-        !removed && self.server.settings.is_switched_on(api_version, self.plural())
+    /// Whether it has the subresource `/status`.
+    pub fn has_status(&self) -> bool {
+        self.kind.status.is_some()
     }
 
     /// The hand-written rules that a request meets, in the order in which they run.
-    pub fn explain(self, request: Request) -> Vec<Statement> {
+    pub fn explain(&self, request: Request) -> Vec<Statement> {
         self.plan(request).map(Plan::explain).unwrap_or_default()
     }
 
-    #[inline]
-    pub(crate) fn plan(self, request: Request) -> Result<&'s Plan, &'s str> {
-        let compile = || Plan::new(self.subject(), request, false).map(Box::new);
-        self.plans.by_request[request as usize]
-            .get_or_init(compile)
-            .as_deref()
-            .map_err(|why| &**why)
+    /// The programs of its tags that have been compiled so far.
+    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+        self.plans.iter().filter_map(|plan| Some(&plan.get()?.as_ref().ok()?.program))
     }
 
-    pub(crate) fn subject(self) -> Subject<'s> {
-        let Server { rules, settings, .. } = self.server;
-        let version = self.registration.api_version.rsplit('/').next().unwrap_or_default();
-        Subject { rules, settings, kind: self.kind, version, type_name: &self.registration.ty }
+    /// Judges an object. If a new or stored one has a fault, it also asks whether the server would
+    /// give that object a new label, which decides between the consequences `updates` and `edits`.
+    #[inline]
+    pub fn judge<'a>(&'a self, arena: &'a Bump, submission: Submission<'a>) -> Result<Judgement<'a>, Refusal> {
+        let Submission { request, new, old } = submission;
+        if let (Request::Replay, Some(old)) = (request, old) {
+            return self.replay(arena, new, old);
+        }
+        let outcome = self.plan(request)?.judge(arena, new, old)?;
+        let mut judgement = outcome.judgement;
+        // An update keeps, and so validates, a gated field that a create drops.
+        let is_suspect = request == Request::Stored && outcome.has_dropped;
+        if old.is_none() && (is_suspect || judgement.is_refused()) {
+            let relabel = self.plan(Request::Update)?.judge_unchanged(arena, new)?;
+            judgement.learn_from_relabel(relabel, request == Request::Stored);
+        }
+        Ok(judgement)
+    }
+
+    fn replay<'a>(&'a self, arena: &'a Bump, new: Input<'a>, old: Input<'a>) -> Result<Judgement<'a>, Refusal> {
+        let outcome = self.plan(Request::Replay)?.judge(arena, new, Some(old))?;
+        let mut judgement = outcome.judgement;
+        match replay::request(self.kind.name, self.has_status(), judgement.object.view(), outcome.old) {
+            Some(Request::Status) => judgement = self.plan(Request::Status)?.judge(arena, new, Some(old))?.judgement,
+            Some(_) => {}
+            None => judgement.objections.retain(|it| {
+                it.violation.rule.check == "tag" && !replay::is_unvalidated(&it.violation, self.kind.name)
+            }),
+        }
+        judgement.objections.retain(|it| it.violation.origin != crate::unknown_fields::ORIGIN);
+        Ok(judgement)
+    }
+
+    #[inline]
+    pub(crate) fn plan(&self, request: Request) -> Result<&Plan, Refusal> {
+        if request == Request::Status && !self.has_status() {
+            return Err(Refusal::NotServed(format!("{} has no /status", self.kind.name)));
+        }
+        let compile = || Plan::new(self.subject(), request, false).map(Box::new);
+        Ok(self.plans[request as usize].get_or_init(compile).as_deref().map_err(Clone::clone)?)
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        let Self { rules, settings, registration, kind, .. } = self;
+        let version = registration.api_version.rsplit('/').next().unwrap_or_default();
+        Subject { rules, settings, kind, version, type_name: &registration.ty }
     }
 }
 
@@ -70,32 +109,29 @@ impl<'s> Endpoint<'s> {
 mod tests {
     use std::collections::BTreeMap;
 
+    use dv_compiler::builtin;
+
     use super::*;
 
     /// A row whose field is unknown is left out, which must never happen because of a slip.
     #[test]
     fn every_name_in_a_rule_is_known_to_some_release() {
         let mut names = BTreeMap::new();
-        for (release, all_gates) in
-            dv_compiler::builtin::releases().flat_map(|it| [(it, false), (it, true)])
-        {
-            let mut server = Server::release(release).unwrap();
-            server.settings.gives_advice = true;
-            server.settings.gates.values_mut().for_each(|is_on| *is_on = all_gates);
-            let kinds = server.rules.pack().kinds.iter();
-            for endpoint in kinds.filter_map(|kind| server.endpoint(&kind.api_version, &kind.kind))
-            {
-                let plans =
-                    Request::ALL.map(|request| Plan::new(endpoint.subject(), request, true));
-                for binding in plans.into_iter().flatten().flat_map(|plan| plan.steps.bindings) {
-                    *names.entry((binding.location, binding.name)).or_insert(false) |=
-                        binding.is_known;
+        for (release, all_gates) in builtin::releases().flat_map(|it| [(it, false), (it, true)]) {
+            let rules = builtin::rules(release).unwrap();
+            let mut settings = Settings { gives_advice: true, ..Settings::of(&rules) };
+            settings.gates.values_mut().for_each(|is_on| *is_on = all_gates);
+            let settings = Arc::new(settings);
+            for endpoint in rules.kinds().iter().filter_map(|it| Endpoint::new(&rules, &settings, it)) {
+                for request in [Request::Create, Request::Update, Request::Status, Request::Stored] {
+                    for binding in Plan::new(endpoint.subject(), request, true).unwrap().steps.bindings {
+                        *names.entry((binding.location, binding.name)).or_insert(false) |= binding.is_known;
+                    }
                 }
             }
         }
         let unknown = names.iter().filter(|(_, is_known)| !**is_known);
-        let unknown: Vec<_> =
-            unknown.map(|((location, name), _)| format!("{location}: {name}")).collect();
+        let unknown: Vec<_> = unknown.map(|((location, name), _)| format!("{location}: {name}")).collect();
         assert!(!names.is_empty() && unknown.is_empty(), "unknown names:\n{}", unknown.join("\n"));
     }
 }

@@ -1,7 +1,7 @@
 //! All that there is to say about one object, for tools that report more than yes or no.
 
-use ahash::AHashMap;
-use dv_engine::{DecodeError, Validated, Violation};
+use ahash::{AHashMap, AHashSet};
+use dv_engine::{DecodeError, Validated, Verdict, Violation, ViolationKind};
 use serde::Serialize;
 
 /// What would fail because of a finding, worst first.
@@ -10,10 +10,14 @@ use serde::Serialize;
 pub enum Consequence {
     /// Getting the object, and listing its resource.
     Reads,
+    /// Keeping a field: the release no longer has it, and drops it without a word.
+    Data,
     /// Every update of the object, even one that only adds a label.
     Updates,
     /// Creating the object, and edits to the field. Other updates go through.
     Edits,
+    /// Making Pods from the object's template, though the object itself is accepted.
+    Pods,
     /// Server-side apply.
     Apply,
     /// Nothing.
@@ -23,9 +27,9 @@ pub enum Consequence {
 }
 
 impl Consequence {
-    /// Whether the server refuses something.
+    /// Whether the server refuses or loses something.
     pub fn blocks(self) -> bool {
-        self <= Self::Edits
+        self <= Self::Pods
     }
 }
 
@@ -72,15 +76,14 @@ impl Judgement<'_> {
         }
         let mut twins: AHashMap<_, Vec<usize>> = AHashMap::new();
         for (at, objection) in self.objections.iter().enumerate().rev() {
-            let Violation { kind, field, .. } = &objection.violation;
             if !is_tag(objection) && objection.consequence.blocks() {
-                twins.entry((*kind, &**field)).or_default().push(at);
+                twins.entry(objection.place()).or_default().push(at);
             }
         }
         let tags = self.objections.iter().enumerate().filter(|(_, it)| is_tag(it));
         let pairs: Vec<_> = tags
             .filter_map(|(at, tag)| {
-                Some((at, twins.get_mut(&(tag.violation.kind, &*tag.violation.field))?.pop()?))
+                Some((at, twins.get_mut(&tag.place())?.pop()?))
             })
             .collect();
         let mut is_kept = vec![true; self.objections.len()];
@@ -90,5 +93,63 @@ impl Judgement<'_> {
         }
         let mut is_kept = is_kept.into_iter();
         self.objections.retain(|_| is_kept.next().unwrap_or(true));
+    }
+}
+
+impl Objection {
+    /// What makes two objections the same fault.
+    fn place(&self) -> (ViolationKind, &str) {
+        (self.violation.kind, &self.violation.field)
+    }
+    /// Whether it is about something other than the request itself, which the server accepts.
+    pub(crate) fn is_advice(&self) -> bool {
+        matches!(self.violation.rule.check, "pods" | "deprecation" | "list-key") || self.consequence == Consequence::Data
+    }
+}
+
+impl<'a> Judgement<'a> {
+    #[inline]
+    pub(crate) fn of(verdict: Verdict<'a>, consequence: impl Fn(&Violation) -> Consequence) -> Self {
+        let Verdict { violations, unchecked, truncated, object, .. } = verdict;
+        let weigh = |violation| Objection { consequence: consequence(&violation), violation };
+        let objections = if violations.is_empty() { Vec::new() } else { violations.into_iter().map(weigh).collect() };
+        Self { objections, unchecked, truncated, object }
+    }
+
+    /// Whether the server would refuse something.
+    #[inline]
+    pub fn is_refused(&self) -> bool {
+        self.objections.iter().any(|it| it.consequence.blocks() && !it.is_advice())
+    }
+
+    /// Takes in what the server said to an update that changed nothing. The faults that refused it
+    /// block every update. Those that only that update found are added if the object is stored.
+    pub(crate) fn learn_from_relabel(&mut self, mut relabel: Judgement<'_>, is_stored: bool) {
+        relabel.objections.retain(|it| it.consequence.blocks() && !it.is_advice());
+        relabel.objections.retain(|it| it.violation.origin != crate::unknown_fields::ORIGIN);
+        relabel.objections.iter_mut().for_each(|it| it.consequence = Consequence::Updates);
+        let refusing: AHashSet<_> = relabel.objections.iter().map(Objection::place).collect();
+        for objection in self.objections.iter_mut().filter(|it| it.consequence.blocks() && !it.is_advice()) {
+            if refusing.contains(&objection.place()) {
+                objection.consequence = Consequence::Updates;
+            }
+        }
+        if is_stored {
+            self.add_new(relabel);
+        }
+    }
+
+    /// Adds what another request found, apart from the faults that are already known to be as bad.
+    pub(crate) fn add_new(&mut self, other: Judgement<'_>) {
+        let mut known = AHashMap::new();
+        for objection in &self.objections {
+            let worst = known.entry(objection.place()).or_insert(objection.consequence);
+            *worst = objection.consequence.min(*worst);
+        }
+        let is_new = |it: &Objection| known.get(&it.place()).is_none_or(|&worst| worst > it.consequence);
+        let new: Vec<_> = other.objections.into_iter().filter(is_new).collect();
+        self.objections.extend(new);
+        let reasons: Vec<_> = other.unchecked.into_iter().filter(|it| !self.unchecked.contains(it)).collect();
+        self.unchecked.extend(reasons);
     }
 }

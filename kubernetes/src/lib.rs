@@ -18,14 +18,18 @@
 //!
 //! The modules form layers, from the top:
 //!
-//! - `server` is the door, and `endpoint` is one kind behind it.
-//! - `plan` compiles a kind for one sort of request, and runs it.
+//! - `server` and `dry_run` are the door.
+//! - `endpoint`, `custom` and `tags` each judge one kind behind it: a built-in kind, the resources
+//!   of a CRD, and a type that has only tags.
+//! - `plan` compiles a built-in kind for one sort of request, and runs it.
 //! - `groups` states each kind's defaults and rules, with the pieces that `common` has for all.
 //! - `language` is what they are stated in.
 
 #![allow(dead_code, unused_imports)]
 
 mod common;
+mod custom;
+mod dry_run;
 mod endpoint;
 mod groups;
 mod judgement;
@@ -33,16 +37,25 @@ mod kind;
 mod language;
 mod plan;
 mod refusal;
+mod replay;
+mod request;
+mod route;
 mod server;
 mod settings;
+mod tags;
 mod unknown_fields;
 
+pub use dv_compiler::status::Status;
 pub use dv_compiler::{Object, Violation, ViolationKind};
 
+pub use self::custom::{CustomKind, CustomOptions};
+pub use self::dry_run::KindOf;
 pub use self::endpoint::Endpoint;
 pub use self::judgement::{Consequence, Judgement, Objection, Unreadable};
 pub use self::language::Statement;
-pub use self::plan::Request;
-pub use self::refusal::Refusal;
+pub use self::refusal::{Invalid, Refusal};
+pub use self::request::{Request, Submission};
+pub use self::route::{Route, group_of};
 pub use self::server::Server;
 pub use self::settings::SetupError;
+pub use self::tags::TaggedType;

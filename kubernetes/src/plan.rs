@@ -7,14 +7,15 @@ use bumpalo::Bump;
 use dv_compiler::ir::Language;
 use dv_compiler::{Config, Families, Rules};
 use dv_engine::handle::Any;
-use dv_engine::{Handle, Input, Lifecycle, Operation, Program, RuleSource, Value, Violation};
+use dv_engine::{Handle, Input, Operation, Program, RuleSource, Value, View};
 
 use crate::common::lifecycle;
-use crate::judgement::{Consequence, Judgement, Objection, Unreadable};
+use crate::judgement::{Judgement, Unreadable};
 use crate::kind::{Kind, Write};
 use crate::language::{Binding, Build, Context, Defaults, Node, Rewrite, Rows, Scope, Statement};
-use crate::settings::Settings;
-use crate::{groups, unknown_fields};
+use crate::request::Request;
+use crate::settings::{Settings, SetupError};
+use crate::{groups, tags, unknown_fields};
 
 /// The rule behind a fault that the server finds while it prepares an object.
 static PREPARATION: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
@@ -22,32 +23,11 @@ static PREPARATION: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
     Arc::new(RuleSource { check: "server", text, ..RuleSource::default() })
 });
 
-/// What the server is asked to do with an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Request {
-    /// To create it.
-    Create,
-    /// To replace an old object with it.
-    Update,
-    /// To replace an old object's status with its own.
-    Status,
-    /// To create a stored object again, as a restore does, and then to write its status back.
-    Restore,
-}
-
-impl Request {
-    pub(crate) const ALL: [Self; 4] = [Self::Create, Self::Update, Self::Status, Self::Restore];
-
-    pub(crate) fn is_update(self) -> bool {
-        matches!(self, Self::Update | Self::Status)
-    }
-}
-
 pub(crate) struct Plan {
     /// It decodes the kind, and runs its tags and the checks that all metadata gets.
     pub(crate) program: Program,
     pub(crate) steps: Steps,
-    enforce: Lifecycle,
+    settings: Arc<Settings>,
     is_strict: bool,
 }
 
@@ -69,10 +49,18 @@ pub(crate) struct Steps {
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'s> {
     pub(crate) rules: &'s Rules,
-    pub(crate) settings: &'s Settings,
+    pub(crate) settings: &'s Arc<Settings>,
     pub(crate) kind: &'static Kind,
     pub(crate) version: &'s str,
     pub(crate) type_name: &'s str,
+}
+
+/// A judgement, and what decides whether more must be asked.
+pub(crate) struct Outcome<'a> {
+    pub(crate) judgement: Judgement<'a>,
+    pub(crate) old: View<'a>,
+    /// A field was dropped because of its feature gate.
+    pub(crate) has_dropped: bool,
 }
 
 impl Plan {
@@ -80,12 +68,9 @@ impl Plan {
         subject: Subject<'_>,
         request: Request,
         notes_bindings: bool,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, SetupError> {
         let Subject { rules, settings, kind, version, type_name } = subject;
-        let write = match request {
-            Request::Status => kind.status.ok_or(format!("{} has no /status", kind.name))?,
-            _ => kind.write,
-        };
+        let write = kind.status.filter(|_| request == Request::Status).unwrap_or(kind.write);
         let config = Config {
             operation: if request.is_update() { Operation::Update } else { Operation::Create },
             subresource: if request == Request::Status { "/status" } else { "/" }.into(),
@@ -94,25 +79,25 @@ impl Plan {
             families: Families { tags: true, metadata: true, list_keys: settings.gives_advice },
             ..Config::default()
         };
-        let program =
-            rules.compile(type_name, &config).map_err(|errors| errors.to_string())?.program;
-        let root = program.root().message().ok_or(format!("{type_name} is no struct"))?;
+        let program = tags::usable(type_name, rules.compile(type_name, &config))?;
+        let root = program.root().message();
+        let root = root.ok_or_else(|| SetupError(format!("{type_name} is no struct")))?;
         let (program, steps) = program.rebind(|messages| {
             let build = Build {
                 settings,
                 version,
                 messages: RefCell::new(messages),
                 is_update: Cell::new(request.is_update()),
-                is_stored: request == Request::Restore,
+                is_stored: matches!(request, Request::Stored | Request::Backup),
                 check: Cell::new("server"),
                 checks_metadata: Cell::new(request.is_update()),
                 bindings: notes_bindings.then(RefCell::default),
             };
-            let steps = Steps::new(Scope::new(&build, root), kind, write);
+            let steps = Steps::new(Scope::new(&build, root), kind, write, request);
             (build.messages.take(), steps)
         });
-        let is_strict = settings.is_strict && request != Request::Restore;
-        Ok(Self { program, steps, enforce: settings.enforced(Language::Go), is_strict })
+        let is_strict = settings.is_strict && request.is_from_a_client();
+        Ok(Self { program, steps, settings: settings.clone(), is_strict })
     }
 
     /// Decodes an object, as the server does on its way in or out of the store.
@@ -131,20 +116,34 @@ impl Plan {
         }
     }
 
-    /// Judges a request. The flag says that a field was dropped because of its feature gate.
     #[inline]
     pub(crate) fn judge<'a>(
         &'a self,
         arena: &'a Bump,
         new: Input<'a>,
         old: Option<Input<'a>>,
-    ) -> Result<(Judgement<'a>, bool), Unreadable> {
-        let (steps, reader) = (&self.steps, self.program.reader(arena));
-        let cx = &Context::new(reader);
+    ) -> Result<Outcome<'a>, Unreadable> {
+        let cx = &Context::new(self.program.reader(arena));
         let (given, has_unknown) = self.read(cx, new)?;
         let old = old.map(|old| self.read(cx, old)).transpose().map_err(in_old_object)?;
         let old = old.map_or(&Value::Nil, |(old, _)| old);
+        let mut judgement = self.run(cx, given, old);
+        if has_unknown && self.is_strict {
+            judgement.objections.splice(..0, unknown_fields::find(cx.reader, self.program.root(), new));
+        }
+        Ok(Outcome { judgement, old: cx.reader.view(*old), has_dropped: cx.has_dropped.get() })
+    }
 
+    /// Judges an update that leaves the object as it is, as one that adds a label does.
+    pub(crate) fn judge_unchanged<'a>(&'a self, arena: &'a Bump, object: Input<'a>) -> Result<Judgement<'a>, Unreadable> {
+        let cx = &Context::new(self.program.reader(arena));
+        let (object, _) = self.read(cx, object)?;
+        Ok(self.run(cx, object, object))
+    }
+
+    #[inline]
+    fn run<'a>(&'a self, cx: &Context<'a>, given: &'a Value<'a>, old: &'a Value<'a>) -> Judgement<'a> {
+        let (steps, reader) = (&self.steps, cx.reader);
         let prepared = steps.prepare.apply(Node::root(cx, given, old));
         let is_prepared = cx.faults.get() == 0;
         match is_prepared {
@@ -163,25 +162,19 @@ impl Plan {
         steps.warnings.run(&prepared);
         let mut verdict = self.program.run(reader, tagged, *old);
 
-        let mut violations = cx.violations.take();
-        let truncated = verdict.truncated || cx.faults.get() > violations.len();
-        if !(is_clean || is_prepared && steps.checks_metadata) {
-            verdict.violations.retain(|violation| violation.rule.check != "metadata");
+        if cx.faults.get() > 0 {
+            let mut violations = cx.violations.take();
+            verdict.truncated |= cx.faults.get() > violations.len();
+            // The server checks some things twice, and a stored object meets two requests.
+            let mut seen = ahash::AHashSet::new();
+            violations.retain(|it| seen.insert((it.kind, it.field.clone(), it.detail.clone(), it.value.text().map(str::to_owned))));
+            let is_reached = |it: &dv_engine::Violation| is_clean || is_prepared && steps.checks_metadata || it.rule.check != "metadata";
+            violations.extend(verdict.violations.drain(..).filter(is_reached));
+            verdict.violations = violations;
         }
-        if has_unknown && self.is_strict {
-            violations.splice(..0, unknown_fields::find(reader, self.program.root(), new));
-        }
-        let objections = match violations.is_empty() && verdict.violations.is_empty() {
-            true => Vec::new(),
-            false => violations
-                .into_iter()
-                .chain(verdict.violations)
-                .map(|it| weigh(it, self.enforce))
-                .collect(),
-        };
         verdict.unchecked.append(&mut cx.unchecked.take());
-        let (unchecked, object) = (verdict.unchecked, reader.validated(*given));
-        Ok((Judgement { objections, unchecked, truncated, object }, cx.has_dropped.get()))
+        verdict.object = reader.validated(*given);
+        Judgement::of(verdict, |it| self.settings.consequence(it, Language::Go))
     }
 
     pub(crate) fn explain(&self) -> Vec<Statement> {
@@ -192,10 +185,14 @@ impl Plan {
 }
 
 impl Steps {
-    fn new(root: Scope<'_>, kind: &'static Kind, write: Write) -> Self {
+    fn new(root: Scope<'_>, kind: &'static Kind, write: Write, request: Request) -> Self {
         let build = root.build;
         let defaults = Defaults::new(build, groups::defaults);
         let prepare = root.rewrite(|e| {
+            if request == Request::Backup {
+                e.clear("status");
+                e.clear("metadata.{generateName,generation,ownerReferences}");
+            }
             if e.is_restore() {
                 (kind.restore)(e);
             }
@@ -208,26 +205,15 @@ impl Steps {
         let checks_metadata = build.checks_metadata.get();
         let fallback = root.table(|t| lifecycle::fallback_rules(t, checks_metadata));
         build.check.set("deprecation");
-        let warnings = root.table(|t| t.when(build.settings.gives_advice, kind.warnings));
+        let warnings = root.table(|t| t.when(build.settings.gives_advice && request != Request::Replay && request != Request::Status, kind.warnings));
         build.check.set("server");
-        let status = kind.status.filter(|_| build.is_stored).map(|status| {
+        let status = kind.status.filter(|_| request == Request::Stored).map(|status| {
             build.is_update.set(true);
             (root.bind::<Any>("status"), root.table(status.rules))
         });
         let bindings = build.bindings.as_ref().map(RefCell::take).unwrap_or_default();
         Self { defaults, prepare, rules, fallback, checks_metadata, status, warnings, bindings }
     }
-}
-
-/// What a violation means for the request that it was found in.
-pub(crate) fn weigh(violation: Violation, enforce: Lifecycle) -> Objection {
-    let consequence = match violation.rule.check {
-        "list-key" => Consequence::Apply,
-        "deprecation" => Consequence::None,
-        _ if violation.is_enforced(enforce) => Consequence::Edits,
-        _ => Consequence::None,
-    };
-    Objection { violation, consequence }
 }
 
 fn in_old_object(error: Unreadable) -> Unreadable {

@@ -1,146 +1,154 @@
-//! The door: a server of one release, which takes requests and accepts or refuses them.
+//! A server of one release: how it is set up, and which kinds it has.
 
-use std::cell::Cell;
+use std::sync::{Arc, OnceLock};
 
-use dv_compiler::{Object, Rules, builtin};
-use dv_engine::{Envelope, Input, Scratch, TypeMeta};
+use ahash::AHashMap;
+use dv_compiler::crd::Crd;
+use dv_compiler::{Families, Object, Rules, builtin};
+use dv_engine::{Input, Lifecycle, Scratch};
 
-use crate::endpoint::{Endpoint, Plans};
-use crate::groups;
-use crate::judgement::Unreadable;
-use crate::plan::Request;
-use crate::refusal::Refusal;
+use crate::custom::{CustomKind, CustomOptions};
+use crate::endpoint::Endpoint;
+use crate::route::Route;
 use crate::settings::{Settings, SetupError};
-
-thread_local! {
-    /// Validation never waits, so one scratch serves all the tasks of a thread.
-    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
-}
+use crate::tags::TaggedType;
 
 /// An API server without a cluster. It is `Send + Sync`, and compiles a kind when it first meets it.
 pub struct Server {
-    pub(crate) rules: Rules,
-    pub(crate) settings: Settings,
-    /// For each of the pack's kinds.
-    plans: Box<[Plans]>,
+    rules: Rules,
+    settings: Arc<Settings>,
+    /// For each of the rules' kinds.
+    built_in: Box<[OnceLock<Option<BuiltIn>>]>,
+    crds: Vec<Arc<Crd>>,
+    /// By kind, each `apiVersion` that a CRD defines.
+    custom: AHashMap<String, Vec<(String, CustomKind)>>,
 }
 
+pub(crate) struct BuiltIn {
+    pub(crate) endpoint: Arc<Endpoint>,
+    pub(crate) is_served: bool,
+}
+
+/// Setting up.
 impl Server {
     /// A server of a built-in release, such as `1.37`, started with no flags.
     pub fn release(version: &str) -> Result<Self, SetupError> {
         let known = || builtin::releases().collect::<Vec<_>>().join(", ");
-        let unknown =
-            || SetupError(format!("Kubernetes {version} is not built in; there are {}", known()));
-        Ok(Self::new(Rules::new(builtin::release(version).ok_or_else(unknown)?)))
+        let unknown = || SetupError(format!("Kubernetes {version:?} is not built in; there are {}", known()));
+        Ok(Self::new(builtin::rules(version).ok_or_else(unknown)?))
     }
 
     /// A server of the release in `rules`, which also runs their overlays.
     pub fn new(rules: Rules) -> Self {
-        Self::with_settings(Settings::of(rules.pack()), rules)
+        Self::start(Settings::of(&rules), rules, Vec::new())
     }
 
-    /// Plans depend on the settings, so a change to those starts afresh.
-    fn with_settings(settings: Settings, rules: Rules) -> Self {
-        let plans = rules.pack().kinds.iter().map(|_| Plans::default()).collect();
-        Self { rules, settings, plans }
-    }
-
-    /// As kube-apiserver's `--feature-gates`.
-    pub fn with_feature_gates<S: AsRef<str>>(
-        mut self,
-        gates: impl IntoIterator<Item = (S, bool)>,
-    ) -> Result<Self, SetupError> {
-        for (gate, is_on) in gates {
-            self.settings.set_gate(self.rules.pack(), gate.as_ref(), is_on)?;
+    fn start(settings: Settings, rules: Rules, crds: Vec<Arc<Crd>>) -> Self {
+        let built_in = rules.kinds().iter().map(|_| OnceLock::new()).collect();
+        let options = CustomOptions { checks_metadata: true, is_strict: settings.is_strict, is_incoming: false };
+        let mut custom = AHashMap::<_, Vec<_>>::new();
+        // As with `kubectl apply`, the last CRD of a name counts.
+        for (crd, version) in crds.iter().rev().flat_map(|crd| crd.versions.iter().map(move |it| (crd, &it.name))) {
+            let kind = CustomKind::new(crd.clone(), version, options);
+            custom.entry(crd.kind.clone()).or_default().push((format!("{}/{version}", crd.group), kind));
         }
-        Ok(Self::with_settings(self.settings, self.rules))
+        Self { rules, settings: Arc::new(settings), built_in, crds, custom }
+    }
+
+    /// What has been compiled depends on the settings, so a change to those starts afresh.
+    fn restart<E>(self, change: impl FnOnce(&mut Settings, &Rules) -> Result<(), E>) -> Result<Self, E> {
+        let mut settings = Settings::clone(&self.settings);
+        change(&mut settings, &self.rules)?;
+        Ok(Self::start(settings, self.rules, self.crds))
+    }
+
+    fn with(self, change: impl FnOnce(&mut Settings)) -> Self {
+        let Ok(server) = self.restart(|settings, _| {
+            change(settings);
+            Ok::<_, std::convert::Infallible>(())
+        });
+        server
+    }
+
+    /// As kube-apiserver's `--feature-gates`. They are also the options of the user's own tags.
+    pub fn with_feature_gates<S: AsRef<str>>(self, gates: impl IntoIterator<Item = (S, bool)>) -> Result<Self, SetupError> {
+        self.restart(|settings, rules| {
+            gates.into_iter().try_for_each(|(gate, is_on)| settings.set_gate(rules, gate.as_ref(), is_on))
+        })
     }
 
     /// As kube-apiserver's `--runtime-config`, such as `api/beta=true,batch/v1/cronjobs=false`.
-    pub fn with_runtime_config(mut self, entries: &str) -> Result<Self, SetupError> {
-        self.settings.configure_runtime(self.rules.pack(), entries)?;
-        Ok(Self::with_settings(self.settings, self.rules))
+    pub fn with_runtime_config(self, entries: &str) -> Result<Self, SetupError> {
+        self.restart(|settings, rules| settings.configure_runtime(rules.kinds(), entries))
+    }
+
+    /// Installs CustomResourceDefinitions. They are not themselves judged: [`create`](Self::create) does that.
+    pub fn with_crds<'o>(mut self, crds: impl IntoIterator<Item = Object<'o>>) -> Result<Self, SetupError> {
+        let mut scratch = Scratch::default();
+        for crd in crds {
+            let read = match crd.input(scratch.reset()) {
+                Ok(Input::Json(json)) => Crd::from_json(json).map_err(|error| error.to_string()),
+                Ok(_) => Err("it is not JSON".to_owned()),
+                Err(error) => Err(error.to_string()),
+            };
+            self.crds.push(read.map_err(|why| SetupError(format!("a CRD cannot be read: {why}")))?.into());
+        }
+        Ok(self.with(|_| {}))
     }
 
     /// Drops unknown fields, as the server does for a client that does not ask it to refuse them.
     #[must_use]
     pub fn allowing_unknown_fields(self) -> Self {
-        Self::with_settings(Settings { is_strict: false, ..self.settings }, self.rules)
+        self.with(|settings| settings.is_strict = false)
     }
 
-    /// Also finds what the server accepts with a warning, and what server-side apply cannot merge.
+    /// Has [`Endpoint::judge`] also find what the server accepts with a warning, what server-side
+    /// apply cannot merge, and templates from which no Pod can be made.
     #[must_use]
     pub fn with_advice(self) -> Self {
-        Self::with_settings(Settings { gives_advice: true, ..self.settings }, self.rules)
+        self.with(|settings| settings.gives_advice = true)
     }
 
-    /// A built-in kind, if dv has its rules in this version.
-    #[inline]
-    pub fn endpoint(&self, api_version: &str, kind: &str) -> Option<Endpoint<'_>> {
-        let index = self.rules.kind_index(api_version, kind)?;
-        let (registration, plans) = (&self.rules.pack().kinds[index], &self.plans[index]);
-        let kind = (*plans.kind.get_or_init(|| groups::kind(registration)))?;
-        Some(Endpoint { server: self, registration, kind, plans })
-    }
-
-    /// What `kubectl create --dry-run=server` would say. Protobuf needs its `k8s\0` envelope.
-    pub fn create(&self, object: Object<'_>) -> Result<(), Refusal> {
-        self.answer(Request::Create, object, None)
-    }
-
-    /// What the server would say to replacing `old` with `new`.
-    pub fn update(&self, new: Object<'_>, old: Object<'_>) -> Result<(), Refusal> {
-        self.answer(Request::Update, new, Some(old))
-    }
-
-    /// The same for a write to `/status`.
-    pub fn update_status(&self, new: Object<'_>, old: Object<'_>) -> Result<(), Refusal> {
-        self.answer(Request::Status, new, Some(old))
-    }
-
-    fn answer(
-        &self,
-        request: Request,
-        new: Object<'_>,
-        old: Option<Object<'_>>,
-    ) -> Result<(), Refusal> {
-        let mut scratch = SCRATCH.take().unwrap_or_default();
-        let arena = scratch.reset();
-        let answer = (|| {
-            let unchecked = |why: &dyn std::fmt::Display| Refusal::Unchecked(why.to_string());
-            let (type_meta, new) = open(new.input(arena).map_err(|why| unchecked(&why))?)?;
-            let old = old
-                .map(|old| open(old.input(arena).map_err(|why| unchecked(&why))?))
-                .transpose()?;
-            let TypeMeta { api_version, kind } = &type_meta;
-            let endpoint = self.endpoint(api_version, kind);
-            let endpoint =
-                endpoint.ok_or_else(|| unchecked(&format_args!("dv has no rules for {kind}")))?;
-            let plan = endpoint.plan(request).map_err(|why| unchecked(&why))?;
-            let (mut judgement, _) = plan.judge(arena, new, old.map(|(_, old)| old))?;
-            judgement.merge_twins();
-            judgement.objections.retain(|it| it.consequence.blocks());
-            match (judgement.objections.is_empty(), judgement.unchecked.first()) {
-                (false, _) => Err(Refusal::Invalid(
-                    judgement.objections.into_iter().map(|it| it.violation).collect(),
-                )),
-                (true, Some(why)) => Err(unchecked(why)),
-                (true, None) => Ok(()),
-            }
-        })();
-        SCRATCH.set(Some(scratch));
-        answer
+    /// Has tags refuse an object from this maturity upward, in place of what the gates choose.
+    #[must_use]
+    pub fn enforcing(self, least_mature: Lifecycle) -> Self {
+        self.with(|settings| settings.enforce = Some(least_mature))
     }
 }
 
-/// What a document says that it is, and the object itself.
-fn open(input: Input<'_>) -> Result<(TypeMeta<'_>, Input<'_>), Refusal> {
-    let opened = match input {
-        Input::Protobuf(bytes) => {
-            Envelope::parse(bytes).map(|it| (it.type_meta, Input::Protobuf(it.object)))
-        }
-        Input::Json(bytes) => TypeMeta::of_json(bytes).map(|type_meta| (type_meta, input)),
-        Input::Cbor(bytes) => TypeMeta::of_cbor(bytes).map(|type_meta| (type_meta, input)),
-    };
-    Ok(opened.map_err(Unreadable::from)?)
+/// For tools that report more than yes or no.
+impl Server {
+    /// Its types and their tags.
+    pub fn rules(&self) -> &Rules {
+        &self.rules
+    }
+
+    /// Whether it serves a kind in a version, CRDs aside.
+    pub fn route(&self, api_version: &str, kind: &str) -> Route {
+        Route::of(self.rules.kinds(), &self.settings, api_version, kind)
+    }
+
+    /// A built-in kind, if dv has its rules in this version.
+    pub fn endpoint(&self, api_version: &str, kind: &str) -> Option<&Arc<Endpoint>> {
+        self.built_in(api_version, kind).map(|it| &it.endpoint)
+    }
+
+    /// The type with a full name, to be judged by some families of rules alone.
+    pub fn tagged_type(&self, name: &str, families: Families, subresource: &str) -> Option<TaggedType> {
+        TaggedType::new((&self.rules, &self.settings), name, families, subresource)
+    }
+
+    #[inline]
+    pub(crate) fn built_in(&self, api_version: &str, kind: &str) -> Option<&BuiltIn> {
+        let index = self.rules.kind_index(api_version, kind)?;
+        let open = || {
+            let endpoint = Endpoint::new(&self.rules, &self.settings, &self.rules.kinds()[index])?;
+            Some(BuiltIn { endpoint: endpoint.into(), is_served: self.route(api_version, kind) == Route::Served })
+        };
+        self.built_in[index].get_or_init(open).as_ref()
+    }
+
+    pub(crate) fn custom(&self, api_version: &str, kind: &str) -> Option<&CustomKind> {
+        self.custom.get(kind)?.iter().find(|(own, _)| own == api_version).map(|(_, kind)| kind)
+    }
 }

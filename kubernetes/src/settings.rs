@@ -2,9 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use dv_compiler::ir::{Language, Pack};
-use dv_compiler::{Gates, closest};
-use dv_engine::Lifecycle;
+use dv_compiler::ir::{Kind, Language, Pack};
+use dv_compiler::{Gates, Rules, closest};
+use dv_engine::{Lifecycle, Violation};
+
+use crate::judgement::Consequence;
+
+/// Before this release, Kubernetes' tags only ran beside the hand-written rules, which decided.
+const FIRST_TO_ENFORCE_TAGS: u32 = 36;
 
 /// Why a [`Server`](crate::Server) cannot be set up as asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,7 +33,8 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn of(pack: &Pack) -> Self {
+    pub(crate) fn of(rules: &Rules) -> Self {
+        let pack = rules.heading();
         let release = pack.release.as_deref().unwrap_or(dv_compiler::builtin::NEWEST);
         let minor = release.split('.').nth(1).and_then(|minor| minor.parse().ok());
         Self {
@@ -50,13 +56,11 @@ impl Settings {
     }
 
     /// A misspelt gate would silently leave the real one at its default, so it is an error.
-    pub(crate) fn set_gate(
-        &mut self,
-        pack: &Pack,
-        gate: &str,
-        is_on: bool,
-    ) -> Result<(), SetupError> {
-        if !self.knows_gate(gate) && !is_named_by_a_tag(pack, gate) {
+    pub(crate) fn set_gate(&mut self, rules: &Rules, gate: &str, is_on: bool) -> Result<(), SetupError> {
+        if rules.heading().locked.contains(gate) && self.is_enabled(gate) != is_on {
+            return Err(SetupError(format!("feature gate {gate} is locked to {} in 1.{}", !is_on, self.minor)));
+        }
+        if !self.knows_gate(gate) && !is_named_by_a_tag(rules.pack(), gate) {
             let similar = closest(gate, self.gates.keys().map(String::as_str));
             let hint = similar.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
             let message =
@@ -67,17 +71,33 @@ impl Settings {
         Ok(())
     }
 
-    /// The least mature tags that refuse an object of a type written in `language`.
-    pub(crate) fn enforced(&self, language: Language) -> Lifecycle {
+    /// What a violation in a type of this language means for the request that it was found in.
+    pub(crate) fn consequence(&self, violation: &Violation, language: Language) -> Consequence {
+        match violation.rule.check {
+            "list-key" => Consequence::Apply,
+            "deprecation" => Consequence::None,
+            "pods" => Consequence::Pods,
+            "lost-field" => Consequence::Data,
+            "tag" if !self.enforces(violation, language) => Consequence::None,
+            _ => Consequence::Edits,
+        }
+    }
+
+    fn enforces(&self, tag: &Violation, language: Language) -> bool {
+        let is_too_early = self.minor < FIRST_TO_ENFORCE_TAGS && tag.rule.file.starts_with("k8s.io/");
         let enforce_beta = self.gates.get("DeclarativeValidationBeta") != Some(&false);
-        let gates = Gates { enforce_beta, ..Gates::default() };
-        self.enforce.unwrap_or(gates.least_mature_enforced(language))
+        let by_gates = Gates { enforce_beta, ..Gates::default() }.least_mature_enforced(language);
+        match self.enforce {
+            Some(least_mature) => tag.is_enforced(least_mature),
+            None if is_too_early => self.is_enabled("DeclarativeValidationTakeover"),
+            None => tag.is_enforced(by_gates),
+        }
     }
 
     /// Takes entries such as `api/beta=true`, `group/version` and `group/version/resource=false`.
     pub(crate) fn configure_runtime(
         &mut self,
-        pack: &Pack,
+        kinds: &[Kind],
         entries: &str,
     ) -> Result<(), SetupError> {
         for entry in entries.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
@@ -96,7 +116,7 @@ impl Settings {
                 name.strip_prefix(version).is_some_and(|it| it.is_empty() || it.starts_with('/'))
             };
             if !matches!(name, "api/all" | "api/ga" | "api/beta" | "api/alpha")
-                && !pack.kinds.iter().any(|kind| is_within(&kind.api_version))
+                && !kinds.iter().any(|kind| is_within(&kind.api_version))
             {
                 return Err(SetupError(format!("{name} is no API version of this release")));
             }
@@ -105,17 +125,19 @@ impl Settings {
         Ok(())
     }
 
-    /// Whether a resource is switched on. The most specific entry decides.
-    pub(crate) fn is_switched_on(&self, api_version: &str, plural: &str) -> bool {
+    /// The flags that the server lacks in order to serve a resource, if it lacks any.
+    pub(crate) fn missing_flags(&self, kind: &Kind, plural: &str) -> Option<String> {
+        let api_version = &kind.api_version;
         let version = api_version.rsplit('/').next().unwrap_or_default();
         let stage = ["alpha", "beta"].into_iter().find(|stage| version.contains(stage));
-        let (resource, all_of_stage) =
-            (format!("{api_version}/{plural}"), format!("api/{}", stage.unwrap_or("ga")));
-        let names = [&resource, api_version, &all_of_stage, "api/all"];
-        names
-            .iter()
-            .find_map(|name| self.runtime_config.get(*name).copied())
-            .unwrap_or(stage.is_none())
+        let resource = format!("{api_version}/{plural}");
+        // The most specific entry decides.
+        let names = [&resource, api_version, &format!("api/{}", stage.unwrap_or("ga")), "api/all"];
+        let is_on = names.iter().find_map(|name| self.runtime_config.get(*name).copied());
+        let version = (!is_on.unwrap_or(!kind.off_by_default)).then(|| format!("--runtime-config {api_version}=true"));
+        let gates = kind.gates.iter().filter(|gate| !self.is_enabled(gate));
+        let flags: Vec<_> = version.into_iter().chain(gates.map(|gate| format!("--feature-gates {gate}=true"))).collect();
+        (!flags.is_empty()).then(|| flags.join(" "))
     }
 }
 

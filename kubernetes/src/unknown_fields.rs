@@ -10,6 +10,8 @@ use dv_engine::{
     Fault, Input, Path, PathStep, Program, Reader, RuleSource, Value, Violation, ViolationKind,
 };
 
+use crate::judgement::{Consequence, Objection};
+
 /// The origin of the violation for an unknown field.
 pub(crate) const ORIGIN: &str = "unknown-field";
 
@@ -18,17 +20,17 @@ static RULE: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
     Arc::new(RuleSource { check: "server", text, ..RuleSource::default() })
 });
 
-pub(crate) fn find<'a>(reader: Reader<'a>, root: &Shape, input: Input<'a>) -> Vec<Violation> {
+pub(crate) fn find<'a>(reader: Reader<'a>, root: &Shape, input: Input<'a>) -> Vec<Objection> {
     let mut found = Vec::new();
     match reader.scan(&Shape::Any, input) {
         Ok(value) => walk(reader.messages(), root, value, &mut Vec::new(), &mut found),
         // A number that is out of range is skipped in an unknown field, but cannot be decoded.
         Err(_) => found.push(violation(Path::default(), None)),
     }
-    found
+    found.into_iter().map(|violation| Objection { violation, consequence: Consequence::Edits }).collect()
 }
 
-pub(crate) fn violation(path: Path, suggestion: Option<&str>) -> Violation {
+fn violation(path: Path, suggestion: Option<&str>) -> Violation {
     let hint = suggestion.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
     let fault = Fault::new(ViolationKind::Forbidden, format!("is not a known field{hint}"));
     fault.origin(ORIGIN).of_rule(path, RULE.clone())

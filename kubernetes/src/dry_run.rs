@@ -1,0 +1,155 @@
+//! Requests that get a plain yes or no, as from `kubectl --dry-run=server`.
+
+use std::cell::Cell;
+
+use bumpalo::Bump;
+use dv_compiler::{Object, Violations};
+use dv_engine::{Envelope, Input, Scratch, TypeMeta};
+
+use crate::judgement::{Judgement, Unreadable};
+use crate::refusal::{Invalid, Refusal};
+use crate::request::{Request, Submission};
+use crate::route::{Route, group_of};
+use crate::server::Server;
+
+thread_local! {
+    /// Validation never waits, so one scratch serves all the tasks of a thread.
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+}
+
+/// The requests for one kind, as a webhook or a handler gets them. An object of another kind is
+/// refused, and one that names no kind, such as a bare protobuf message, is taken for this one.
+#[derive(Clone, Copy)]
+pub struct KindOf<'s> {
+    server: &'s Server,
+    api_version: &'s str,
+    kind: &'s str,
+}
+
+/// Each object must name its kind: JSON in `apiVersion` and `kind`, protobuf in its envelope.
+/// A valid object of a built-in kind causes no heap allocation.
+impl Server {
+    /// What `kubectl create --dry-run=server` would say.
+    pub fn create(&self, object: Object<'_>) -> Result<(), Refusal> {
+        self.for_kind("", "").create(object)
+    }
+
+    /// What the server would say to replacing `old` with `new`.
+    pub fn update(&self, new: Object<'_>, old: Object<'_>) -> Result<(), Refusal> {
+        self.for_kind("", "").update(new, old)
+    }
+
+    /// The same for a write to `/status`.
+    pub fn update_status(&self, new: Object<'_>, old: Object<'_>) -> Result<(), Refusal> {
+        self.for_kind("", "").update_status(new, old)
+    }
+
+    /// The same requests for one kind alone.
+    pub fn for_kind<'s>(&'s self, api_version: &'s str, kind: &'s str) -> KindOf<'s> {
+        KindOf { server: self, api_version, kind }
+    }
+}
+
+impl KindOf<'_> {
+    /// As [`Server::create`].
+    pub fn create(self, object: Object<'_>) -> Result<(), Refusal> {
+        self.answer(Request::Create, object, None)
+    }
+
+    /// As [`Server::update`].
+    pub fn update(self, new: Object<'_>, old: Object<'_>) -> Result<(), Refusal> {
+        self.answer(Request::Update, new, Some(old))
+    }
+
+    /// As [`Server::update_status`].
+    pub fn update_status(self, new: Object<'_>, old: Object<'_>) -> Result<(), Refusal> {
+        self.answer(Request::Status, new, Some(old))
+    }
+
+    fn answer(self, request: Request, new: Object<'_>, old: Option<Object<'_>>) -> Result<(), Refusal> {
+        let mut scratch = SCRATCH.take().unwrap_or_default();
+        let answer = self.answer_in(scratch.reset(), request, new, old);
+        SCRATCH.set(Some(scratch));
+        answer
+    }
+
+    #[inline(always)]
+    fn answer_in(self, arena: &Bump, request: Request, new: Object<'_>, old: Option<Object<'_>>) -> Result<(), Refusal> {
+        let (named, new) = open(arena, new)?;
+        let kind = match self.kind {
+            "" if named.kind.is_empty() => return Err(Refusal::WrongKind("the object names no kind".into())),
+            "" => self.server.for_kind(&named.api_version, &named.kind),
+            _ => self.expect(&named).map(|()| self)?,
+        };
+        let old = old.map(|old| open(arena, old)).transpose()?;
+        let old = old.map(|(named, old)| kind.expect(&named).map(|()| old)).transpose()?;
+        let judgement = kind.judge(arena, Submission { request, new, old })?;
+        if judgement.objections.is_empty() && judgement.unchecked.is_empty() { Ok(()) } else { kind.conclude(judgement) }
+    }
+
+    fn expect(self, named: &TypeMeta<'_>) -> Result<(), Refusal> {
+        let (KindOf { api_version, kind, .. }, fits) = (self, |own: &str, wanted| own.is_empty() || own == wanted);
+        match fits(&named.api_version, api_version) && fits(&named.kind, kind) {
+            true => Ok(()),
+            false => Err(Refusal::WrongKind(format!(
+                "expected {api_version} {kind}, but the object is {} {}",
+                named.api_version, named.kind
+            ))),
+        }
+    }
+
+    #[inline(always)]
+    fn judge<'a>(self, arena: &'a Bump, submission: Submission<'a>) -> Result<Judgement<'a>, Refusal>
+    where
+        Self: 'a,
+    {
+        let KindOf { server, api_version, kind } = self;
+        if let Some(built_in) = server.built_in(api_version, kind).filter(|it| it.is_served) {
+            let Submission { request, new, old } = submission;
+            return Ok(built_in.endpoint.plan(request)?.judge(arena, new, old)?.judgement);
+        }
+        let objection = match server.custom(api_version, kind) {
+            Some(custom) => match custom.version_objection(false) {
+                None => return custom.judge_request(arena, submission),
+                objection => objection,
+            },
+            None => server.route(api_version, kind).objection(api_version, false),
+        };
+        Err(match objection {
+            Some(objection) => Refusal::NotServed(objection.violation.detail),
+            None if server.route(api_version, kind) == Route::Custom => {
+                Refusal::NotServed(format!("no CRD defines {api_version} {kind}"))
+            }
+            None => Refusal::Unchecked(format!("dv does not have the server's rules for {kind}")),
+        })
+    }
+
+    #[cold]
+    fn conclude(self, mut judgement: Judgement<'_>) -> Result<(), Refusal> {
+        judgement.merge_twins();
+        let Judgement { objections, unchecked, truncated, object } = judgement;
+        let refusing = objections.into_iter().filter(|it| it.consequence.blocks() && !it.is_advice());
+        match Violations::new(refusing.map(|it| it.violation).collect(), truncated) {
+            Some(violations) => Err(Refusal::Invalid(Box::new(Invalid {
+                group: group_of(self.api_version).to_owned(),
+                kind: self.kind.to_owned(),
+                name: object.get("metadata").get("name").as_str().unwrap_or_default().into_owned(),
+                violations,
+            }))),
+            None => unchecked.into_iter().next().map_or(Ok(()), |why| Err(Refusal::Unchecked(why))),
+        }
+    }
+}
+
+/// What a document says that it is, and the object itself.
+#[inline(always)]
+fn open<'a>(arena: &'a Bump, object: Object<'a>) -> Result<(TypeMeta<'a>, Input<'a>), Refusal> {
+    let input = object.input(arena).map_err(|error| Refusal::WrongKind(error.to_string()))?;
+    let opened = match input {
+        Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => Ok((TypeMeta::default(), input)),
+        Input::Protobuf(bytes) => Envelope::parse(bytes).map(|it| (it.type_meta, Input::Protobuf(it.object))),
+        Input::Json(bytes) => TypeMeta::of_json(bytes).map(|named| (named, input)),
+        Input::Cbor(bytes) => TypeMeta::of_cbor(bytes).map(|named| (named, input)),
+    };
+    Ok(opened.map_err(Unreadable::from)?)
+}
