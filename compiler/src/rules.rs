@@ -1,5 +1,6 @@
 //! A set of types and their tags, from which programs are compiled one kind at a time.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use dv_engine::{
 
 use crate::analysis::oversized;
 use crate::families::{list_keys, metadata};
-use crate::ir::{Kind, Pack, Type};
+use crate::ir::{Kind, Language, Pack, Type};
 use crate::lower::{Analysis, Lowering, Reporting};
 use crate::outline::{self, Outline};
 use crate::resolve::{Named, Ty};
@@ -79,47 +80,78 @@ pub struct Compiled {
 /// A clone shares the pack.
 #[derive(Clone, Debug)]
 pub struct Rules {
-    pack: Arc<Pack>,
+    /// Without its types, if those are `deferred`.
+    heading: Arc<Pack>,
+    deferred: Option<Arc<dyn DeferredTypes>>,
     /// The names of the pack's kinds.
     names: Arc<Names>,
     /// For the first kind of each name, the indices of all its versions.
     versions: Arc<[Vec<usize>]>,
 }
 
+/// The types of a pack, which are read only when they are needed. Reading all the types of a
+/// Kubernetes release takes longer than the rest of checking one manifest.
+pub(crate) trait DeferredTypes: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
+    fn whole(&self) -> &Pack;
+
+    /// A pack that has at least this type and those that it refers to.
+    fn including(&self, type_name: &str) -> Cow<'_, Pack>;
+}
+
 impl Rules {
     /// The rules of a pack.
     pub fn new(pack: Pack) -> Self {
+        Self::deferring(pack, None)
+    }
+
+    pub(crate) fn deferring(pack: Pack, deferred: Option<Arc<dyn DeferredTypes>>) -> Self {
         let names: Names = pack.kinds.iter().map(|kind| &kind.kind).collect();
         let mut versions = vec![Vec::new(); pack.kinds.len()];
         for (index, kind) in pack.kinds.iter().enumerate().rev() {
             versions[names.position(kind.kind.as_bytes()).unwrap_or(index)].push(index);
         }
-        Self { pack: pack.into(), names: names.into(), versions: versions.into() }
+        Self { heading: pack.into(), deferred, names: names.into(), versions: versions.into() }
     }
 
     /// The pack.
     pub fn pack(&self) -> &Pack {
-        &self.pack
+        self.deferred.as_ref().map_or(&self.heading, |types| types.whole())
+    }
+
+    /// The pack, perhaps without its types. For a built-in release this is far quicker to get.
+    pub fn heading(&self) -> &Pack {
+        &self.heading
+    }
+
+    /// The pack's kinds.
+    pub fn kinds(&self) -> &[Kind] {
+        &self.heading.kinds
+    }
+
+    /// The language of the type with this full name, if it is defined.
+    pub fn language(&self, type_name: &str) -> Option<Language> {
+        let is_release_kind = self.deferred.is_some() && self.kinds().iter().any(|kind| kind.ty == type_name);
+        if is_release_kind { Some(Language::Go) } else { Some(self.pack().types.get(type_name)?.language) }
     }
 
     /// The registration of an `apiVersion` and `kind`.
     #[inline]
     pub fn kind(&self, api_version: &str, kind: &str) -> Option<&Kind> {
-        self.kind_index(api_version, kind).map(|index| &self.pack.kinds[index])
+        self.kind_index(api_version, kind).map(|index| &self.heading.kinds[index])
     }
 
     /// Where that registration is among the pack's kinds.
     #[inline]
     pub fn kind_index(&self, api_version: &str, kind: &str) -> Option<usize> {
         let versions = &self.versions[self.names.position(kind.as_bytes())?];
-        let version = |index: usize| self.pack.kinds[index].api_version.as_bytes();
+        let version = |index: usize| self.heading.kinds[index].api_version.as_bytes();
         versions.iter().copied().find(|&index| is_same_name(version(index), api_version.as_bytes()))
     }
 
     /// Every error and warning in the tags of the pack's roots, of what they hold, and of overlays.
     pub fn diagnostics(&self) -> Diagnostics {
         let (_, mut found) = self.analyse_all();
-        found.extend(self.pack.warnings.iter().cloned());
+        found.extend(self.pack().warnings.iter().cloned());
         found.into()
     }
 
@@ -140,47 +172,29 @@ impl Rules {
     }
 
     fn analyse_all(&self) -> ([Analysis<'_>; 2], Vec<Diagnostic>) {
-        let roots = self.pack.types.iter().filter(|(_, def)| def.root).map(|(name, _)| &name[..]);
-        let all: Vec<_> = self.pack.types.iter().map(|(name, def)| Named { name, def }).collect();
-        let validated = self.reachable(roots);
-        let (layers, mut found) = self.analyse(&validated, &all);
-        found.extend(oversized(&self.pack, &validated));
+        let roots = self.pack().types.iter().filter(|(_, def)| def.root).map(|(name, _)| &name[..]);
+        let all: Vec<_> = self.pack().types.iter().map(|(name, def)| Named { name, def }).collect();
+        let validated = reachable(self.pack(), roots);
+        let (layers, mut found) = analyse(self.pack(), &validated, &all);
+        found.extend(oversized(self.pack(), &validated));
         (layers, found)
-    }
-
-    /// The rules written in the source of `validated`, and those that overlays add to `all`.
-    fn analyse<'p>(
-        &'p self,
-        validated: &[Named<'p>],
-        all: &[Named<'p>],
-    ) -> ([Analysis<'p>; 2], Vec<Diagnostic>) {
-        let mut found = Vec::new();
-        let source = Analysis::of_tags(&self.pack, validated, Layer::Source, &mut found);
-        let overlaid = if all.iter().flat_map(|named| named.lines()).any(|line| line.overlay) {
-            all
-        } else {
-            &[]
-        };
-        ([source, Analysis::of_tags(&self.pack, overlaid, Layer::Overlay, &mut found)], found)
-    }
-
-    fn reachable<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Vec<Named<'_>> {
-        self.pack.reachable(names).into_iter().map(|(name, def)| Named { name, def }).collect()
     }
 
     /// Compiles the type with this full name.
     ///
     /// Of a kind that its package leaves out of validation, no tag runs but those of overlays.
     pub fn compile(&self, type_name: &str, config: &Config) -> Result<Compiled, Diagnostics> {
-        let named = Named::find(&self.pack, type_name)
+        let pack = self.deferred.as_ref().map_or(Cow::Borrowed(&*self.heading), |it| it.including(type_name));
+        let pack = &*pack;
+        let named = Named::find(pack, type_name)
             .ok_or_else(|| Diagnostic::general(format!("type {type_name} is not defined")))?;
-        let (root, types) = (Ty::named(&self.pack, named), self.reachable([type_name]));
+        let (root, types) = (Ty::named(pack, named), reachable(pack, [type_name]));
         let is_validated =
-            named.def.root || !self.pack.kinds.iter().any(|kind| kind.ty == type_name);
+            named.def.root || !self.kinds().iter().any(|kind| kind.ty == type_name);
         let tagged = if config.families.tags { &types[..] } else { &[] };
         let ([tags, overlays], mut found) =
-            self.analyse(if is_validated { tagged } else { &[] }, tagged);
-        found.extend(oversized(&self.pack, &types));
+            analyse(pack, if is_validated { tagged } else { &[] }, tagged);
+        found.extend(oversized(pack, &types));
         Diagnostics::from(found).into_result()?;
         let mut lowering = Lowering::new(root, config);
         let mut passes = Vec::new();
@@ -195,11 +209,31 @@ impl Rules {
             passes.extend(lowering.graph.block(Vec::new(), check.into_iter().collect()));
         }
         if config.families.list_keys {
-            passes.extend(lowering.family(&list_keys::analyse(&self.pack, &types)));
+            passes.extend(lowering.family(&list_keys::analyse(pack, &types)));
         }
         Ok(lowering.finish(passes))
     }
 }
+
+    /// The rules written in the source of `validated`, and those that overlays add to `all`.
+    fn analyse<'p>(
+        pack: &'p Pack,
+        validated: &[Named<'p>],
+        all: &[Named<'p>],
+    ) -> ([Analysis<'p>; 2], Vec<Diagnostic>) {
+        let mut found = Vec::new();
+        let source = Analysis::of_tags(pack, validated, Layer::Source, &mut found);
+        let overlaid = if all.iter().flat_map(|named| named.lines()).any(|line| line.overlay) {
+            all
+        } else {
+            &[]
+        };
+        ([source, Analysis::of_tags(pack, overlaid, Layer::Overlay, &mut found)], found)
+    }
+
+    fn reachable<'p, 'n>(pack: &'p Pack, names: impl IntoIterator<Item = &'n str>) -> Vec<Named<'p>> {
+        pack.reachable(names).into_iter().map(|(name, def)| Named { name, def }).collect()
+    }
 
 fn serves(named: Named<'_>, subresource: &str) -> bool {
     match &named.def.subresources[..] {

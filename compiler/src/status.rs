@@ -18,12 +18,12 @@ pub struct Status {
     reason: &'static str,
     /// The object and its violations.
     pub details: Details,
-    /// The HTTP status code, 422.
+    /// The HTTP status code, which is 422 for an invalid object.
     pub code: u16,
 }
 
 /// The object that a [`Status`] is about.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Details {
     /// Its name.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -49,6 +49,11 @@ pub struct Cause {
 }
 
 impl Status {
+    /// A refusal that is not about an object's fields, such as 400 and `BadRequest`.
+    pub fn failure(code: u16, reason: &'static str, message: String) -> Self {
+        let details = Details::default();
+        Self { kind: "Status", api_version: "v1", status: "Failure", message, reason, details, code }
+    }
     /// The refusal of the object `name`, as apimachinery's `errors.NewInvalid` words it.
     pub fn invalid(group: &str, kind: &str, name: &str, violations: &Violations) -> Self {
         let cause = |violation: &Violation| Cause {

@@ -2,8 +2,14 @@
 
 mod store;
 
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
 use self::store::Store;
-use crate::ir::Pack;
+use crate::Rules;
+use crate::ir::{FieldDef, Pack};
+use crate::rules::DeferredTypes;
 
 const STORE: Store<'static> = Store(include_str!("../../packs/kubernetes.txt"));
 
@@ -24,6 +30,41 @@ pub fn source_version(release: &str) -> Option<&'static str> {
 /// The pack of a release, written `1.37`, `v1.37` or `1.37.3`.
 pub fn release(version: &str) -> Option<Pack> {
     Some(STORE.pack(minor_release(source_version(version)?)))
+}
+
+/// The rules of a release. Unlike [`release`], this reads only the types that are used.
+pub fn rules(version: &str) -> Option<Rules> {
+    let release = minor_release(source_version(version)?);
+    let types = Deferred { release, whole: OnceLock::new(), partial_reads: AtomicUsize::new(0) };
+    Some(Rules::deferring(STORE.heading(release), Some(Arc::new(types))))
+}
+
+/// For each of `types`, the fields that other built-in releases give it, newest first.
+pub fn fields_elsewhere<'t>(release: &str, types: impl Fn(&str) -> bool + 't) -> Vec<(&'static str, FieldDef)> {
+    let variants = STORE.variants(release, types).into_iter().rev();
+    variants.flat_map(|(name, def)| def.fields.into_iter().map(move |field| (name, field))).collect()
+}
+
+#[derive(Debug)]
+struct Deferred {
+    release: &'static str,
+    whole: OnceLock<Pack>,
+    partial_reads: AtomicUsize,
+}
+
+impl DeferredTypes for Deferred {
+    fn whole(&self) -> &Pack {
+        self.whole.get_or_init(|| STORE.pack(self.release))
+    }
+
+    fn including(&self, type_name: &str) -> Cow<'_, Pack> {
+        /// Kinds share many types, so after this many it is quicker to read them all once.
+        const MAX_PARTIAL_READS: usize = 4;
+        if self.whole.get().is_some() || self.partial_reads.fetch_add(1, Ordering::Relaxed) >= MAX_PARTIAL_READS {
+            return Cow::Borrowed(self.whole());
+        }
+        Cow::Owned(STORE.part(self.release, type_name))
+    }
 }
 
 /// The pack of [`NEWEST`].

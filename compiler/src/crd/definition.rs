@@ -46,6 +46,7 @@ pub struct CrdVersion {
     pub(super) subresources: Subresources,
     text: Option<Arc<RawValue>>,
     schema: OnceLock<Result<Arc<Node>, CrdError>>,
+    may_refuse_no_change: OnceLock<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -77,6 +78,7 @@ impl Crd {
             subresources: version.subresources.or(spec.subresources.clone()).unwrap_or_default(),
             text: version.schema.root.or(spec.validation.root.clone()),
             schema: OnceLock::new(),
+            may_refuse_no_change: OnceLock::new(),
         };
         Ok(Self {
             name: metadata.name,
@@ -102,6 +104,15 @@ impl Crd {
 }
 
 impl CrdVersion {
+    /// Whether a rule might refuse an update that changes nothing. Only one that reads `oldSelf`
+    /// can, and nearly all of those merely say that a value is immutable.
+    pub fn may_refuse_no_change(&self) -> bool {
+        let count = |phrase: &str| self.text.as_ref().map_or(0, |it| it.get().matches(phrase).count());
+        *self.may_refuse_no_change.get_or_init(|| {
+            count("oldSelf") > count("\"self == oldSelf\"") + count("\"oldSelf == self\"")
+        })
+    }
+
     /// Each of its CEL rules, and whether dv can evaluate it.
     pub fn rules(&self) -> Result<Vec<RuleSupport>, CrdError> {
         Ok(validations::survey(&*self.schema()?))

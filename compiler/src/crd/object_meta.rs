@@ -32,6 +32,13 @@ enum Form {
     Struct(fn(&[u8]) -> Option<Form>),
 }
 
+/// The names that [`meta_field`] knows.
+pub(super) const FIELDS: [&str; 15] = [
+    "name", "generateName", "namespace", "selfLink", "uid", "resourceVersion", "generation",
+    "deletionGracePeriodSeconds", "creationTimestamp", "deletionTimestamp", "labels", "annotations",
+    "finalizers", "ownerReferences", "managedFields",
+];
+
 fn meta_field(name: &[u8]) -> Option<Form> {
     Some(match name {
         b"name" | b"generateName" | b"namespace" | b"selfLink" | b"uid" => Form::Text,

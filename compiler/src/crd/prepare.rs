@@ -183,7 +183,7 @@ impl Preparation {
         let (name, node) = (text(key), parent.member(text(key)));
         let is_meta = parent.is_resource && META.iter().any(|meta| meta.as_bytes() == name);
         if node.is_none() && !is_meta && parent.additional_properties.is_none() {
-            return (keep == Keep::Nowhere).then(|| self.prune(cx, at, name));
+            return (keep == Keep::Nowhere).then(|| self.prune(cx, at, name, parent.properties.sorted.iter().map(|it| &*it.0)));
         }
         let is_null = matches!(value, Value::Null);
         if is_null && self.prunes && node.is_some_and(|n| !n.nullable && n.default.is_none()) {
@@ -191,6 +191,13 @@ impl Preparation {
         }
         if let Some(rule) = self.malformed.filter(|_| is_meta) {
             object_meta::report_misfit(cx, rule, at, name, value);
+        }
+        if is_meta && self.pruned.is_some() && self.malformed.is_some() {
+            let at = at.below(Segment::Field("metadata"));
+            let names = value.entries().iter().map(|entry| text(entry.key));
+            for name in names.filter(|name| !object_meta::FIELDS.iter().any(|it| it.as_bytes() == *name)) {
+                self.prune(cx, &at, name, object_meta::FIELDS.into_iter());
+            }
         }
         let coerced = is_meta.then(|| object_meta::coerce(cx.reader, name, value)).flatten();
         let value = coerced.unwrap_or(value);
@@ -205,11 +212,20 @@ impl Preparation {
     }
 
     #[cold]
-    fn prune<'a>(self, cx: &mut Cx<'a>, at: &At<'_, 'a>, name: &[u8]) -> Value<'a> {
+    fn prune<'a, 'n>(
+        self,
+        cx: &mut Cx<'a>,
+        at: &At<'_, 'a>,
+        name: &[u8],
+        listed: impl Iterator<Item = &'n str>,
+    ) -> Value<'a> {
         if let Some(rule) = self.pruned {
-            let detail = "the schema does not list this field, so the server drops it";
-            let fault = |_| Fault::new(ViolationKind::Forbidden, detail).origin(PRUNED);
-            cx.report(rule, &at.below(Segment::Field(&String::from_utf8_lossy(name))), fault);
+            let name = String::from_utf8_lossy(name);
+            cx.report(rule, &at.below(Segment::Field(&name)), |_| {
+                let hint = crate::closest(&name, listed).map(|it| format!("; did you mean {it}?"));
+                let detail = format!("is not in the schema{}", hint.unwrap_or_default());
+                Fault::new(ViolationKind::Forbidden, detail).origin(PRUNED)
+            });
         }
         Value::Nil
     }

@@ -27,6 +27,11 @@ pub struct Violations {
 }
 
 impl Violations {
+    /// A list of violations, unless it is empty. `truncated` says that there were more.
+    pub fn new(list: Vec<Violation>, truncated: bool) -> Option<Self> {
+        (!list.is_empty()).then_some(Self { list, truncated })
+    }
+
     /// Fails if there are any.
     #[inline]
     pub(crate) fn reject(list: Vec<Violation>, truncated: bool) -> Result<(), Error> {

@@ -55,8 +55,8 @@ impl Subject {
         }));
         Ok(match answer {
             Ok(Ok(())) => Verdict::Faults(Vec::new()),
-            Ok(Err(Refusal::Invalid(violations))) => {
-                Verdict::Faults(violations.into_iter().map(fault).collect())
+            Ok(Err(Refusal::Invalid(invalid))) => {
+                Verdict::Faults(invalid.violations.into_iter().map(fault).collect())
             }
             Ok(Err(Refusal::Unchecked(reason))) => Verdict::None(reason),
             Ok(Err(refusal)) => Verdict::Refused(refusal.to_string()),
