@@ -1,8 +1,5 @@
-// Package oracle answers "what does upstream say about these bytes?" over standard input and
-// output. fuzz/src/reference.rs is the other end.
-//
-// The server first sends the names of its types. Then it reads a whole batch of cases before it
-// answers any, so that neither side needs a second thread.
+//go:build !before137
+
 package oracle
 
 import (
@@ -11,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -25,11 +21,6 @@ const (
 	taskTime          // The mean time of a case, over the duration given.
 	taskDecode        // Each object as decoded, and perhaps defaulted, in JSON.
 )
-
-// Watchdog ends the program unless it is stopped in time. A batch takes milliseconds.
-func Watchdog() *time.Timer {
-	return time.AfterFunc(3*time.Minute, func() { panic("a case has stalled upstream's code") })
-}
 
 // Case is a create, or an update if Old is not nil.
 type Case struct {
@@ -48,9 +39,6 @@ type Judge interface {
 	Decode(c *Case, data []byte) (any, error)
 	Validate(c *Case, object, old any) field.ErrorList
 }
-
-// TypeName is a type's name in dv's tag IR.
-func TypeName(t reflect.Type) string { return t.PkgPath() + "." + t.Name() }
 
 // Serve answers batches until standard input ends.
 func Serve(judge Judge) error {
@@ -139,21 +127,6 @@ func Lifecycle(e *field.Error) string {
 		return e.ValidationStabilityLevel.String()
 	}
 	return "stable"
-}
-
-// MeanTime repeats the cases for the time given. It includes the collections that they cause.
-func MeanTime[C any](batch []C, given time.Duration, run func(*C)) time.Duration {
-	const runsPerReading = 16
-	runs, start := 0, time.Now()
-	for time.Since(start) < given {
-		for range 1 + runsPerReading/len(batch) {
-			for i := range batch {
-				run(&batch[i])
-			}
-			runs += len(batch)
-		}
-	}
-	return time.Since(start) / time.Duration(runs)
 }
 
 // decodedJSON is empty if the object cannot be decoded, or written again.
