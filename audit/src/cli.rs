@@ -90,7 +90,7 @@ pub(crate) struct AuditArgs {
     #[command(flatten)]
     pub(crate) files: dv_audit::FileOptions,
 
-    /// The target release [default: the newest built in]
+    /// The target release [default: the newest final one]
     #[arg(long, value_name = "RELEASE", help_heading = "Rules")]
     pub(crate) kubernetes: Option<String>,
     /// More rules: Go or .proto sources, a descriptor set, a pack or an overlay (repeatable)
@@ -102,15 +102,21 @@ pub(crate) struct AuditArgs {
     /// Report only what these earlier rules did not already reject
     #[arg(long, value_name = "RELEASE|PATH", help_heading = "Rules")]
     pub(crate) baseline: Option<String>,
-    /// Options for ifEnabled and ifDisabled, and the DeclarativeValidation gates
+    /// The API server's feature gates, which are also the options of ifEnabled and ifDisabled
     #[arg(long, value_name = "A=true,B=false", value_delimiter = ',', value_parser = parse_gate)]
     #[arg(help_heading = "Rules")]
     pub(crate) feature_gates: Vec<(String, bool)>,
-    /// The least mature rules that fail the run [default: beta; alpha for rules from .proto]
+    /// The API versions that the API server switches on or off, as in its flag of this name
+    #[arg(long, value_name = "GROUP/VERSION=true", value_delimiter = ',', help_heading = "Rules")]
+    pub(crate) runtime_config: Vec<String>,
+    /// Let unknown fields pass, as for a client that does not ask the server to refuse them
+    #[arg(long, help_heading = "Rules")]
+    pub(crate) allow_unknown_fields: bool,
+    /// The least mature tags that fail the run [default: beta; alpha for rules from .proto]
     #[arg(long, value_name = "LEVEL", help_heading = "Rules")]
     pub(crate) enforce: Option<Level>,
 
-    /// Only objects of these kinds
+    /// Only objects of these kinds, named as for kubectl
     #[arg(long, value_name = "KIND", value_delimiter = ',', help_heading = "Filters")]
     pub(crate) kind: Vec<String>,
     /// Only objects in these namespaces

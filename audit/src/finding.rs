@@ -5,7 +5,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use dv_engine::{DecodeError, Lifecycle, RuleSource, ViolationKind};
+use dv_engine::{DecodeError, Lifecycle, Path, RuleSource, ViolationKind};
+pub use dv_kubernetes::Consequence;
 use serde::Serialize;
 
 /// A family of rules that can be selected on its own.
@@ -14,6 +15,8 @@ use serde::Serialize;
 pub enum Check {
     /// The `+k8s:` validation tags
     Tag,
+    /// All else that the API server refuses or loses, and what each fault really blocks
+    Server,
     /// Custom resources against their CRDs
     Crd,
     /// Labels, annotations, finalizers, owner references, and the key against the name
@@ -22,47 +25,31 @@ pub enum Check {
     ListKey,
     /// Versions that the target release cannot decode or does not serve
     StoredVersion,
+    /// What the API server accepts with a warning
+    Deprecation,
 }
 
 impl Check {
     /// Every check.
-    pub const ALL: [Self; 5] =
-        [Self::Tag, Self::Crd, Self::Metadata, Self::ListKey, Self::StoredVersion];
+    pub const ALL: [Self; 7] =
+        [Self::Tag, Self::Server, Self::Crd, Self::Metadata, Self::ListKey, Self::StoredVersion, Self::Deprecation];
+
+    /// The check that a rule belongs to. The server's rules are of several sorts.
+    pub(crate) fn of(rule: &RuleSource) -> Self {
+        Self::ALL.into_iter().find(|check| check.name() == rule.check).unwrap_or(Self::Server)
+    }
 
     /// Its name in reports and on the command line.
     pub fn name(self) -> &'static str {
         match self {
             Self::Tag => "tag",
+            Self::Server => "server",
+            Self::Deprecation => "deprecation",
             Self::Crd => "crd",
             Self::Metadata => "metadata",
             Self::ListKey => "list-key",
             Self::StoredVersion => "stored-version",
         }
-    }
-}
-
-/// What would fail because of a finding, worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Consequence {
-    /// Getting the object, and listing its resource.
-    Reads,
-    /// Every update of the object.
-    Updates,
-    /// Creating the object, and edits to the field. Ratcheting lets other updates through.
-    Edits,
-    /// Server-side apply.
-    Apply,
-    /// Nothing yet.
-    None,
-    /// Not known, since the object was not checked.
-    Unknown,
-}
-
-impl Consequence {
-    /// Whether it fails the run.
-    pub fn blocks(self) -> bool {
-        self <= Self::Edits
     }
 }
 
@@ -88,7 +75,7 @@ pub struct Subject {
     pub namespace: String,
     /// Its name.
     pub name: String,
-    /// A Pod's controller, as `Kind/name`.
+    /// Its controller, as `Kind/name`.
     pub owner: String,
     /// It was validated as an update.
     pub is_update: bool,
@@ -128,6 +115,8 @@ pub struct Finding {
     pub consequence: Consequence,
     /// The line, in a text file.
     pub line: Option<usize>,
+    /// With an earlier release as the baseline, the first release that has this finding.
+    pub since: Option<String>,
 }
 
 /// The three outcomes other than "valid".
@@ -153,6 +142,8 @@ pub struct Breach {
     pub check: Check,
     /// The path to the field.
     pub field: String,
+    /// The same path, step by step.
+    pub path: Path,
     /// Upstream's type of error.
     pub kind: ViolationKind,
     /// Upstream's origin, or empty.
@@ -172,12 +163,12 @@ pub struct Breach {
 impl Finding {
     pub(crate) fn undecodable(reason: impl Into<String>) -> Self {
         let problem = Problem::Undecodable(reason.into());
-        Self { problem, consequence: Consequence::Reads, line: None }
+        Self { problem, consequence: Consequence::Reads, line: None, since: None }
     }
 
     pub(crate) fn unchecked(reason: impl Into<String>, remedy: Option<&'static str>) -> Self {
         let problem = Problem::Unchecked { reason: reason.into(), remedy };
-        Self { problem, consequence: Consequence::Unknown, line: None }
+        Self { problem, consequence: Consequence::Unknown, line: None, since: None }
     }
 
     /// Giving up at a limit says nothing against the object.
@@ -190,7 +181,7 @@ impl Finding {
     }
 
     pub(crate) fn violation(breach: Breach, consequence: Consequence) -> Self {
-        Self { problem: Problem::Violation(Box::new(breach)), consequence, line: None }
+        Self { problem: Problem::Violation(Box::new(breach)), consequence, line: None, since: None }
     }
 
     pub(crate) fn at_line(self, line: Option<usize>) -> Self {
@@ -212,6 +203,7 @@ impl Breach {
         Self {
             check,
             field: field.to_owned(),
+            path: field.into(),
             kind: ViolationKind::Invalid,
             origin: origin.to_owned(),
             detail: String::new(),

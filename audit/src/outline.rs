@@ -6,26 +6,6 @@ use ahash::AHashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-/// The names, map keys and list indexes of a path such as `spec.ports[0].name`.
-pub(crate) fn steps(path: &str) -> impl Iterator<Item = &str> {
-    let mut rest = if path == "<nil>" { "" } else { path };
-    std::iter::from_fn(move || {
-        let (step, after) = match rest.strip_prefix('[') {
-            // Map keys are not quoted, so they may hold brackets themselves.
-            Some(inner) => {
-                let closes =
-                    |&at: &usize| matches!(inner.as_bytes().get(at + 1), None | Some(b'.' | b'['));
-                let end = inner.match_indices(']').map(|(at, _)| at).find(closes)?;
-                (&inner[..end], &inner[end + 1..])
-            }
-            None if rest.is_empty() => return None,
-            None => rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len())),
-        };
-        rest = after.strip_prefix('.').unwrap_or(after);
-        Some(step)
-    })
-}
-
 #[derive(Deserialize, PartialEq, Eq, Hash)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
@@ -48,11 +28,13 @@ pub(crate) struct Outline<'a> {
 }
 
 impl<'a> Outline<'a> {
-    /// The member with that name or the item with that index, as a slice of `node`.
-    pub(crate) fn child(&mut self, node: &'a str, step: &str) -> Option<&'a str> {
-        let level = self.level(node);
-        let item = || level.items.get(step.parse::<usize>().ok()?);
-        level.members.get(step).or_else(item).map(|child| child.get())
+    /// The member with that name, as a slice of `node`.
+    pub(crate) fn child(&mut self, node: &'a str, name: &str) -> Option<&'a str> {
+        self.level(node).members.get(name).map(|child| child.get())
+    }
+
+    pub(crate) fn item(&mut self, node: &'a str, index: usize) -> Option<&'a str> {
+        self.level(node).items.get(index).map(|item| item.get())
     }
 
     /// An object's members, in no particular order.
@@ -70,14 +52,5 @@ impl<'a> Outline<'a> {
             }
             _ => Level::default(),
         })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn map_keys_keep_their_dots_and_brackets() {
-        let steps: Vec<_> = super::steps("spec.a[3][example.com/x[y]z].b").collect();
-        assert_eq!(steps, ["spec", "a", "3", "example.com/x[y]z", "b"]);
     }
 }

@@ -45,6 +45,8 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
         kinds: args.kind,
         namespaces: args.namespace,
         feature_gates: args.feature_gates,
+        runtime_config: args.runtime_config,
+        allow_unknown_fields: args.allow_unknown_fields,
         crds: args.crds,
         enforce: args.enforce.map(lifecycle),
         show_values: args.show_values,

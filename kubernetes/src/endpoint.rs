@@ -51,6 +51,11 @@ impl Endpoint {
         self.plan(request).map(Plan::explain).unwrap_or_default()
     }
 
+    /// How many hand-written rules a plan that has been compiled so far has.
+    pub fn rule_count(&self) -> usize {
+        self.plans.iter().find_map(|plan| plan.get()?.as_ref().ok()).map_or(0, |plan| plan.rule_count())
+    }
+
     /// The programs of its tags that have been compiled so far.
     pub fn programs(&self) -> impl Iterator<Item = &Program> {
         self.plans.iter().filter_map(|plan| Some(&plan.get()?.as_ref().ok()?.program))

@@ -112,7 +112,12 @@ impl<'a> Judgement<'a> {
     pub(crate) fn of(verdict: Verdict<'a>, consequence: impl Fn(&Violation) -> Consequence) -> Self {
         let Verdict { violations, unchecked, truncated, object, .. } = verdict;
         let weigh = |violation| Objection { consequence: consequence(&violation), violation };
-        let objections = if violations.is_empty() { Vec::new() } else { violations.into_iter().map(weigh).collect() };
+        // A dual-stack Node has two addresses of each type, although the type is its list's key.
+        let is_ordinary = |it: &Violation| it.rule.check == "list-key" && it.field.starts_with("status.addresses[");
+        let objections = match violations.is_empty() {
+            true => Vec::new(),
+            false => violations.into_iter().filter(|it| !is_ordinary(it)).map(weigh).collect(),
+        };
         Self { objections, unchecked, truncated, object }
     }
 

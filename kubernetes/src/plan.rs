@@ -177,6 +177,10 @@ impl Plan {
         Judgement::of(verdict, |it| self.settings.consequence(it, Language::Go))
     }
 
+    pub(crate) fn rule_count(&self) -> usize {
+        self.steps.rules.count()
+    }
+
     pub(crate) fn explain(&self) -> Vec<Statement> {
         let mut statements = Vec::new();
         self.steps.rules.explain(&mut statements);

@@ -6,7 +6,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bumpalo::Bump;
-use dv_compiler::ir::Language;
+use dv_compiler::ir::{Language, TagLine};
 use dv_compiler::{Compiled, Config, Families, Rules};
 use dv_engine::{Operation, Program, View, Violation};
 
@@ -31,6 +31,7 @@ pub struct TaggedType {
     /// For creates. Updates differ in the operation alone.
     config: Config,
     programs: [OnceLock<Result<Program, SetupError>>; 2],
+    has_tags: OnceLock<bool>,
 }
 
 impl TaggedType {
@@ -50,6 +51,7 @@ impl TaggedType {
             kind,
             config: Config { subresource, options, defaults: true, families, ..Config::default() },
             programs: Default::default(),
+            has_tags: OnceLock::new(),
         })
     }
 
@@ -62,6 +64,16 @@ impl TaggedType {
             usable(&self.name, compiled)
         };
         self.programs[usize::from(is_update)].get_or_init(compile).as_ref().map_err(Clone::clone)
+    }
+
+    /// Whether any tag can fail an object of the type, apart from those of its metadata.
+    pub fn has_tags(&self) -> bool {
+        let is_own = |line: &TagLine| line.text.starts_with("+k8s:") && !line.text.contains("-gen");
+        *self.has_tags.get_or_init(|| {
+            let types = self.rules.pack().reachable([&*self.name]).into_iter();
+            let mut own = types.filter(|(name, _)| !name.starts_with("k8s.io/")).map(|(_, def)| def);
+            own.any(|def| def.tags.iter().chain(def.fields.iter().flat_map(|it| &it.tags)).any(is_own))
+        })
     }
 
     /// The programs that have been compiled so far.

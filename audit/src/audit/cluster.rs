@@ -70,7 +70,7 @@ impl Audit<'_> {
         storage: &StorageVersions,
     ) -> Vec<Listing<'r>> {
         let stored = storage.get(&resource.name());
-        let mut kinds = self.rules.pack().kinds.iter();
+        let mut kinds = self.rules.kinds().iter();
         let is_built_in =
             stored.is_none() && kinds.any(|it| group_of(&it.api_version) == resource.group);
         // In its storage version a custom resource needs no conversion webhook, as a rule.

@@ -43,12 +43,16 @@ pub struct Audit<'a> {
 pub struct Options {
     /// The checks to run. Empty means all.
     pub checks: Vec<Check>,
-    /// The kinds to check, in any case. Empty means all.
+    /// The kinds to check, by any name that kubectl takes. Empty means all.
     pub kinds: Vec<String>,
     /// The namespaces to check. Empty means all, and the objects outside any.
     pub namespaces: Vec<String>,
-    /// Options for `ifEnabled` and `ifDisabled`, and the `DeclarativeValidation*` gates.
+    /// The API server's feature gates, which are also the options of `ifEnabled` and `ifDisabled`.
     pub feature_gates: Vec<(String, bool)>,
+    /// The entries of the API server's `--runtime-config`.
+    pub runtime_config: Vec<String>,
+    /// Let an unknown field in a file pass, as the server does for a client that is not strict.
+    pub allow_unknown_fields: bool,
     /// Files and folders of CRDs, which take the place of those in the input.
     pub crds: Vec<PathBuf>,
     /// The least mature rules that block. By default, what the objects' server enforces.
@@ -181,7 +185,7 @@ impl<'a> Run<'a> {
         let checkers = self.checkers.into_iter().map(Mutex::into_inner);
         check::total(checkers.map(|c| c.unwrap_or_else(PoisonError::into_inner)), &mut summary);
         summary.causes = self.causes.into_sorted();
-        summary.kubernetes = audit.rules.pack().release.clone();
+        summary.kubernetes = audit.rules.heading().release.clone();
         summary.baseline = audit.baseline.map(|(name, _)| name.to_owned());
         if summary.counts.selected() == 0 && summary.errors.is_empty() {
             let why = match (summary.counts.filtered, summary.counts.foreign) {

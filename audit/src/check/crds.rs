@@ -1,23 +1,21 @@
 //! The CRDs of an audit, and what they say about each custom resource.
 //!
-//! CRDs are all known before the first custom resource is checked. A version is compiled when its
-//! first object turns up, so a CRD that cannot be compiled costs only its own resources their check.
+//! CRDs are all known before the first custom resource is checked.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ahash::AHashMap;
-use dv_compiler::crd::{Arrival, Crd, CrdConfig, CrdError};
-use dv_engine::{Input, Operation, Program, View, ViolationKind};
+use dv_compiler::crd::Crd;
+use dv_engine::{Input, Program, Validated};
+use dv_kubernetes::{CustomKind, CustomOptions, group_of};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use super::group_of;
 use crate::audit::Options;
 use crate::error::Error;
 use crate::files::{self, Document};
 use crate::finding::{Breach, Check, Consequence, Finding};
-use crate::limits;
 use crate::snapshot::{Key, Row, Servers};
 
 const GROUP: &str = "apiextensions.k8s.io";
@@ -104,11 +102,21 @@ impl Crds {
         }
     }
 
+    /// Calls `action` on every CRD.
+    pub(super) fn for_each(&self, action: impl FnMut(&Arc<Crd>)) {
+        let found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
+        self.given.values().chain(found.values().flatten().map(|it| &it.crd)).for_each(action);
+    }
+
     /// The CRDs of a kind. A baseline keeps those of the input.
-    pub(super) fn of_kind(&self, api_version: &str, kind: &str, is_baseline: bool) -> Definitions {
+    pub(super) fn of_kind(&self, options: &Options, api_version: &str, kind: &str, is_baseline: bool) -> Definitions {
         let name = (group_of(api_version).to_owned(), kind.to_owned());
         let given = self.given.get(&name).map(|crd| Found { crd: crd.clone(), folder: Vec::new() });
-        let is_replaced = given.is_some();
+        let options = CustomOptions {
+            checks_metadata: options.runs(Check::Metadata),
+            is_strict: options.runs(Check::Server) && !options.allow_unknown_fields,
+            is_incoming: given.is_some(),
+        };
         let found = match given.filter(|_| !is_baseline) {
             Some(given) => vec![given],
             None => {
@@ -117,18 +125,15 @@ impl Crds {
             }
         };
         let version = api_version.rsplit('/').next().unwrap_or_default();
-        let definition = |Found { crd, folder }| Definition {
-            crd,
-            folder,
-            version: version.to_owned(),
-            is_replaced,
-            programs: Default::default(),
+        let definition = |found: Found| {
+            let kind = CustomKind::new(found.crd.clone(), version, options);
+            (found, kind)
         };
         Definitions(found.into_iter().map(definition).collect())
     }
 
     /// For an installed CRD: the server refuses to replace it with one that lacks a stored version.
-    pub(super) fn dropped_versions(&self, installed: View<'_>) -> Vec<Finding> {
+    pub(super) fn dropped_versions(&self, installed: Validated<'_>) -> Vec<Finding> {
         let name = installed.get("metadata").get("name").as_str().unwrap_or_default();
         let Some(given) = self.given.values().find(|crd| crd.name == name) else {
             return Vec::new();
@@ -162,99 +167,22 @@ fn kind_of(crd: &Crd) -> (String, String) {
 }
 
 /// The CRDs of one kind in one version.
-pub(super) struct Definitions(Vec<Definition>);
+pub(super) struct Definitions(Vec<(Found, CustomKind)>);
 
 impl Definitions {
-    /// The CRD of the object under `key`, or of one in a file.
-    pub(super) fn of(&self, key: Option<Key<'_>>) -> Option<&Definition> {
-        self.0.iter().find(|it| key.is_none_or(|key| key.whole.starts_with(&it.folder)))
+    /// What judges the object under `key`, or one in a file.
+    pub(super) fn of(&self, key: Option<Key<'_>>) -> Option<&CustomKind> {
+        let holds = |found: &Found| key.is_none_or(|key| key.whole.starts_with(&found.folder));
+        self.0.iter().find(|(found, _)| holds(found)).map(|(_, kind)| kind)
+    }
+
+    /// The other names of the kind.
+    pub(super) fn aliases(&self) -> &[String] {
+        self.0.first().map_or(&[], |(found, _)| &found.crd.aliases)
     }
 
     /// The programs that have been compiled so far.
     pub(super) fn programs(&self) -> impl Iterator<Item = &Program> {
-        self.0.iter().flat_map(|it| &it.programs).filter_map(|program| program.get()?.as_ref().ok())
-    }
-}
-
-pub(super) struct Definition {
-    crd: Arc<Crd>,
-    folder: Vec<u8>,
-    /// The version that the objects are written in.
-    version: String,
-    /// `--crds` has a CRD for this kind.
-    is_replaced: bool,
-    /// For creates and for updates.
-    programs: [OnceLock<Result<Program, CrdError>>; 2],
-}
-
-impl Definition {
-    /// The program for an object, if there is one. What else the CRD says of it goes to `findings`.
-    pub(super) fn program(
-        &self,
-        options: &Options,
-        (arrival, operation): (Result<Arrival, &str>, Operation),
-        findings: &mut Vec<Finding>,
-    ) -> Option<&Program> {
-        let (crd, is_stored) = (&self.crd, arrival == Ok(Arrival::Storage));
-        let is_replay = is_stored && operation == Operation::Update;
-        let mut unchecked = |why: std::fmt::Arguments<'_>| {
-            findings.push(Finding::unchecked(format!("its CRD {} {why}", crd.name), None));
-        };
-        let Some(own) = crd.version(&self.version).filter(|own| own.served || is_stored) else {
-            match options.runs(Check::StoredVersion) && !is_replay {
-                true => findings.push(self.unserved(is_stored)),
-                false => unchecked(format_args!("does not serve {}", self.version)),
-            }
-            return None;
-        };
-        let storage = crd.versions.iter().find(|version| version.storage).unwrap_or(own);
-        if is_stored && crd.has_conversion_webhook && !own.storage {
-            if options.runs(Check::Crd) || !own.served {
-                unchecked(format_args!("needs a conversion webhook to read {}", own.name));
-            }
-            own.served.then_some(())?;
-        }
-        let Ok(arrival) =
-            arrival.map_err(|path| unchecked(format_args!("has no schema for {path}")))
-        else {
-            return None;
-        };
-        let compile = || {
-            let report_pruned = !is_replay && (self.is_replaced || !is_stored);
-            let metadata = !is_replay && options.runs(Check::Metadata);
-            let max_violations = limits::VIOLATIONS_PER_OBJECT;
-            // Without a webhook, an object reads the same in every version.
-            let version = if own.served { own } else { storage };
-            crd.compile(
-                &version.name,
-                &CrdConfig { operation, arrival, metadata, report_pruned, max_violations },
-            )
-        };
-        let program =
-            self.programs[usize::from(operation == Operation::Update)].get_or_init(compile);
-        program.as_ref().map_err(|error| unchecked(format_args!("cannot be used: {error}"))).ok()
-    }
-
-    fn unserved(&self, is_stored: bool) -> Finding {
-        let (name, version) = (&self.crd.name, &self.version);
-        let (origin, consequence, rule) = match is_stored {
-            true => {
-                let rule = format!("stored as {version}, which its CRD no longer has");
-                ("undecodable-version", Consequence::Reads, rule)
-            }
-            false => (
-                "unserved-version",
-                Consequence::Updates,
-                format!("its CRD does not serve {version}"),
-            ),
-        };
-        let served = self.crd.versions.iter().filter(|it| it.served).map(|it| &*it.name);
-        let detail =
-            format!("{name} serves [{}], not {version}", served.collect::<Vec<_>>().join(", "));
-        let breach = Breach::of_audit(Check::StoredVersion, origin, rule, "apiVersion");
-        Finding::violation(
-            Breach { detail, kind: ViolationKind::NotSupported, ..breach },
-            consequence,
-        )
+        self.0.iter().flat_map(|(_, kind)| kind.programs())
     }
 }

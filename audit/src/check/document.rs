@@ -4,7 +4,7 @@ use ahash::AHashMap;
 use dv_engine::{Input, TypeMeta};
 
 use super::catalog::Target;
-use super::judge::{Object, Origin};
+use super::object::{Object, Origin};
 use super::{Checker, Outcome, group_of};
 use crate::error::Error;
 use crate::files::Document;
@@ -126,7 +126,7 @@ impl Checker<'_> {
 }
 
 /// What the text and the type say about an object.
-pub(super) fn file_subject(document: &Document, target: Option<&Target<'_>>) -> Subject {
+pub(super) fn file_subject(document: &Document, target: Option<&Target>) -> Subject {
     let Identity { namespace, name } = Identity::of(document.input());
     Subject {
         place: document.place(),

@@ -5,11 +5,11 @@
 
 use std::borrow::Cow;
 
-use dv_engine::View;
+use dv_engine::{Path, PathStep, View};
 use serde_json::Value;
 
 use crate::finding::{Finding, Problem};
-use crate::outline::{self, Outline};
+use crate::outline::Outline;
 
 /// Finding a keyed item takes a search of the list, so only an object's first findings get one.
 const FINDINGS_ATTRIBUTED: usize = 32;
@@ -25,7 +25,7 @@ pub(super) fn attribute(object: View<'_>, findings: &mut [Finding]) {
     let mut outline = Outline::default();
     for finding in findings.iter_mut().take(FINDINGS_ATTRIBUTED) {
         let Problem::Violation(breach) = &mut finding.problem else { continue };
-        let owners = sets.iter().filter(|(_, set)| owns(&mut outline, set, object, &breach.field));
+        let owners = sets.iter().filter(|(_, set)| owns(&mut outline, set, object, &breach.path));
         let mut managers: Vec<_> = owners.map(|(manager, _)| &**manager).collect();
         managers.sort_unstable();
         managers.dedup();
@@ -38,19 +38,22 @@ fn json_text(fields: View<'_>) -> Cow<'_, str> {
     fields.as_raw_json().unwrap_or_else(|| fields.to_json().into())
 }
 
-fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, field: &str) -> bool {
+fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, path: &Path) -> bool {
     let mut depth = 0;
-    for step in outline::steps(field) {
+    for step in path.steps() {
         if set == "{}" {
             break;
         }
-        let item = step.parse().ok().and_then(|index| value.items().nth(index));
-        let child = match item {
-            Some(item) => find_item(outline, set, item),
-            None => outline.child(set, &format!("f:{step}")),
+        let child = match step {
+            PathStep::Index(index) => {
+                value.items().nth(index).and_then(|item| Some((find_item(outline, set, item)?, item)))
+            }
+            PathStep::Field(name) | PathStep::Key(name) => {
+                outline.child(set, &format!("f:{name}")).map(|child| (child, value.get(name)))
+            }
         };
         let Some(child) = child else { return false };
-        (set, value) = (child, item.unwrap_or_else(|| value.get(step)));
+        (set, value) = child;
         depth += 1;
     }
     depth > 0

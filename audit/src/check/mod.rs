@@ -1,29 +1,32 @@
 //! From one object's bytes to its findings.
 //!
 //! Each worker has a [`Checker`]. It finds the object's type ([`stored`], [`document`]), looks up
-//! what the rules say about that type ([`catalog`], [`standing`], [`crds`]), runs them ([`judge`]), and words
-//! the result without what must stay hidden ([`disclose`], [`manager`]). An object with no finding
-//! costs no allocation.
+//! what the [`servers`] say about that type ([`catalog`], [`crds`]), puts the object to them
+//! ([`judge`], [`side`]), keeps what is new ([`baseline`]), and words the result without what must
+//! stay hidden ([`disclose`], [`manager`]). An object with no finding costs no allocation.
 
+mod baseline;
 mod catalog;
 mod crds;
 mod disclose;
 mod document;
-mod gates;
 mod judge;
+mod kinds;
 mod manager;
-mod server_owned;
-mod standing;
+mod object;
+mod servers;
+mod side;
 mod stored;
 mod type_name;
 
 use std::collections::BTreeMap;
 
+pub(crate) use dv_kubernetes::group_of;
+
 pub(crate) use self::catalog::Catalog;
 use self::catalog::Targets;
 pub(crate) use self::document::Old;
 use self::judge::Judge;
-pub(crate) use self::standing::group_of;
 use crate::encryption::Sealed;
 use crate::finding::{Flagged, Problem};
 use crate::summary::{Counts, History, KeyCount, KindCount, Summary};
@@ -39,7 +42,7 @@ enum Outcome {
 /// One worker's scratch space and running totals.
 pub(crate) struct Checker<'a> {
     catalog: &'a Catalog<'a>,
-    targets: Targets<'a>,
+    targets: Targets,
     judge: Judge<'a>,
     /// For the decrypted object, and for the revision before it.
     plaintext: [Vec<u8>; 2],
@@ -84,7 +87,10 @@ impl<'a> Checker<'a> {
 pub(crate) fn total<'a>(checkers: impl Iterator<Item = Checker<'a>>, summary: &mut Summary) {
     let mut kinds: BTreeMap<(String, String), (u64, usize)> = BTreeMap::new();
     let mut encrypted: BTreeMap<String, u64> = BTreeMap::new();
-    for checker in checkers {
+    for (at, checker) in checkers.enumerate() {
+        if at == 0 {
+            summary.errors.extend(checker.catalog.filter_errors());
+        }
         summary.counts += checker.counts;
         if let Some(history) = &mut summary.history {
             history.replayed += checker.history.replayed;

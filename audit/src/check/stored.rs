@@ -1,7 +1,7 @@
 //! The rows of a store: opened, selected and handed to the judge.
 
 use super::catalog::Target;
-use super::judge::{Object, Origin};
+use super::object::{Object, Origin};
 use super::{Checker, Outcome};
 use crate::audit::Options;
 use crate::encryption::Sealed;
@@ -51,7 +51,7 @@ impl Checker<'_> {
     ) -> Result<Outcome, Error> {
         let opened = match servers.open(row, key, &mut self.plaintext[0]) {
             Ok(opened) => opened,
-            Err(_) if !may_select_kind(self.catalog.options, key) => return Ok(Outcome::Filtered),
+            Err(_) if !self.catalog.may_select(key) => return Ok(Outcome::Filtered),
             Err(finding) => {
                 let kind = self.catalog.kind_under(key).unwrap_or_default().to_owned();
                 let subject = Subject { kind, ..stored_subject(key, row.revision, None) };
@@ -105,7 +105,7 @@ impl Checker<'_> {
             match (servers.open(old, key, for_old), servers.open(new, key, for_new)) {
                 (Ok(before), Ok(after)) if before.type_meta == after.type_meta => (before, after),
                 _ => {
-                    self.history.skipped += u64::from(may_select_kind(options, key));
+                    self.history.skipped += u64::from(self.catalog.may_select(key));
                     return Ok(None);
                 }
             };
@@ -147,7 +147,7 @@ impl super::Catalog<'_> {
 }
 
 /// What the key and the type say about an object.
-pub(super) fn stored_subject(key: Key<'_>, revision: u64, target: Option<&Target<'_>>) -> Subject {
+pub(super) fn stored_subject(key: Key<'_>, revision: u64, target: Option<&Target>) -> Subject {
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let parts = key.parts();
     Subject {
@@ -160,9 +160,4 @@ pub(super) fn stored_subject(key: Key<'_>, revision: u64, target: Option<&Target
 
 fn selects_namespace(options: &Options, key: Key<'_>) -> bool {
     options.namespaces.is_empty() || options.selects_namespace(key.parts().namespace)
-}
-
-/// For a value that does not tell its kind.
-fn may_select_kind(options: &Options, key: Key<'_>) -> bool {
-    options.kinds.is_empty() || options.kinds.iter().any(|kind| key.parts().may_hold(kind))
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use dv_engine::{DecodeError, Input};
+use dv_engine::{DecodeError, Input, PathStep};
 
 use super::header::value_at;
 use crate::finding::{Finding, Place};
-use crate::outline::{self, Outline};
+use crate::outline::Outline;
 
 const VARIABLE: &str = "${";
 
@@ -26,7 +26,6 @@ pub(crate) struct Document {
     /// Why it cannot be handed to the engine.
     pub(crate) fault: Option<Finding>,
     /// It came from a Velero archive, so a restore will send it, not kubectl.
-    #[allow(dead_code)]
     pub(crate) is_from_backup: bool,
     /// It lies in a repository, where a tool may fill in `${NAME}` before it is sent.
     pub(super) may_hold_variables: bool,
@@ -99,9 +98,15 @@ impl Document {
         for finding in findings.iter_mut().filter(|finding| finding.line.is_none()) {
             let mut node = &*text;
             let field = finding.breach().map_or("", |breach| &breach.field);
-            for step in outline::steps(field) {
-                let child = outline.child(node, step);
-                match child.or_else(|| outline.child(node, &lower_camel(step))) {
+            for step in finding.breach().into_iter().flat_map(|breach| breach.path.steps()) {
+                let child = match step {
+                    PathStep::Index(index) => outline.item(node, index),
+                    PathStep::Key(key) => outline.child(node, key),
+                    PathStep::Field(name) => {
+                        outline.child(node, name).or_else(|| outline.child(node, &lower_camel(name)))
+                    }
+                };
+                match child {
                     Some(child) => node = child,
                     None => break,
                 }

@@ -89,6 +89,8 @@ pub(super) fn heading(consequence: Consequence, summary: &Summary) -> &'static s
         (Consequence::Updates, _) => "Blocks creation and every update",
         (Consequence::Edits, true) => "Blocks re-creation and edits to the field",
         (Consequence::Edits, false) => "Blocks creation and edits to the field",
+        (Consequence::Data, _) => "Loses data",
+        (Consequence::Pods, _) => "Blocks new Pods",
         (Consequence::Apply, _) => "Breaks server-side apply",
         (Consequence::None, _) => "Blocks nothing yet",
         (Consequence::Unknown, _) => "Not checked",

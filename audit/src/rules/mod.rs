@@ -116,8 +116,8 @@ impl Command {
 
 /// The rules of a release, by default the newest, and of `paths` on top. Warnings are printed.
 pub(crate) fn load(release: Option<&str>, paths: &[PathBuf]) -> anyhow::Result<Rules> {
-    let pack = built_in(release)?;
-    if paths.is_empty() { Ok(Rules::new(pack)) } else { usable(compile(pack, paths)) }
+    let rules = built_in_rules(release)?;
+    if paths.is_empty() { Ok(rules) } else { usable(compile(rules.pack().clone(), paths)) }
 }
 
 /// The rules that `spec` names: another release, or a path on top of `release`.
@@ -129,9 +129,13 @@ pub(crate) fn load_baseline(spec: &str, release: Option<&str>) -> anyhow::Result
 }
 
 fn built_in(release: Option<&str>) -> anyhow::Result<Pack> {
+    Ok(built_in_rules(release)?.pack().clone())
+}
+
+fn built_in_rules(release: Option<&str>) -> anyhow::Result<Rules> {
     let release = release.unwrap_or(builtin::NEWEST);
-    builtin::release(release).ok_or_else(|| {
-        let known = builtin::releases().collect::<Vec<_>>().join(" and ");
+    builtin::rules(release).ok_or_else(|| {
+        let known = builtin::releases().collect::<Vec<_>>().join(", ");
         anyhow!("Kubernetes {release:?} is not built in; this dv has {known}")
     })
 }

@@ -40,7 +40,7 @@ pub(super) fn is_reserved(group: &str) -> bool {
 }
 
 /// The resource of a built-in kind: `networkpolicies` of `NetworkPolicy`.
-pub(super) fn plural(kind: &str) -> String {
+pub(crate) fn plural(kind: &str) -> String {
     let kind = kind.to_ascii_lowercase();
     match kind.strip_suffix('y') {
         Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),

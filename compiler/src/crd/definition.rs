@@ -23,6 +23,8 @@ pub struct Crd {
     pub group: String,
     /// Their kind.
     pub kind: String,
+    /// The other names that kubectl takes for them: plural, singular and short.
+    pub aliases: Vec<String>,
     /// `spec.versions`.
     pub versions: Vec<CrdVersion>,
     /// `status.storedVersions`.
@@ -84,6 +86,7 @@ impl Crd {
             name: metadata.name,
             group: spec.group,
             kind: spec.names.kind,
+            aliases: [vec![spec.names.plural, spec.names.singular], spec.names.short_names].concat(),
             versions: listed.into_iter().map(version).collect(),
             stored_versions: status.stored_versions,
             has_conversion_webhook: spec.conversion.strategy == "Webhook",
@@ -199,9 +202,15 @@ struct Spec {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Names {
     kind: String,
+    #[serde(deserialize_with = "or_default")]
+    plural: String,
+    #[serde(deserialize_with = "or_default")]
+    singular: String,
+    #[serde(deserialize_with = "or_default")]
+    short_names: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]

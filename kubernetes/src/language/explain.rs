@@ -1,7 +1,7 @@
 //! Lists a table's rules in words, for `rules explain` and `rules diff`.
 
 use super::check::Source;
-use super::run::{Op, Rows};
+use super::run::{FieldOp, Op, Rows};
 
 /// One of the server's rules, in words.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,6 +15,17 @@ pub struct Statement {
 }
 
 impl Rows {
+    /// How many rules it has.
+    pub(crate) fn count(&self) -> usize {
+        fn count(op: &Op) -> usize {
+            match op {
+                Op::Check(_) | Op::Function(..) => 1,
+                Op::Field(FieldOp { ops, .. }) | Op::Each(ops) | Op::Keys(ops) | Op::Table(ops) => ops.iter().map(count).sum(),
+                Op::Optional | Op::OnlyIf(_) | Op::Then => 0,
+            }
+        }
+        self.0.iter().map(count).sum()
+    }
     pub(crate) fn explain(&self, statements: &mut Vec<Statement>) {
         explain(&self.0, "", "", statements);
     }
