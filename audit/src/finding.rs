@@ -31,8 +31,15 @@ pub enum Check {
 
 impl Check {
     /// Every check.
-    pub const ALL: [Self; 7] =
-        [Self::Tag, Self::Server, Self::Crd, Self::Metadata, Self::ListKey, Self::StoredVersion, Self::Deprecation];
+    pub const ALL: [Self; 7] = [
+        Self::Tag,
+        Self::Server,
+        Self::Crd,
+        Self::Metadata,
+        Self::ListKey,
+        Self::StoredVersion,
+        Self::Deprecation,
+    ];
 
     /// The check that a rule belongs to. The server's rules are of several sorts.
     pub(crate) fn of(rule: &RuleSource) -> Self {

@@ -91,7 +91,9 @@ pub struct Rules {
 
 /// The types of a pack, which are read only when they are needed. Reading all the types of a
 /// Kubernetes release takes longer than the rest of checking one manifest.
-pub(crate) trait DeferredTypes: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe {
+pub(crate) trait DeferredTypes:
+    std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe
+{
     fn whole(&self) -> &Pack;
 
     /// A pack that has at least this type and those that it refers to.
@@ -130,8 +132,13 @@ impl Rules {
 
     /// The language of the type with this full name, if it is defined.
     pub fn language(&self, type_name: &str) -> Option<Language> {
-        let is_release_kind = self.deferred.is_some() && self.kinds().iter().any(|kind| kind.ty == type_name);
-        if is_release_kind { Some(Language::Go) } else { Some(self.pack().types.get(type_name)?.language) }
+        let is_release_kind =
+            self.deferred.is_some() && self.kinds().iter().any(|kind| kind.ty == type_name);
+        if is_release_kind {
+            Some(Language::Go)
+        } else {
+            Some(self.pack().types.get(type_name)?.language)
+        }
     }
 
     /// The registration of an `apiVersion` and `kind`.
@@ -184,13 +191,15 @@ impl Rules {
     ///
     /// Of a kind that its package leaves out of validation, no tag runs but those of overlays.
     pub fn compile(&self, type_name: &str, config: &Config) -> Result<Compiled, Diagnostics> {
-        let pack = self.deferred.as_ref().map_or(Cow::Borrowed(&*self.heading), |it| it.including(type_name));
+        let pack = self
+            .deferred
+            .as_ref()
+            .map_or(Cow::Borrowed(&*self.heading), |it| it.including(type_name));
         let pack = &*pack;
         let named = Named::find(pack, type_name)
             .ok_or_else(|| Diagnostic::general(format!("type {type_name} is not defined")))?;
         let (root, types) = (Ty::named(pack, named), reachable(pack, [type_name]));
-        let is_validated =
-            named.def.root || !self.kinds().iter().any(|kind| kind.ty == type_name);
+        let is_validated = named.def.root || !self.kinds().iter().any(|kind| kind.ty == type_name);
         let tagged = if config.families.tags { &types[..] } else { &[] };
         let ([tags, overlays], mut found) =
             analyse(pack, if is_validated { tagged } else { &[] }, tagged);
@@ -215,25 +224,22 @@ impl Rules {
     }
 }
 
-    /// The rules written in the source of `validated`, and those that overlays add to `all`.
-    fn analyse<'p>(
-        pack: &'p Pack,
-        validated: &[Named<'p>],
-        all: &[Named<'p>],
-    ) -> ([Analysis<'p>; 2], Vec<Diagnostic>) {
-        let mut found = Vec::new();
-        let source = Analysis::of_tags(pack, validated, Layer::Source, &mut found);
-        let overlaid = if all.iter().flat_map(|named| named.lines()).any(|line| line.overlay) {
-            all
-        } else {
-            &[]
-        };
-        ([source, Analysis::of_tags(pack, overlaid, Layer::Overlay, &mut found)], found)
-    }
+/// The rules written in the source of `validated`, and those that overlays add to `all`.
+fn analyse<'p>(
+    pack: &'p Pack,
+    validated: &[Named<'p>],
+    all: &[Named<'p>],
+) -> ([Analysis<'p>; 2], Vec<Diagnostic>) {
+    let mut found = Vec::new();
+    let source = Analysis::of_tags(pack, validated, Layer::Source, &mut found);
+    let overlaid =
+        if all.iter().flat_map(|named| named.lines()).any(|line| line.overlay) { all } else { &[] };
+    ([source, Analysis::of_tags(pack, overlaid, Layer::Overlay, &mut found)], found)
+}
 
-    fn reachable<'p, 'n>(pack: &'p Pack, names: impl IntoIterator<Item = &'n str>) -> Vec<Named<'p>> {
-        pack.reachable(names).into_iter().map(|(name, def)| Named { name, def }).collect()
-    }
+fn reachable<'p, 'n>(pack: &'p Pack, names: impl IntoIterator<Item = &'n str>) -> Vec<Named<'p>> {
+    pack.reachable(names).into_iter().map(|(name, def)| Named { name, def }).collect()
+}
 
 fn serves(named: Named<'_>, subresource: &str) -> bool {
     match &named.def.subresources[..] {

@@ -52,7 +52,15 @@ impl Status {
     /// A refusal that is not about an object's fields, such as 400 and `BadRequest`.
     pub fn failure(code: u16, reason: &'static str, message: String) -> Self {
         let details = Details::default();
-        Self { kind: "Status", api_version: "v1", status: "Failure", message, reason, details, code }
+        Self {
+            kind: "Status",
+            api_version: "v1",
+            status: "Failure",
+            message,
+            reason,
+            details,
+            code,
+        }
     }
     /// The refusal of the object `name`, as apimachinery's `errors.NewInvalid` words it.
     pub fn invalid(group: &str, kind: &str, name: &str, violations: &Violations) -> Self {

@@ -57,28 +57,48 @@ impl CustomKind {
             return None;
         }
         let (origin, consequence, rule) = match is_stored {
-            true => ("undecodable-version", Consequence::Reads, format!("stored as {version}, which its CRD no longer has")),
-            false => ("unserved-version", Consequence::Updates, format!("its CRD does not serve {version}")),
+            true => (
+                "undecodable-version",
+                Consequence::Reads,
+                format!("stored as {version}, which its CRD no longer has"),
+            ),
+            false => (
+                "unserved-version",
+                Consequence::Updates,
+                format!("its CRD does not serve {version}"),
+            ),
         };
-        let served: Vec<_> = self.crd.versions.iter().filter(|it| it.served).map(|it| &*it.name).collect();
+        let served: Vec<_> =
+            self.crd.versions.iter().filter(|it| it.served).map(|it| &*it.name).collect();
         let detail = format!("{name} serves [{}], not {version}", served.join(", "));
         Some(unserved(["stored-version", origin, "apiVersion"], rule, detail, consequence))
     }
 
     /// Judges an object, and asks what else the server would refuse if it has a fault.
     #[inline]
-    pub fn judge<'a>(&'a self, arena: &'a Bump, submission: Submission<'a>) -> Result<Judgement<'a>, Refusal> {
+    pub fn judge<'a>(
+        &'a self,
+        arena: &'a Bump,
+        submission: Submission<'a>,
+    ) -> Result<Judgement<'a>, Refusal> {
         let mut judgement = self.judge_request(arena, submission)?;
         let Submission { request, new, .. } = submission;
         if request == Request::Stored {
             self.check_conversion(arena, new, &mut judgement)?;
         }
         // A rule that compares with the old object may fail although nothing has changed.
-        let is_suspect = || request == Request::Stored && self.readable().is_ok_and(CrdVersion::may_refuse_no_change);
+        let is_suspect = || {
+            request == Request::Stored
+                && self.readable().is_ok_and(CrdVersion::may_refuse_no_change)
+        };
         if !request.is_update() && (judgement.is_refused() || is_suspect()) {
-            let program = self.program(&self.relabel, self.readable()?, Request::Update, Arrival::Storage)?;
+            let program =
+                self.program(&self.relabel, self.readable()?, Request::Update, Arrival::Storage)?;
             if let Ok(verdict) = program.validate_in(arena, new, Some(new)) {
-                judgement.learn_from_relabel(self.weigh(verdict, Request::Stored), request == Request::Stored);
+                judgement.learn_from_relabel(
+                    self.weigh(verdict, Request::Stored),
+                    request == Request::Stored,
+                );
             }
         }
         Ok(judgement)
@@ -86,20 +106,30 @@ impl CustomKind {
 
     /// Judges only what is asked.
     #[inline]
-    pub(crate) fn judge_request<'a>(&'a self, arena: &'a Bump, submission: Submission<'a>) -> Result<Judgement<'a>, Refusal> {
+    pub(crate) fn judge_request<'a>(
+        &'a self,
+        arena: &'a Bump,
+        submission: Submission<'a>,
+    ) -> Result<Judgement<'a>, Refusal> {
         let Submission { request, new, old } = submission;
         let arrival = match request {
             Request::Stored | Request::Replay => Arrival::Storage,
             Request::Status => Arrival::StatusRequest,
             Request::Create | Request::Update | Request::Backup => Arrival::Request,
         };
-        let program = self.program(&self.programs[request as usize], self.readable()?, request, arrival)?;
+        let program =
+            self.program(&self.programs[request as usize], self.readable()?, request, arrival)?;
         let mut verdict = program.validate_in(arena, new, old).map_err(Unreadable::from)?;
-        if request == Request::Create && let Some(named) = with_generated_name(arena, new, &verdict) {
-            verdict.violations = program.validate_in(arena, named, None).map_err(Unreadable::from)?.violations;
+        if request == Request::Create
+            && let Some(named) = with_generated_name(arena, new, &verdict)
+        {
+            verdict.violations =
+                program.validate_in(arena, named, None).map_err(Unreadable::from)?.violations;
         }
         if request == Request::Backup {
-            verdict.violations.retain(|it| it.path.steps().nth(1) != Some(PathStep::Field("ownerReferences")));
+            verdict
+                .violations
+                .retain(|it| it.path.steps().nth(1) != Some(PathStep::Field("ownerReferences")));
         }
         Ok(self.weigh(verdict, request))
     }
@@ -120,14 +150,22 @@ impl CustomKind {
     }
 
     /// A stored object is written back in the storage version, which may not be its own.
-    fn check_conversion<'a>(&'a self, arena: &'a Bump, object: Input<'a>, judgement: &mut Judgement<'a>) -> Result<(), Refusal> {
+    fn check_conversion<'a>(
+        &'a self,
+        arena: &'a Bump,
+        object: Input<'a>,
+        judgement: &mut Judgement<'a>,
+    ) -> Result<(), Refusal> {
         let own = self.readable()?;
-        let Some(storage) = self.storage().filter(|storage| storage.name != own.name) else { return Ok(()) };
+        let Some(storage) = self.storage().filter(|storage| storage.name != own.name) else {
+            return Ok(());
+        };
         if self.crd.has_conversion_webhook {
             judgement.unchecked.push(self.needs_webhook().to_string());
             return Ok(());
         }
-        let program = self.program(&self.as_storage_version, storage, Request::Stored, Arrival::Storage)?;
+        let program =
+            self.program(&self.as_storage_version, storage, Request::Stored, Arrival::Storage)?;
         let converted = program.validate_in(arena, object, None).map_err(Unreadable::from)?;
         judgement.add_new(self.weigh(converted, Request::Stored));
         Ok(())
@@ -145,19 +183,24 @@ impl CustomKind {
                 operation: if request.is_update() { Operation::Update } else { Operation::Create },
                 arrival,
                 metadata: self.options.checks_metadata && request != Request::Replay,
-                report_pruned: arrival != Arrival::Storage || self.options.is_incoming && request == Request::Stored,
+                report_pruned: arrival != Arrival::Storage
+                    || self.options.is_incoming && request == Request::Stored,
                 ..CrdConfig::default()
             };
             self.crd.compile(&version.name, &config)
         };
-        cell.get_or_init(compile).as_ref().map_err(|error| self.unchecked(format_args!("cannot be used: {error}")))
+        cell.get_or_init(compile)
+            .as_ref()
+            .map_err(|error| self.unchecked(format_args!("cannot be used: {error}")))
     }
 
     #[inline]
     fn weigh<'a>(&self, verdict: Verdict<'a>, request: Request) -> Judgement<'a> {
         let is_pruned = |violation: &Violation| violation.origin == PRUNED;
         let is_lenient = !(self.options.is_strict && request.is_from_a_client());
-        let weigh = |it: &Violation| if is_lenient && is_pruned(it) { Consequence::None } else { Consequence::Edits };
+        let weigh = |it: &Violation| {
+            if is_lenient && is_pruned(it) { Consequence::None } else { Consequence::Edits }
+        };
         let mut judgement = Judgement::of(verdict, weigh);
         // The compiler marks these as alpha only to say that they may be no reason to refuse.
         let pruned = judgement.objections.iter_mut().filter(|it| is_pruned(&it.violation));
@@ -175,10 +218,15 @@ impl CustomKind {
 }
 
 /// The object with the name that the server would generate, if it asks for one. Rules can read it.
-fn with_generated_name<'a>(arena: &'a Bump, object: Input<'a>, verdict: &Verdict<'a>) -> Option<Input<'a>> {
+fn with_generated_name<'a>(
+    arena: &'a Bump,
+    object: Input<'a>,
+    verdict: &Verdict<'a>,
+) -> Option<Input<'a>> {
     let metadata = verdict.object.get("metadata");
     let part = |name| metadata.get(name).as_bytes().filter(|text| !text.is_empty());
-    let (None, Some(prefix), Input::Json(json)) = (part("name"), part("generateName"), object) else {
+    let (None, Some(prefix), Input::Json(json)) = (part("name"), part("generateName"), object)
+    else {
         return None;
     };
     let mut object: serde_json::Value = serde_json::from_slice(json).ok()?;

@@ -66,7 +66,12 @@ impl KindOf<'_> {
         self.answer(Request::Status, new, Some(old))
     }
 
-    fn answer(self, request: Request, new: Object<'_>, old: Option<Object<'_>>) -> Result<(), Refusal> {
+    fn answer(
+        self,
+        request: Request,
+        new: Object<'_>,
+        old: Option<Object<'_>>,
+    ) -> Result<(), Refusal> {
         let mut scratch = SCRATCH.take().unwrap_or_default();
         let answer = self.answer_in(scratch.reset(), request, new, old);
         SCRATCH.set(Some(scratch));
@@ -74,21 +79,34 @@ impl KindOf<'_> {
     }
 
     #[inline(always)]
-    fn answer_in(self, arena: &Bump, request: Request, new: Object<'_>, old: Option<Object<'_>>) -> Result<(), Refusal> {
+    fn answer_in(
+        self,
+        arena: &Bump,
+        request: Request,
+        new: Object<'_>,
+        old: Option<Object<'_>>,
+    ) -> Result<(), Refusal> {
         let (named, new) = open(arena, new)?;
         let kind = match self.kind {
-            "" if named.kind.is_empty() => return Err(Refusal::WrongKind("the object names no kind".into())),
+            "" if named.kind.is_empty() => {
+                return Err(Refusal::WrongKind("the object names no kind".into()));
+            }
             "" => self.server.for_kind(&named.api_version, &named.kind),
             _ => self.expect(&named).map(|()| self)?,
         };
         let old = old.map(|old| open(arena, old)).transpose()?;
         let old = old.map(|(named, old)| kind.expect(&named).map(|()| old)).transpose()?;
         let judgement = kind.judge(arena, Submission { request, new, old })?;
-        if judgement.objections.is_empty() && judgement.unchecked.is_empty() { Ok(()) } else { kind.conclude(judgement) }
+        if judgement.objections.is_empty() && judgement.unchecked.is_empty() {
+            Ok(())
+        } else {
+            kind.conclude(judgement)
+        }
     }
 
     fn expect(self, named: &TypeMeta<'_>) -> Result<(), Refusal> {
-        let (KindOf { api_version, kind, .. }, fits) = (self, |own: &str, wanted| own.is_empty() || own == wanted);
+        let (KindOf { api_version, kind, .. }, fits) =
+            (self, |own: &str, wanted| own.is_empty() || own == wanted);
         match fits(&named.api_version, api_version) && fits(&named.kind, kind) {
             true => Ok(()),
             false => Err(Refusal::WrongKind(format!(
@@ -99,7 +117,11 @@ impl KindOf<'_> {
     }
 
     #[inline(always)]
-    fn judge<'a>(self, arena: &'a Bump, submission: Submission<'a>) -> Result<Judgement<'a>, Refusal>
+    fn judge<'a>(
+        self,
+        arena: &'a Bump,
+        submission: Submission<'a>,
+    ) -> Result<Judgement<'a>, Refusal>
     where
         Self: 'a,
     {
@@ -128,7 +150,8 @@ impl KindOf<'_> {
     fn conclude(self, mut judgement: Judgement<'_>) -> Result<(), Refusal> {
         judgement.merge_twins();
         let Judgement { objections, unchecked, truncated, object } = judgement;
-        let refusing = objections.into_iter().filter(|it| it.consequence.blocks() && !it.is_advice());
+        let refusing =
+            objections.into_iter().filter(|it| it.consequence.blocks() && !it.is_advice());
         match Violations::new(refusing.map(|it| it.violation).collect(), truncated) {
             Some(violations) => Err(Refusal::Invalid(Box::new(Invalid {
                 group: group_of(self.api_version).to_owned(),
@@ -146,8 +169,12 @@ impl KindOf<'_> {
 fn open<'a>(arena: &'a Bump, object: Object<'a>) -> Result<(TypeMeta<'a>, Input<'a>), Refusal> {
     let input = object.input(arena).map_err(|error| Refusal::WrongKind(error.to_string()))?;
     let opened = match input {
-        Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => Ok((TypeMeta::default(), input)),
-        Input::Protobuf(bytes) => Envelope::parse(bytes).map(|it| (it.type_meta, Input::Protobuf(it.object))),
+        Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => {
+            Ok((TypeMeta::default(), input))
+        }
+        Input::Protobuf(bytes) => {
+            Envelope::parse(bytes).map(|it| (it.type_meta, Input::Protobuf(it.object)))
+        }
         Input::Json(bytes) => TypeMeta::of_json(bytes).map(|named| (named, input)),
         Input::Cbor(bytes) => TypeMeta::of_cbor(bytes).map(|named| (named, input)),
     };

@@ -26,9 +26,20 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub(crate) fn new(rules: &Rules, settings: &Arc<Settings>, registration: &ir::Kind) -> Option<Self> {
-        let (rules, settings, kind) = (rules.clone(), settings.clone(), crate::groups::kind(registration)?);
-        Some(Self { rules, settings, registration: registration.clone(), kind, plans: Default::default() })
+    pub(crate) fn new(
+        rules: &Rules,
+        settings: &Arc<Settings>,
+        registration: &ir::Kind,
+    ) -> Option<Self> {
+        let (rules, settings, kind) =
+            (rules.clone(), settings.clone(), crate::groups::kind(registration)?);
+        Some(Self {
+            rules,
+            settings,
+            registration: registration.clone(),
+            kind,
+            plans: Default::default(),
+        })
     }
 
     /// The name of its resource, such as `deployments`.
@@ -53,7 +64,10 @@ impl Endpoint {
 
     /// How many hand-written rules a plan that has been compiled so far has.
     pub fn rule_count(&self) -> usize {
-        self.plans.iter().find_map(|plan| plan.get()?.as_ref().ok()).map_or(0, |plan| plan.rule_count())
+        self.plans
+            .iter()
+            .find_map(|plan| plan.get()?.as_ref().ok())
+            .map_or(0, |plan| plan.rule_count())
     }
 
     /// The programs of its tags that have been compiled so far.
@@ -64,7 +78,11 @@ impl Endpoint {
     /// Judges an object. If a new or stored one has a fault, it also asks whether the server would
     /// give that object a new label, which decides between the consequences `updates` and `edits`.
     #[inline]
-    pub fn judge<'a>(&'a self, arena: &'a Bump, submission: Submission<'a>) -> Result<Judgement<'a>, Refusal> {
+    pub fn judge<'a>(
+        &'a self,
+        arena: &'a Bump,
+        submission: Submission<'a>,
+    ) -> Result<Judgement<'a>, Refusal> {
         let Submission { request, new, old } = submission;
         if let (Request::Replay, Some(old)) = (request, old) {
             return self.replay(arena, new, old);
@@ -80,14 +98,27 @@ impl Endpoint {
         Ok(judgement)
     }
 
-    fn replay<'a>(&'a self, arena: &'a Bump, new: Input<'a>, old: Input<'a>) -> Result<Judgement<'a>, Refusal> {
+    fn replay<'a>(
+        &'a self,
+        arena: &'a Bump,
+        new: Input<'a>,
+        old: Input<'a>,
+    ) -> Result<Judgement<'a>, Refusal> {
         let outcome = self.plan(Request::Replay)?.judge(arena, new, Some(old))?;
         let mut judgement = outcome.judgement;
-        match replay::request(self.kind.name, self.has_status(), judgement.object.view(), outcome.old) {
-            Some(Request::Status) => judgement = self.plan(Request::Status)?.judge(arena, new, Some(old))?.judgement,
+        match replay::request(
+            self.kind.name,
+            self.has_status(),
+            judgement.object.view(),
+            outcome.old,
+        ) {
+            Some(Request::Status) => {
+                judgement = self.plan(Request::Status)?.judge(arena, new, Some(old))?.judgement
+            }
             Some(_) => {}
             None => judgement.objections.retain(|it| {
-                it.violation.rule.check == "tag" && !replay::is_unvalidated(&it.violation, self.kind.name)
+                it.violation.rule.check == "tag"
+                    && !replay::is_unvalidated(&it.violation, self.kind.name)
             }),
         }
         judgement.objections.retain(|it| it.violation.origin != crate::unknown_fields::ORIGIN);
@@ -127,16 +158,23 @@ mod tests {
             let mut settings = Settings { gives_advice: true, ..Settings::of(&rules) };
             settings.gates.values_mut().for_each(|is_on| *is_on = all_gates);
             let settings = Arc::new(settings);
-            for endpoint in rules.kinds().iter().filter_map(|it| Endpoint::new(&rules, &settings, it)) {
-                for request in [Request::Create, Request::Update, Request::Status, Request::Stored] {
-                    for binding in Plan::new(endpoint.subject(), request, true).unwrap().steps.bindings {
-                        *names.entry((binding.location, binding.name)).or_insert(false) |= binding.is_known;
+            for endpoint in
+                rules.kinds().iter().filter_map(|it| Endpoint::new(&rules, &settings, it))
+            {
+                for request in [Request::Create, Request::Update, Request::Status, Request::Stored]
+                {
+                    for binding in
+                        Plan::new(endpoint.subject(), request, true).unwrap().steps.bindings
+                    {
+                        *names.entry((binding.location, binding.name)).or_insert(false) |=
+                            binding.is_known;
                     }
                 }
             }
         }
         let unknown = names.iter().filter(|(_, is_known)| !**is_known);
-        let unknown: Vec<_> = unknown.map(|((location, name), _)| format!("{location}: {name}")).collect();
+        let unknown: Vec<_> =
+            unknown.map(|((location, name), _)| format!("{location}: {name}")).collect();
         assert!(!names.is_empty() && unknown.is_empty(), "unknown names:\n{}", unknown.join("\n"));
     }
 }

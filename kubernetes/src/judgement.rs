@@ -81,11 +81,8 @@ impl Judgement<'_> {
             }
         }
         let tags = self.objections.iter().enumerate().filter(|(_, it)| is_tag(it));
-        let pairs: Vec<_> = tags
-            .filter_map(|(at, tag)| {
-                Some((at, twins.get_mut(&tag.place())?.pop()?))
-            })
-            .collect();
+        let pairs: Vec<_> =
+            tags.filter_map(|(at, tag)| Some((at, twins.get_mut(&tag.place())?.pop()?))).collect();
         let mut is_kept = vec![true; self.objections.len()];
         for (tag, twin) in pairs {
             let worse = self.objections[tag].consequence.min(self.objections[twin].consequence);
@@ -103,17 +100,23 @@ impl Objection {
     }
     /// Whether it is about something other than the request itself, which the server accepts.
     pub(crate) fn is_advice(&self) -> bool {
-        matches!(self.violation.rule.check, "pods" | "deprecation" | "list-key") || self.consequence == Consequence::Data
+        matches!(self.violation.rule.check, "pods" | "deprecation" | "list-key")
+            || self.consequence == Consequence::Data
     }
 }
 
 impl<'a> Judgement<'a> {
     #[inline]
-    pub(crate) fn of(verdict: Verdict<'a>, consequence: impl Fn(&Violation) -> Consequence) -> Self {
+    pub(crate) fn of(
+        verdict: Verdict<'a>,
+        consequence: impl Fn(&Violation) -> Consequence,
+    ) -> Self {
         let Verdict { violations, unchecked, truncated, object, .. } = verdict;
         let weigh = |violation| Objection { consequence: consequence(&violation), violation };
         // A dual-stack Node has two addresses of each type, although the type is its list's key.
-        let is_ordinary = |it: &Violation| it.rule.check == "list-key" && it.field.starts_with("status.addresses[");
+        let is_ordinary = |it: &Violation| {
+            it.rule.check == "list-key" && it.field.starts_with("status.addresses[")
+        };
         let objections = match violations.is_empty() {
             true => Vec::new(),
             false => violations.into_iter().filter(|it| !is_ordinary(it)).map(weigh).collect(),
@@ -134,7 +137,9 @@ impl<'a> Judgement<'a> {
         relabel.objections.retain(|it| it.violation.origin != crate::unknown_fields::ORIGIN);
         relabel.objections.iter_mut().for_each(|it| it.consequence = Consequence::Updates);
         let refusing: AHashSet<_> = relabel.objections.iter().map(Objection::place).collect();
-        for objection in self.objections.iter_mut().filter(|it| it.consequence.blocks() && !it.is_advice()) {
+        for objection in
+            self.objections.iter_mut().filter(|it| it.consequence.blocks() && !it.is_advice())
+        {
             if refusing.contains(&objection.place()) {
                 objection.consequence = Consequence::Updates;
             }
@@ -151,10 +156,12 @@ impl<'a> Judgement<'a> {
             let worst = known.entry(objection.place()).or_insert(objection.consequence);
             *worst = objection.consequence.min(*worst);
         }
-        let is_new = |it: &Objection| known.get(&it.place()).is_none_or(|&worst| worst > it.consequence);
+        let is_new =
+            |it: &Objection| known.get(&it.place()).is_none_or(|&worst| worst > it.consequence);
         let new: Vec<_> = other.objections.into_iter().filter(is_new).collect();
         self.objections.extend(new);
-        let reasons: Vec<_> = other.unchecked.into_iter().filter(|it| !self.unchecked.contains(it)).collect();
+        let reasons: Vec<_> =
+            other.unchecked.into_iter().filter(|it| !self.unchecked.contains(it)).collect();
         self.unchecked.extend(reasons);
     }
 }

@@ -129,20 +129,31 @@ impl Plan {
         let old = old.map_or(&Value::Nil, |(old, _)| old);
         let mut judgement = self.run(cx, given, old);
         if has_unknown && self.is_strict {
-            judgement.objections.splice(..0, unknown_fields::find(cx.reader, self.program.root(), new));
+            judgement
+                .objections
+                .splice(..0, unknown_fields::find(cx.reader, self.program.root(), new));
         }
         Ok(Outcome { judgement, old: cx.reader.view(*old), has_dropped: cx.has_dropped.get() })
     }
 
     /// Judges an update that leaves the object as it is, as one that adds a label does.
-    pub(crate) fn judge_unchanged<'a>(&'a self, arena: &'a Bump, object: Input<'a>) -> Result<Judgement<'a>, Unreadable> {
+    pub(crate) fn judge_unchanged<'a>(
+        &'a self,
+        arena: &'a Bump,
+        object: Input<'a>,
+    ) -> Result<Judgement<'a>, Unreadable> {
         let cx = &Context::new(self.program.reader(arena));
         let (object, _) = self.read(cx, object)?;
         Ok(self.run(cx, object, object))
     }
 
     #[inline]
-    fn run<'a>(&'a self, cx: &Context<'a>, given: &'a Value<'a>, old: &'a Value<'a>) -> Judgement<'a> {
+    fn run<'a>(
+        &'a self,
+        cx: &Context<'a>,
+        given: &'a Value<'a>,
+        old: &'a Value<'a>,
+    ) -> Judgement<'a> {
         let (steps, reader) = (&self.steps, cx.reader);
         let prepared = steps.prepare.apply(Node::root(cx, given, old));
         let is_prepared = cx.faults.get() == 0;
@@ -167,8 +178,17 @@ impl Plan {
             verdict.truncated |= cx.faults.get() > violations.len();
             // The server checks some things twice, and a stored object meets two requests.
             let mut seen = ahash::AHashSet::new();
-            violations.retain(|it| seen.insert((it.kind, it.field.clone(), it.detail.clone(), it.value.text().map(str::to_owned))));
-            let is_reached = |it: &dv_engine::Violation| is_clean || is_prepared && steps.checks_metadata || it.rule.check != "metadata";
+            violations.retain(|it| {
+                seen.insert((
+                    it.kind,
+                    it.field.clone(),
+                    it.detail.clone(),
+                    it.value.text().map(str::to_owned),
+                ))
+            });
+            let is_reached = |it: &dv_engine::Violation| {
+                is_clean || is_prepared && steps.checks_metadata || it.rule.check != "metadata"
+            };
             violations.extend(verdict.violations.drain(..).filter(is_reached));
             verdict.violations = violations;
         }
@@ -209,7 +229,14 @@ impl Steps {
         let checks_metadata = build.checks_metadata.get();
         let fallback = root.table(|t| lifecycle::fallback_rules(t, checks_metadata));
         build.check.set("deprecation");
-        let warnings = root.table(|t| t.when(build.settings.gives_advice && request != Request::Replay && request != Request::Status, kind.warnings));
+        let warnings = root.table(|t| {
+            t.when(
+                build.settings.gives_advice
+                    && request != Request::Replay
+                    && request != Request::Status,
+                kind.warnings,
+            )
+        });
         build.check.set("server");
         let status = kind.status.filter(|_| request == Request::Stored).map(|status| {
             build.is_update.set(true);

@@ -11,7 +11,12 @@ use crate::request::Request;
 const SET_ON_DELETION: [&str; 2] = ["deletionTimestamp", "deletionGracePeriodSeconds"];
 
 /// The request that explains the change, or `None` if it came through another subresource.
-pub(crate) fn request(kind: &str, has_status: bool, new: View<'_>, old: View<'_>) -> Option<Request> {
+pub(crate) fn request(
+    kind: &str,
+    has_status: bool,
+    new: View<'_>,
+    old: View<'_>,
+) -> Option<Request> {
     let differs = |path: &[&str]| {
         let [new, old] = [new, old].map(|root| path.iter().fold(root, |view, name| view.get(name)));
         new != old
@@ -19,13 +24,17 @@ pub(crate) fn request(kind: &str, has_status: bool, new: View<'_>, old: View<'_>
     let is_resized = || {
         ["containers", "initContainers"].iter().any(|list| {
             let [new, old] = [new, old].map(|pod| pod.get("spec").get(list).items());
-            new.zip(old).any(|(a, b)| ["resources", "resizePolicy"].iter().any(|it| a.get(it) != b.get(it)))
+            new.zip(old)
+                .any(|(a, b)| ["resources", "resizePolicy"].iter().any(|it| a.get(it) != b.get(it)))
         })
     };
     let is_special = SET_ON_DELETION.iter().any(|name| differs(&["metadata", name]))
         || match kind {
             "Pod" => {
-                ["nodeName", "ephemeralContainers", "resources"].iter().any(|it| differs(&["spec", it])) || is_resized()
+                ["nodeName", "ephemeralContainers", "resources"]
+                    .iter()
+                    .any(|it| differs(&["spec", it]))
+                    || is_resized()
             }
             "CertificateSigningRequest" => differs(&["status", "conditions"]),
             _ => false,

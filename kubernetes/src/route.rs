@@ -49,7 +49,8 @@ impl Route {
         // A CRD's group must hold a dot.
         let is_built_in = !group.contains('.')
             || FORMER_GROUPS.contains(&group)
-            || group.ends_with(".k8s.io") && kinds.iter().any(|k| group_of(&k.api_version) == group);
+            || group.ends_with(".k8s.io")
+                && kinds.iter().any(|k| group_of(&k.api_version) == group);
         match (known, successor) {
             (Some(known), _) if !known.removed => {
                 let plural = groups::kind(known).map_or("", |kind| kind.plural);
@@ -65,7 +66,9 @@ impl Route {
     /// What it means for an object in a store, or for one that is to be sent.
     pub fn objection(&self, api_version: &str, is_stored: bool) -> Option<Objection> {
         let (origin, consequence, rule, detail) = match (self, is_stored) {
-            (Self::Served | Self::Custom, _) | (Self::Removed(_) | Self::Off(_), true) => return None,
+            (Self::Served | Self::Custom, _) | (Self::Removed(_) | Self::Off(_), true) => {
+                return None;
+            }
             (Self::Undecodable(served), true) => (
                 "undecodable-version",
                 Consequence::Reads,

@@ -34,7 +34,8 @@ impl Server {
     /// A server of a built-in release, such as `1.37`, started with no flags.
     pub fn release(version: &str) -> Result<Self, SetupError> {
         let known = || builtin::releases().collect::<Vec<_>>().join(", ");
-        let unknown = || SetupError(format!("Kubernetes {version:?} is not built in; there are {}", known()));
+        let unknown =
+            || SetupError(format!("Kubernetes {version:?} is not built in; there are {}", known()));
         Ok(Self::new(builtin::rules(version).ok_or_else(unknown)?))
     }
 
@@ -45,18 +46,30 @@ impl Server {
 
     fn start(settings: Settings, rules: Rules, crds: Vec<Arc<Crd>>) -> Self {
         let built_in = rules.kinds().iter().map(|_| OnceLock::new()).collect();
-        let options = CustomOptions { checks_metadata: true, is_strict: settings.is_strict, is_incoming: false };
+        let options = CustomOptions {
+            checks_metadata: true,
+            is_strict: settings.is_strict,
+            is_incoming: false,
+        };
         let mut custom = AHashMap::<_, Vec<_>>::new();
         // As with `kubectl apply`, the last CRD of a name counts.
-        for (crd, version) in crds.iter().rev().flat_map(|crd| crd.versions.iter().map(move |it| (crd, &it.name))) {
+        for (crd, version) in
+            crds.iter().rev().flat_map(|crd| crd.versions.iter().map(move |it| (crd, &it.name)))
+        {
             let kind = CustomKind::new(crd.clone(), version, options);
-            custom.entry(crd.kind.clone()).or_default().push((format!("{}/{version}", crd.group), kind));
+            custom
+                .entry(crd.kind.clone())
+                .or_default()
+                .push((format!("{}/{version}", crd.group), kind));
         }
         Self { rules, settings: Arc::new(settings), built_in, crds, custom }
     }
 
     /// What has been compiled depends on the settings, so a change to those starts afresh.
-    fn restart<E>(self, change: impl FnOnce(&mut Settings, &Rules) -> Result<(), E>) -> Result<Self, E> {
+    fn restart<E>(
+        self,
+        change: impl FnOnce(&mut Settings, &Rules) -> Result<(), E>,
+    ) -> Result<Self, E> {
         let mut settings = Settings::clone(&self.settings);
         change(&mut settings, &self.rules)?;
         Ok(Self::start(settings, self.rules, self.crds))
@@ -71,9 +84,14 @@ impl Server {
     }
 
     /// As kube-apiserver's `--feature-gates`. They are also the options of the user's own tags.
-    pub fn with_feature_gates<S: AsRef<str>>(self, gates: impl IntoIterator<Item = (S, bool)>) -> Result<Self, SetupError> {
+    pub fn with_feature_gates<S: AsRef<str>>(
+        self,
+        gates: impl IntoIterator<Item = (S, bool)>,
+    ) -> Result<Self, SetupError> {
         self.restart(|settings, rules| {
-            gates.into_iter().try_for_each(|(gate, is_on)| settings.set_gate(rules, gate.as_ref(), is_on))
+            gates
+                .into_iter()
+                .try_for_each(|(gate, is_on)| settings.set_gate(rules, gate.as_ref(), is_on))
         })
     }
 
@@ -83,7 +101,10 @@ impl Server {
     }
 
     /// Installs CustomResourceDefinitions. They are not themselves judged: [`create`](Self::create) does that.
-    pub fn with_crds<'o>(mut self, crds: impl IntoIterator<Item = Object<'o>>) -> Result<Self, SetupError> {
+    pub fn with_crds<'o>(
+        mut self,
+        crds: impl IntoIterator<Item = Object<'o>>,
+    ) -> Result<Self, SetupError> {
         let mut scratch = Scratch::default();
         for crd in crds {
             let read = match crd.input(scratch.reset()) {
@@ -91,7 +112,9 @@ impl Server {
                 Ok(_) => Err("it is not JSON".to_owned()),
                 Err(error) => Err(error.to_string()),
             };
-            self.crds.push(read.map_err(|why| SetupError(format!("a CRD cannot be read: {why}")))?.into());
+            self.crds.push(
+                read.map_err(|why| SetupError(format!("a CRD cannot be read: {why}")))?.into(),
+            );
         }
         Ok(self.with(|_| {}))
     }
@@ -134,7 +157,12 @@ impl Server {
     }
 
     /// The type with a full name, to be judged by some families of rules alone.
-    pub fn tagged_type(&self, name: &str, families: Families, subresource: &str) -> Option<TaggedType> {
+    pub fn tagged_type(
+        &self,
+        name: &str,
+        families: Families,
+        subresource: &str,
+    ) -> Option<TaggedType> {
         TaggedType::new((&self.rules, &self.settings), name, families, subresource)
     }
 
@@ -143,7 +171,10 @@ impl Server {
         let index = self.rules.kind_index(api_version, kind)?;
         let open = || {
             let endpoint = Endpoint::new(&self.rules, &self.settings, &self.rules.kinds()[index])?;
-            Some(BuiltIn { endpoint: endpoint.into(), is_served: self.route(api_version, kind) == Route::Served })
+            Some(BuiltIn {
+                endpoint: endpoint.into(),
+                is_served: self.route(api_version, kind) == Route::Served,
+            })
         };
         self.built_in[index].get_or_init(open).as_ref()
     }

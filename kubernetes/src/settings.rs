@@ -56,9 +56,17 @@ impl Settings {
     }
 
     /// A misspelt gate would silently leave the real one at its default, so it is an error.
-    pub(crate) fn set_gate(&mut self, rules: &Rules, gate: &str, is_on: bool) -> Result<(), SetupError> {
+    pub(crate) fn set_gate(
+        &mut self,
+        rules: &Rules,
+        gate: &str,
+        is_on: bool,
+    ) -> Result<(), SetupError> {
         if rules.heading().locked.contains(gate) && self.is_enabled(gate) != is_on {
-            return Err(SetupError(format!("feature gate {gate} is locked to {} in 1.{}", !is_on, self.minor)));
+            return Err(SetupError(format!(
+                "feature gate {gate} is locked to {} in 1.{}",
+                !is_on, self.minor
+            )));
         }
         if !self.knows_gate(gate) && !is_named_by_a_tag(rules.pack(), gate) {
             let similar = closest(gate, self.gates.keys().map(String::as_str));
@@ -84,7 +92,8 @@ impl Settings {
     }
 
     fn enforces(&self, tag: &Violation, language: Language) -> bool {
-        let is_too_early = self.minor < FIRST_TO_ENFORCE_TAGS && tag.rule.file.starts_with("k8s.io/");
+        let is_too_early =
+            self.minor < FIRST_TO_ENFORCE_TAGS && tag.rule.file.starts_with("k8s.io/");
         let enforce_beta = self.gates.get("DeclarativeValidationBeta") != Some(&false);
         let by_gates = Gates { enforce_beta, ..Gates::default() }.least_mature_enforced(language);
         match self.enforce {
@@ -134,9 +143,13 @@ impl Settings {
         // The most specific entry decides.
         let names = [&resource, api_version, &format!("api/{}", stage.unwrap_or("ga")), "api/all"];
         let is_on = names.iter().find_map(|name| self.runtime_config.get(*name).copied());
-        let version = (!is_on.unwrap_or(!kind.off_by_default)).then(|| format!("--runtime-config {api_version}=true"));
+        let version = (!is_on.unwrap_or(!kind.off_by_default))
+            .then(|| format!("--runtime-config {api_version}=true"));
         let gates = kind.gates.iter().filter(|gate| !self.is_enabled(gate));
-        let flags: Vec<_> = version.into_iter().chain(gates.map(|gate| format!("--feature-gates {gate}=true"))).collect();
+        let flags: Vec<_> = version
+            .into_iter()
+            .chain(gates.map(|gate| format!("--feature-gates {gate}=true")))
+            .collect();
         (!flags.is_empty()).then(|| flags.join(" "))
     }
 }

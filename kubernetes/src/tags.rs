@@ -60,7 +60,8 @@ impl TaggedType {
     pub fn program(&self, is_update: bool) -> Result<&Program, SetupError> {
         let compile = || {
             let operation = if is_update { Operation::Update } else { Operation::Create };
-            let compiled = self.rules.compile(&self.name, &Config { operation, ..self.config.clone() });
+            let compiled =
+                self.rules.compile(&self.name, &Config { operation, ..self.config.clone() });
             usable(&self.name, compiled)
         };
         self.programs[usize::from(is_update)].get_or_init(compile).as_ref().map_err(Clone::clone)
@@ -71,8 +72,11 @@ impl TaggedType {
         let is_own = |line: &TagLine| line.text.starts_with("+k8s:") && !line.text.contains("-gen");
         *self.has_tags.get_or_init(|| {
             let types = self.rules.pack().reachable([&*self.name]).into_iter();
-            let mut own = types.filter(|(name, _)| !name.starts_with("k8s.io/")).map(|(_, def)| def);
-            own.any(|def| def.tags.iter().chain(def.fields.iter().flat_map(|it| &it.tags)).any(is_own))
+            let mut own =
+                types.filter(|(name, _)| !name.starts_with("k8s.io/")).map(|(_, def)| def);
+            own.any(|def| {
+                def.tags.iter().chain(def.fields.iter().flat_map(|it| &it.tags)).any(is_own)
+            })
         })
     }
 
@@ -83,20 +87,29 @@ impl TaggedType {
 
     /// Runs the tags on the object as it is given, and the other families that were asked for.
     #[inline]
-    pub fn judge<'a>(&'a self, arena: &'a Bump, submission: Submission<'a>) -> Result<Judgement<'a>, Refusal> {
+    pub fn judge<'a>(
+        &'a self,
+        arena: &'a Bump,
+        submission: Submission<'a>,
+    ) -> Result<Judgement<'a>, Refusal> {
         let Submission { request, new, old } = submission;
-        let mut verdict = self.program(old.is_some())?.validate_in(arena, new, old).map_err(Unreadable::from)?;
+        let mut verdict =
+            self.program(old.is_some())?.validate_in(arena, new, old).map_err(Unreadable::from)?;
         match (request, &self.kind) {
             _ if verdict.violations.is_empty() => {}
-            (Request::Replay, Some(kind)) => verdict.violations.retain(|it| !replay::is_unvalidated(it, kind)),
+            (Request::Replay, Some(kind)) => {
+                verdict.violations.retain(|it| !replay::is_unvalidated(it, kind))
+            }
             (_, Some(_)) if old.is_some() => {
                 verdict.violations.retain(|it| !is_carried_over(it, verdict.object.view()));
             }
             _ => {}
         }
-        let mut judgement = Judgement::of(verdict, |it| self.settings.consequence(it, self.language));
+        let mut judgement =
+            Judgement::of(verdict, |it| self.settings.consequence(it, self.language));
         // No update skips these checks, so there is no need to ask.
-        let metadata = judgement.objections.iter_mut().filter(|it| it.violation.rule.check == "metadata");
+        let metadata =
+            judgement.objections.iter_mut().filter(|it| it.violation.rule.check == "metadata");
         metadata.for_each(|objection| objection.consequence = Consequence::Updates);
         Ok(judgement)
     }
@@ -107,8 +120,11 @@ pub(crate) fn usable(
     type_name: &str,
     compiled: Result<Compiled, dv_compiler::Diagnostics>,
 ) -> Result<Program, SetupError> {
-    let errors = |all: dv_compiler::Diagnostics| all.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
-    let Compiled { program, undefined_options, .. } = compiled.map_err(errors).map_err(SetupError)?;
+    let errors = |all: dv_compiler::Diagnostics| {
+        all.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    };
+    let Compiled { program, undefined_options, .. } =
+        compiled.map_err(errors).map_err(SetupError)?;
     match undefined_options.first() {
         None => Ok(program),
         Some(name) => Err(SetupError(format!(
@@ -120,7 +136,7 @@ pub(crate) fn usable(
 
 /// Whether a violation comes from a request's leaving out what the server would fill in.
 fn is_carried_over(violation: &Violation, new: View<'_>) -> bool {
-    replay::metadata_field(violation).filter(|name| CARRIED_OVER.contains(name)).is_some_and(|name| {
-        matches!(&*new.get("metadata").get(name).to_json(), "null" | "0" | "\"\"")
-    })
+    replay::metadata_field(violation).filter(|name| CARRIED_OVER.contains(name)).is_some_and(
+        |name| matches!(&*new.get("metadata").get(name).to_json(), "null" | "0" | "\"\""),
+    )
 }

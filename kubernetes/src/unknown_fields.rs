@@ -27,7 +27,10 @@ pub(crate) fn find<'a>(reader: Reader<'a>, root: &Shape, input: Input<'a>) -> Ve
         // A number that is out of range is skipped in an unknown field, but cannot be decoded.
         Err(_) => found.push(violation(Path::default(), None)),
     }
-    found.into_iter().map(|violation| Objection { violation, consequence: Consequence::Edits }).collect()
+    found
+        .into_iter()
+        .map(|violation| Objection { violation, consequence: Consequence::Edits })
+        .collect()
 }
 
 fn violation(path: Path, suggestion: Option<&str>) -> Violation {

@@ -46,7 +46,11 @@ pub(super) struct Target {
 }
 
 impl<'a> Catalog<'a> {
-    pub(crate) fn new(audit: &'a Audit<'a>, type_name: Option<&str>, subresource: Option<&str>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        audit: &'a Audit<'a>,
+        type_name: Option<&str>,
+        subresource: Option<&str>,
+    ) -> Result<Self, Error> {
         let (options, rules) = (&audit.options, audit.rules);
         Ok(Self {
             options,
@@ -68,14 +72,20 @@ impl<'a> Catalog<'a> {
     /// The built-in kind that a key's resource holds, for a value that does not tell.
     pub(super) fn kind_under(&self, key: Key<'_>) -> Option<&'a str> {
         let parts = key.parts();
-        self.rules.kinds().iter().map(|known| known.kind.as_str()).find(|kind| parts.is_plural_of(kind))
+        self.rules
+            .kinds()
+            .iter()
+            .map(|known| known.kind.as_str())
+            .find(|kind| parts.is_plural_of(kind))
     }
 
     /// Whether the filter may select the object under a key, for a value that does not tell its kind.
     pub(super) fn may_select(&self, key: Key<'_>) -> bool {
         let parts = key.parts();
         let mut held = self.rules.kinds().iter().filter(|known| parts.is_plural_of(&known.kind));
-        self.kinds.is_empty() || !parts.group.is_empty() || held.any(|it| self.kinds.selects(&it.api_version, &it.kind, &[]))
+        self.kinds.is_empty()
+            || !parts.group.is_empty()
+            || held.any(|it| self.kinds.selects(&it.api_version, &it.kind, &[]))
     }
 
     /// Whether a CRD could define this kind, be it known to the rules or not.
@@ -90,13 +100,16 @@ impl<'a> Catalog<'a> {
 
     /// What is wrong with the filters, now that every kind has been seen.
     pub(crate) fn filter_errors(&self) -> Vec<String> {
-        self.crds.for_each(|crd| _ = self.kinds.selects(&format!("{}/", crd.group), &crd.kind, &crd.aliases));
+        self.crds.for_each(|crd| {
+            _ = self.kinds.selects(&format!("{}/", crd.group), &crd.kind, &crd.aliases)
+        });
         self.kinds.errors(self.rules)
     }
 
     /// The kind under the baseline, and then under each release between that and the target.
     pub(super) fn earlier<'t>(&self, target: &'t Target) -> &'t [Side] {
-        let side = |server: &Server| Side::new(self, server, &target.api_version, &target.name, true);
+        let side =
+            |server: &Server| Side::new(self, server, &target.api_version, &target.name, true);
         let Servers { baseline, between, .. } = &self.servers;
         target.earlier.get_or_init(|| baseline.iter().chain(between).map(side).collect())
     }
@@ -110,7 +123,8 @@ impl<'a> Catalog<'a> {
                 api_version: api_version.to_owned(),
                 kind: kind.to_owned(),
                 name: name.to_owned(),
-                selected: [true, false].map(|is_protobuf| is_wanted && self.applies(&current, is_protobuf)),
+                selected: [true, false]
+                    .map(|is_protobuf| is_wanted && self.applies(&current, is_protobuf)),
                 earlier: OnceLock::new(),
                 current,
             })
@@ -137,7 +151,11 @@ impl Target {
     }
 
     pub(super) fn subject(&self) -> Subject {
-        Subject { api_version: self.api_version.clone(), kind: self.kind.clone(), ..Subject::default() }
+        Subject {
+            api_version: self.api_version.clone(),
+            kind: self.kind.clone(),
+            ..Subject::default()
+        }
     }
 }
 
@@ -159,7 +177,8 @@ impl Targets {
     pub(super) fn get(&mut self, catalog: &Catalog<'_>, type_meta: &TypeMeta<'_>) -> &mut Seen {
         let (api_version, name) = (&*type_meta.api_version, &*type_meta.kind);
         let hash = self.hasher.hash_one((api_version, name));
-        let is_same = |seen: &Seen| seen.target.name == name && seen.target.api_version == api_version;
+        let is_same =
+            |seen: &Seen| seen.target.name == name && seen.target.api_version == api_version;
         let first_sight = || Seen { target: catalog.target(api_version, name), objects: 0, hash };
         self.seen.entry(hash, is_same, |seen| seen.hash).or_insert_with(first_sight).into_mut()
     }

@@ -109,7 +109,13 @@ impl Crds {
     }
 
     /// The CRDs of a kind. A baseline keeps those of the input.
-    pub(super) fn of_kind(&self, options: &Options, api_version: &str, kind: &str, is_baseline: bool) -> Definitions {
+    pub(super) fn of_kind(
+        &self,
+        options: &Options,
+        api_version: &str,
+        kind: &str,
+        is_baseline: bool,
+    ) -> Definitions {
         let name = (group_of(api_version).to_owned(), kind.to_owned());
         let given = self.given.get(&name).map(|crd| Found { crd: crd.clone(), folder: Vec::new() });
         let options = CustomOptions {

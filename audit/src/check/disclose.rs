@@ -16,14 +16,19 @@ fn secret_depth(path: &Path) -> Option<usize> {
 }
 
 pub(super) fn breach(violation: Violation, is_secret: bool, show_values: bool) -> Breach {
-    let Violation { mut path, kind, value, detail, redacted_detail, origin, lifecycle, rule, .. } = violation;
+    let Violation {
+        mut path, kind, value, detail, redacted_detail, origin, lifecycle, rule, ..
+    } = violation;
     let (check, depth) = (Check::of(&rule), secret_depth(&path).filter(|_| is_secret));
     let is_hidden = depth.is_some();
     // A key that the server misses is named by the rule, and not by the Secret.
     let is_ours = check == Check::Server && kind == ViolationKind::Required;
     if let Some(depth) = depth.filter(|&depth| !is_ours && path.steps().count() > depth) {
         let mut hidden = Path::default();
-        path.steps().take(depth).chain([PathStep::Key("hidden")]).for_each(|step| hidden.push(step));
+        path.steps()
+            .take(depth)
+            .chain([PathStep::Key("hidden")])
+            .for_each(|step| hidden.push(step));
         path = hidden;
     }
     let shows_content = show_values && !is_hidden;

@@ -25,7 +25,8 @@ impl<'a> Judge<'a> {
 
     pub(super) fn judge(&mut self, target: &Target, object: &Object<'_>) -> Result<Outcome, Error> {
         let catalog = self.catalog;
-        let Assessment { mut findings, object: decoded } = target.current.assess(catalog, target, object, self.scratch.reset())?;
+        let Assessment { mut findings, object: decoded } =
+            target.current.assess(catalog, target, object, self.scratch.reset())?;
         // Most objects have no violation, and so the baseline costs next to nothing.
         if catalog.servers.baseline.is_some() && findings.iter().any(|it| it.breach().is_some()) {
             keep_new(&mut findings, catalog, target, object, &mut self.earlier_scratch)?;
@@ -71,8 +72,15 @@ fn keep_new(
         return Ok(());
     }
     for side in between {
-        let is_known = baseline::known(findings, &side.assess(catalog, target, object, scratch.reset())?.findings);
-        for (finding, _) in findings.iter_mut().zip(is_known).filter(|(it, is_known)| *is_known && it.since.is_none()) {
+        let is_known = baseline::known(
+            findings,
+            &side.assess(catalog, target, object, scratch.reset())?.findings,
+        );
+        for (finding, _) in findings
+            .iter_mut()
+            .zip(is_known)
+            .filter(|(it, is_known)| *is_known && it.since.is_none())
+        {
             finding.since.clone_from(&side.release);
         }
     }
@@ -83,12 +91,19 @@ fn keep_new(
 
 /// What the audit knows of an object that no server is asked about.
 #[inline]
-fn own_findings(catalog: &Catalog<'_>, target: &Target, object: &Object<'_>, decoded: Validated<'_>) -> Vec<Finding> {
+fn own_findings(
+    catalog: &Catalog<'_>,
+    target: &Target,
+    object: &Object<'_>,
+    decoded: Validated<'_>,
+) -> Vec<Finding> {
     let (options, key, mut findings) = (catalog.options, object.key(), Vec::new());
     if key.is_some_and(|key| key.is_internal() || object.old.is_some()) {
         return findings;
     }
-    if let Some(key) = key.filter(|_| options.runs(Check::Metadata) && catalog.servers.baseline.is_none()) {
+    if let Some(key) =
+        key.filter(|_| options.runs(Check::Metadata) && catalog.servers.baseline.is_none())
+    {
         findings.extend(misfiled(key, target, decoded.get("metadata")));
     }
     if crds::is_crd(&target.api_version, &target.kind) && options.runs(Check::StoredVersion) {

@@ -9,13 +9,34 @@ use crate::snapshot::plural;
 
 /// The short names of the built-in kinds.
 const SHORT_NAMES: [(&str, &str); 28] = [
-    ("cj", "CronJob"), ("cm", "ConfigMap"), ("crd", "CustomResourceDefinition"), ("crds", "CustomResourceDefinition"),
-    ("csr", "CertificateSigningRequest"), ("deploy", "Deployment"), ("ds", "DaemonSet"), ("ep", "Endpoints"),
-    ("ev", "Event"), ("hpa", "HorizontalPodAutoscaler"), ("ing", "Ingress"), ("ip", "IPAddress"),
-    ("limits", "LimitRange"), ("netpol", "NetworkPolicy"), ("no", "Node"), ("ns", "Namespace"),
-    ("pc", "PriorityClass"), ("pdb", "PodDisruptionBudget"), ("po", "Pod"), ("pv", "PersistentVolume"),
-    ("pvc", "PersistentVolumeClaim"), ("quota", "ResourceQuota"), ("rc", "ReplicationController"), ("rs", "ReplicaSet"),
-    ("sa", "ServiceAccount"), ("sc", "StorageClass"), ("sts", "StatefulSet"), ("svc", "Service"),
+    ("cj", "CronJob"),
+    ("cm", "ConfigMap"),
+    ("crd", "CustomResourceDefinition"),
+    ("crds", "CustomResourceDefinition"),
+    ("csr", "CertificateSigningRequest"),
+    ("deploy", "Deployment"),
+    ("ds", "DaemonSet"),
+    ("ep", "Endpoints"),
+    ("ev", "Event"),
+    ("hpa", "HorizontalPodAutoscaler"),
+    ("ing", "Ingress"),
+    ("ip", "IPAddress"),
+    ("limits", "LimitRange"),
+    ("netpol", "NetworkPolicy"),
+    ("no", "Node"),
+    ("ns", "Namespace"),
+    ("pc", "PriorityClass"),
+    ("pdb", "PodDisruptionBudget"),
+    ("po", "Pod"),
+    ("pv", "PersistentVolume"),
+    ("pvc", "PersistentVolumeClaim"),
+    ("quota", "ResourceQuota"),
+    ("rc", "ReplicationController"),
+    ("rs", "ReplicaSet"),
+    ("sa", "ServiceAccount"),
+    ("sc", "StorageClass"),
+    ("sts", "StatefulSet"),
+    ("svc", "Service"),
 ];
 
 /// The kinds to check. If there are none, all are.
@@ -30,7 +51,8 @@ struct Wanted {
 
 impl KindFilter {
     pub(super) fn new(names: &[String], rules: &Rules) -> Self {
-        let wanted = |text: &String| Wanted { text: text.clone(), has_matched: AtomicBool::new(false) };
+        let wanted =
+            |text: &String| Wanted { text: text.clone(), has_matched: AtomicBool::new(false) };
         let filter = Self(names.iter().map(wanted).collect());
         for kind in rules.kinds().iter().filter(|_| !names.is_empty()) {
             filter.selects(&kind.api_version, &kind.kind, &[]);
@@ -49,12 +71,16 @@ impl KindFilter {
         let matches = |wanted: &&Wanted| {
             let (name, suffix) = wanted.text.split_once('.').unwrap_or((&wanted.text, group));
             let short = SHORT_NAMES.iter().filter(|(_, own)| *own == kind).map(|(short, _)| *short);
-            let mut names = [kind, &plural].into_iter().chain(short).chain(aliases.iter().map(|it| &**it));
+            let mut names =
+                [kind, &plural].into_iter().chain(short).chain(aliases.iter().map(|it| &**it));
             // As in kubectl, the first labels of a group stand for it.
-            let is_of = |whole: &str| whole.strip_prefix(suffix).is_some_and(|it| it.is_empty() || it.starts_with('.'));
+            let is_of = |whole: &str| {
+                whole.strip_prefix(suffix).is_some_and(|it| it.is_empty() || it.starts_with('.'))
+            };
             names.any(|own| own.eq_ignore_ascii_case(name)) && (is_of(group) || is_of(&versioned))
         };
-        let matching = self.0.iter().filter(matches).map(|it| it.has_matched.store(true, Ordering::Relaxed));
+        let matching =
+            self.0.iter().filter(matches).map(|it| it.has_matched.store(true, Ordering::Relaxed));
         matching.count() > 0 || self.is_empty()
     }
 

@@ -45,9 +45,10 @@ fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, pa
             break;
         }
         let child = match step {
-            PathStep::Index(index) => {
-                value.items().nth(index).and_then(|item| Some((find_item(outline, set, item)?, item)))
-            }
+            PathStep::Index(index) => value
+                .items()
+                .nth(index)
+                .and_then(|item| Some((find_item(outline, set, item)?, item))),
             PathStep::Field(name) | PathStep::Key(name) => {
                 outline.child(set, &format!("f:{name}")).map(|child| (child, value.get(name)))
             }

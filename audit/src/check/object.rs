@@ -16,7 +16,11 @@ pub(super) struct Object<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Origin<'a> {
     /// `offset` is where the object starts in the stored value.
-    Stored { key: Key<'a>, revision: u64, offset: usize },
+    Stored {
+        key: Key<'a>,
+        revision: u64,
+        offset: usize,
+    },
     File(&'a Document),
 }
 
@@ -38,7 +42,10 @@ impl<'a> Object<'a> {
             (Origin::File(_), Some(_)) if subresource == "/status" => Request::Status,
             (Origin::File(_), Some(_)) => Request::Update,
         };
-        (Submission { request, new: self.input, old: self.old }, subresource == "/" || request == Request::Status)
+        (
+            Submission { request, new: self.input, old: self.old },
+            subresource == "/" || request == Request::Status,
+        )
     }
 }
 

@@ -102,9 +102,9 @@ impl Document {
                 let child = match step {
                     PathStep::Index(index) => outline.item(node, index),
                     PathStep::Key(key) => outline.child(node, key),
-                    PathStep::Field(name) => {
-                        outline.child(node, name).or_else(|| outline.child(node, &lower_camel(name)))
-                    }
+                    PathStep::Field(name) => outline
+                        .child(node, name)
+                        .or_else(|| outline.child(node, &lower_camel(name))),
                 };
                 match child {
                     Some(child) => node = child,

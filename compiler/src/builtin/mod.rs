@@ -40,9 +40,14 @@ pub fn rules(version: &str) -> Option<Rules> {
 }
 
 /// For each of `types`, the fields that other built-in releases give it, newest first.
-pub fn fields_elsewhere<'t>(release: &str, types: impl Fn(&str) -> bool + 't) -> Vec<(&'static str, FieldDef)> {
+pub fn fields_elsewhere<'t>(
+    release: &str,
+    types: impl Fn(&str) -> bool + 't,
+) -> Vec<(&'static str, FieldDef)> {
     let variants = STORE.variants(release, types).into_iter().rev();
-    variants.flat_map(|(name, def)| def.fields.into_iter().map(move |field| (name, field))).collect()
+    variants
+        .flat_map(|(name, def)| def.fields.into_iter().map(move |field| (name, field)))
+        .collect()
 }
 
 #[derive(Debug)]
@@ -60,7 +65,9 @@ impl DeferredTypes for Deferred {
     fn including(&self, type_name: &str) -> Cow<'_, Pack> {
         /// Kinds share many types, so after this many it is quicker to read them all once.
         const MAX_PARTIAL_READS: usize = 4;
-        if self.whole.get().is_some() || self.partial_reads.fetch_add(1, Ordering::Relaxed) >= MAX_PARTIAL_READS {
+        if self.whole.get().is_some()
+            || self.partial_reads.fetch_add(1, Ordering::Relaxed) >= MAX_PARTIAL_READS
+        {
             return Cow::Borrowed(self.whole());
         }
         Cow::Owned(STORE.part(self.release, type_name))

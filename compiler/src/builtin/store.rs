@@ -60,7 +60,8 @@ impl<'t> Store<'t> {
         ends.scan(0, move |start, end| {
             let mut rest = &self.0[std::mem::replace(start, end + 1)..end];
             let mut word = || {
-                let (word, after) = rest.split_at(memchr::memchr(b' ', rest.as_bytes()).unwrap_or_default());
+                let (word, after) =
+                    rest.split_at(memchr::memchr(b' ', rest.as_bytes()).unwrap_or_default());
                 rest = after.get(1..).unwrap_or_default();
                 word
             };
@@ -76,7 +77,9 @@ impl<'t> Store<'t> {
     /// A release's pack without its types.
     pub(super) fn heading(self, release: &str) -> Pack {
         let mut pack = Pack { release: Some(release.into()), ..Pack::default() };
-        for line in self.lines().take_while(|line| line.section < "type").filter(|it| it.is_of(release)) {
+        for line in
+            self.lines().take_while(|line| line.section < "type").filter(|it| it.is_of(release))
+        {
             match line.section {
                 "gate" => {
                     let (is_on, is_locked) = line.read();
@@ -92,16 +95,23 @@ impl<'t> Store<'t> {
     }
 
     pub(super) fn pack(self, release: &str) -> Pack {
-        let types = self.types(release).into_iter().map(|(name, lines)| (name.into(), lines.read()));
+        let types =
+            self.types(release).into_iter().map(|(name, lines)| (name.into(), lines.read()));
         Pack { types: types.collect(), ..self.heading(release) }
     }
 
     /// A release's pack with only one type and those that it refers to.
     pub(super) fn part(self, release: &str, type_name: &str) -> Pack {
-        let (mut pack, mut unread, mut pending) = (self.heading(release), self.types(release), vec![type_name.to_owned()]);
+        let (mut pack, mut unread, mut pending) =
+            (self.heading(release), self.types(release), vec![type_name.to_owned()]);
         while let Some(name) = pending.pop() {
             if let Some(def) = unread.remove(&*name).map(TypeLines::read) {
-                pending.extend(references(&def).into_iter().filter(|it| unread.contains_key(it)).map(String::from));
+                pending.extend(
+                    references(&def)
+                        .into_iter()
+                        .filter(|it| unread.contains_key(it))
+                        .map(String::from),
+                );
                 pack.types.insert(name, def);
             }
         }
@@ -109,7 +119,11 @@ impl<'t> Store<'t> {
     }
 
     /// The definitions that other releases have of the types that `is_wanted`.
-    pub(super) fn variants(self, release: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<(&'t str, TypeDef)> {
+    pub(super) fn variants(
+        self,
+        release: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Vec<(&'t str, TypeDef)> {
         let others = self.lines().filter(|line| line.section == "type" && !line.is_of(release));
         others.filter(|line| is_wanted(line.name)).map(|line| (line.name, line.read())).collect()
     }
@@ -118,7 +132,9 @@ impl<'t> Store<'t> {
         let mut types = AHashMap::with_capacity(2048);
         for line in self.lines().filter(|line| line.section >= "type" && line.is_of(release)) {
             match types.entry(line.name) {
-                Entry::Vacant(slot) => _ = slot.insert(TypeLines { definition: line, positions: None }),
+                Entry::Vacant(slot) => {
+                    _ = slot.insert(TypeLines { definition: line, positions: None })
+                }
                 Entry::Occupied(mut known) => known.get_mut().positions = Some(line),
             }
         }

@@ -86,7 +86,8 @@ impl Crd {
             name: metadata.name,
             group: spec.group,
             kind: spec.names.kind,
-            aliases: [vec![spec.names.plural, spec.names.singular], spec.names.short_names].concat(),
+            aliases: [vec![spec.names.plural, spec.names.singular], spec.names.short_names]
+                .concat(),
             versions: listed.into_iter().map(version).collect(),
             stored_versions: status.stored_versions,
             has_conversion_webhook: spec.conversion.strategy == "Webhook",
@@ -110,7 +111,8 @@ impl CrdVersion {
     /// Whether a rule might refuse an update that changes nothing. Only one that reads `oldSelf`
     /// can, and nearly all of those merely say that a value is immutable.
     pub fn may_refuse_no_change(&self) -> bool {
-        let count = |phrase: &str| self.text.as_ref().map_or(0, |it| it.get().matches(phrase).count());
+        let count =
+            |phrase: &str| self.text.as_ref().map_or(0, |it| it.get().matches(phrase).count());
         *self.may_refuse_no_change.get_or_init(|| {
             count("oldSelf") > count("\"self == oldSelf\"") + count("\"oldSelf == self\"")
         })

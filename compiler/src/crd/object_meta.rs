@@ -34,9 +34,21 @@ enum Form {
 
 /// The names that [`meta_field`] knows.
 pub(super) const FIELDS: [&str; 15] = [
-    "name", "generateName", "namespace", "selfLink", "uid", "resourceVersion", "generation",
-    "deletionGracePeriodSeconds", "creationTimestamp", "deletionTimestamp", "labels", "annotations",
-    "finalizers", "ownerReferences", "managedFields",
+    "name",
+    "generateName",
+    "namespace",
+    "selfLink",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "deletionGracePeriodSeconds",
+    "creationTimestamp",
+    "deletionTimestamp",
+    "labels",
+    "annotations",
+    "finalizers",
+    "ownerReferences",
+    "managedFields",
 ];
 
 fn meta_field(name: &[u8]) -> Option<Form> {

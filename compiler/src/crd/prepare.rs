@@ -183,7 +183,9 @@ impl Preparation {
         let (name, node) = (text(key), parent.member(text(key)));
         let is_meta = parent.is_resource && META.iter().any(|meta| meta.as_bytes() == name);
         if node.is_none() && !is_meta && parent.additional_properties.is_none() {
-            return (keep == Keep::Nowhere).then(|| self.prune(cx, at, name, parent.properties.sorted.iter().map(|it| &*it.0)));
+            return (keep == Keep::Nowhere).then(|| {
+                self.prune(cx, at, name, parent.properties.sorted.iter().map(|it| &*it.0))
+            });
         }
         let is_null = matches!(value, Value::Null);
         if is_null && self.prunes && node.is_some_and(|n| !n.nullable && n.default.is_none()) {
@@ -195,7 +197,9 @@ impl Preparation {
         if is_meta && self.pruned.is_some() && self.malformed.is_some() {
             let at = at.below(Segment::Field("metadata"));
             let names = value.entries().iter().map(|entry| text(entry.key));
-            for name in names.filter(|name| !object_meta::FIELDS.iter().any(|it| it.as_bytes() == *name)) {
+            for name in
+                names.filter(|name| !object_meta::FIELDS.iter().any(|it| it.as_bytes() == *name))
+            {
                 self.prune(cx, &at, name, object_meta::FIELDS.into_iter());
             }
         }

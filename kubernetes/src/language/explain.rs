@@ -20,7 +20,9 @@ impl Rows {
         fn count(op: &Op) -> usize {
             match op {
                 Op::Check(_) | Op::Function(..) => 1,
-                Op::Field(FieldOp { ops, .. }) | Op::Each(ops) | Op::Keys(ops) | Op::Table(ops) => ops.iter().map(count).sum(),
+                Op::Field(FieldOp { ops, .. }) | Op::Each(ops) | Op::Keys(ops) | Op::Table(ops) => {
+                    ops.iter().map(count).sum()
+                }
                 Op::Optional | Op::OnlyIf(_) | Op::Then => 0,
             }
         }
