@@ -268,6 +268,11 @@ impl<T> Handle<T> {
         self.name
     }
 
+    /// The index in the [`owner`](Self::owner) of the first field on its way.
+    pub fn first_index(&self) -> u16 {
+        self.hops[0]
+    }
+
     /// The struct type that it reads from.
     pub fn owner(&self) -> MessageId {
         self.owner

@@ -106,7 +106,7 @@ impl Int {
     /// A plain `int32`.
     pub(crate) const I32: Int = Int { bits: 32, signed: true, encoding: IntEncoding::Varint };
     /// A plain `int64`.
-    pub(crate) const I64: Int = Int { bits: 64, ..Int::I32 };
+    pub const I64: Int = Int { bits: 64, ..Int::I32 };
     /// A byte.
     pub const U8: Int = Int { bits: 8, signed: false, ..Int::I32 };
 

@@ -35,6 +35,7 @@ mod groups;
 mod judgement;
 mod kind;
 mod language;
+mod lost_fields;
 mod plan;
 mod refusal;
 mod replay;

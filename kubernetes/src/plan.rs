@@ -10,12 +10,12 @@ use dv_engine::handle::Any;
 use dv_engine::{Handle, Input, Operation, Program, RuleSource, Value, View};
 
 use crate::common::lifecycle;
-use crate::judgement::{Judgement, Unreadable};
+use crate::judgement::{Judgement, Objection, Unreadable};
 use crate::kind::{Kind, Write};
-use crate::language::{Binding, Build, Context, Defaults, Node, Rewrite, Rows, Scope, Statement};
+use crate::language::{Binding, Build, Context, ByType, Node, Rewrite, Rows, Scope, Statement};
 use crate::request::Request;
 use crate::settings::{Settings, SetupError};
-use crate::{groups, tags, unknown_fields};
+use crate::{groups, lost_fields, tags, unknown_fields};
 
 /// The rule behind a fault that the server finds while it prepares an object.
 static PREPARATION: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
@@ -29,10 +29,13 @@ pub(crate) struct Plan {
     pub(crate) steps: Steps,
     settings: Arc<Settings>,
     is_strict: bool,
+    is_stored: bool,
 }
 
 pub(crate) struct Steps {
-    defaults: Defaults,
+    defaults: ByType,
+    /// For a stored object: reports the fields that the release does not have.
+    lost: ByType,
     prepare: Rewrite,
     rules: Rows,
     /// What the server demands of any new object, once the kind's own rules have passed it.
@@ -97,7 +100,7 @@ impl Plan {
             (build.messages.take(), steps)
         });
         let is_strict = settings.is_strict && request.is_from_a_client();
-        Ok(Self { program, steps, settings: settings.clone(), is_strict })
+        Ok(Self { program, steps, settings: settings.clone(), is_strict, is_stored: request == Request::Stored })
     }
 
     /// Decodes an object, as the server does on its way in or out of the store.
@@ -128,10 +131,14 @@ impl Plan {
         let old = old.map(|old| self.read(cx, old)).transpose().map_err(in_old_object)?;
         let old = old.map_or(&Value::Nil, |(old, _)| old);
         let mut judgement = self.run(cx, given, old);
-        if has_unknown && self.is_strict {
-            judgement
-                .objections
-                .splice(..0, unknown_fields::find(cx.reader, self.program.root(), new));
+        if has_unknown && (self.is_strict || self.is_stored) {
+            let found = unknown_fields::find(cx.reader, self.program.root(), new).into_iter();
+            let violations = found.filter_map(|field| match self.is_stored {
+                true => field.holds_something.then(|| lost_fields::violation(field.path)),
+                false => Some(field.violation()),
+            });
+            let weigh = |violation| Objection { consequence: self.settings.consequence(&violation, Language::Go), violation };
+            judgement.objections.splice(..0, violations.map(weigh));
         }
         Ok(Outcome { judgement, old: cx.reader.view(*old), has_dropped: cx.has_dropped.get() })
     }
@@ -171,6 +178,7 @@ impl Plan {
             tagged = reader.with(tagged, status, *status.scanned(given));
         }
         steps.warnings.run(&prepared);
+        steps.lost.apply(Node::root(cx, given, old));
         let mut verdict = self.program.run(reader, tagged, *old);
 
         if cx.faults.get() > 0 {
@@ -211,7 +219,12 @@ impl Plan {
 impl Steps {
     fn new(root: Scope<'_>, kind: &'static Kind, write: Write, request: Request) -> Self {
         let build = root.build;
-        let defaults = Defaults::new(build, groups::defaults);
+        let defaults = ByType::new(build, |type_name, e| {
+            groups::defaults(type_name).into_iter().for_each(|state| state(e));
+            e.take_defaults_from_pack();
+        });
+        let release = format!("1.{}", build.settings.minor);
+        let lost = if request == Request::Stored { lost_fields::sweep(build, &release) } else { ByType::default() };
         let prepare = root.rewrite(|e| {
             if request == Request::Backup {
                 e.clear("status");
@@ -243,7 +256,7 @@ impl Steps {
             (root.bind::<Any>("status"), root.table(status.rules))
         });
         let bindings = build.bindings.as_ref().map(RefCell::take).unwrap_or_default();
-        Self { defaults, prepare, rules, fallback, checks_metadata, status, warnings, bindings }
+        Self { defaults, lost, prepare, rules, fallback, checks_metadata, status, warnings, bindings }
     }
 }
 

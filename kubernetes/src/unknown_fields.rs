@@ -10,8 +10,6 @@ use dv_engine::{
     Fault, Input, Path, PathStep, Program, Reader, RuleSource, Value, Violation, ViolationKind,
 };
 
-use crate::judgement::{Consequence, Objection};
-
 /// The origin of the violation for an unknown field.
 pub(crate) const ORIGIN: &str = "unknown-field";
 
@@ -20,23 +18,29 @@ static RULE: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
     Arc::new(RuleSource { check: "server", text, ..RuleSource::default() })
 });
 
-pub(crate) fn find<'a>(reader: Reader<'a>, root: &Shape, input: Input<'a>) -> Vec<Objection> {
+pub(crate) struct UnknownField {
+    pub(crate) path: Path,
+    pub(crate) holds_something: bool,
+    /// The field whose name is most like its own.
+    suggestion: Option<String>,
+}
+
+impl UnknownField {
+    pub(crate) fn violation(self) -> Violation {
+        let hint = self.suggestion.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+        let fault = Fault::new(ViolationKind::Forbidden, format!("is not a known field{hint}"));
+        fault.origin(ORIGIN).of_rule(self.path, RULE.clone())
+    }
+}
+
+pub(crate) fn find<'a>(reader: Reader<'a>, root: &Shape, input: Input<'a>) -> Vec<UnknownField> {
     let mut found = Vec::new();
     match reader.scan(&Shape::Any, input) {
         Ok(value) => walk(reader.messages(), root, value, &mut Vec::new(), &mut found),
         // A number that is out of range is skipped in an unknown field, but cannot be decoded.
-        Err(_) => found.push(violation(Path::default(), None)),
+        Err(_) => found.push(UnknownField { path: Path::default(), holds_something: true, suggestion: None }),
     }
     found
-        .into_iter()
-        .map(|violation| Objection { violation, consequence: Consequence::Edits })
-        .collect()
-}
-
-fn violation(path: Path, suggestion: Option<&str>) -> Violation {
-    let hint = suggestion.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
-    let fault = Fault::new(ViolationKind::Forbidden, format!("is not a known field{hint}"));
-    fault.origin(ORIGIN).of_rule(path, RULE.clone())
 }
 
 fn walk<'a>(
@@ -44,7 +48,7 @@ fn walk<'a>(
     shape: &Shape,
     value: Value<'a>,
     steps: &mut Vec<PathStep<'a>>,
-    found: &mut Vec<Violation>,
+    found: &mut Vec<UnknownField>,
 ) {
     let name =
         |key: Value<'a>| str::from_utf8(key.as_str().unwrap_or_default()).unwrap_or_default();
@@ -55,7 +59,8 @@ fn walk<'a>(
             (Err(fields), PathStep::Field(name)) if found.len() < Program::DEFAULT_LIMIT => {
                 let mut path = Path::default();
                 steps.iter().for_each(|&step| path.push(step));
-                found.push(violation(path, closest(name, fields.iter().map(|it| &*it.name))));
+                let suggestion = closest(name, fields.iter().map(|it| &*it.name)).map(String::from);
+                found.push(UnknownField { path, holds_something: !Value::is_zero(value), suggestion });
             }
             (Err(_), _) => {}
         }

@@ -6,6 +6,9 @@ use anyhow::{anyhow, bail};
 use dv_compiler::ir::{FieldDef, Kind, Pack, Type};
 use dv_compiler::outline::Action;
 use dv_compiler::{Rules, printable};
+use dv_kubernetes::{Server, Statement};
+
+use super::server::statements;
 
 /// Types that share types unfold exponentially.
 const MAX_STEPS: usize = 200_000;
@@ -15,7 +18,7 @@ pub(super) fn explain(
     target: &str,
     api_version: Option<&str>,
 ) -> anyhow::Result<String> {
-    let (title, root, path) = resolve(rules, target, api_version)?;
+    let (title, root, path, kind) = resolve(rules, target, api_version)?;
     let wanted = segments(path);
     check_path(rules.pack(), root, &wanted)?;
     let outline = rules.outline();
@@ -59,14 +62,23 @@ pub(super) fn explain(
         }
     }
 
+    let server = Server::new(rules.clone());
+    for Statement { path, text, position } in kind.map(|it| statements(&server, it)).unwrap_or_default() {
+        if segments(&path).starts_with(&wanted) {
+            // It goes after the other rules of its field, if that has any.
+            let at = rows.iter().rposition(|row| row[0] == path).map_or(rows.len(), |last| last + 1);
+            rows.insert(at, [path, format!("  {text}"), position]);
+        }
+    }
+
     let mut text = format!("{}\n", printable(&title));
     if rows.is_empty() {
         let why =
-            if is_root { "No tag applies here." } else { "This type is not validated on its own." };
+            if is_root { "No rule applies here." } else { "This type is not validated on its own." };
         return Ok(format!("{text}{why}\n"));
     }
     text.push_str(
-        "Rules run from top to bottom. One marked ! stops the rest of its field when it fires.\n",
+        "A tag marked ! stops the tags below it when it fires. Rules in words are the server's own.\n",
     );
     for rows in rows.chunk_by(|a, b| a[0] == b[0]) {
         writeln!(
@@ -86,17 +98,17 @@ pub(super) fn explain(
 }
 
 /// The field names in a path such as `.spec.ports[*].name`.
-fn segments(path: &str) -> Vec<&str> {
+pub(super) fn segments(path: &str) -> Vec<&str> {
     let outside_brackets = path.split(']').filter_map(|part| part.split('[').next());
     outside_brackets.flat_map(|part| part.split('.')).filter(|name| !name.is_empty()).collect()
 }
 
-/// Splits the target into a title, a type's full name and a path.
+/// Splits the target into a title, a type's full name, a path and, if it names one, a kind.
 fn resolve<'r, 't>(
     rules: &'r Rules,
     target: &'t str,
     api_version: Option<&str>,
-) -> anyhow::Result<(String, &'r str, &'t str)> {
+) -> anyhow::Result<(String, &'r str, &'t str, Option<&'r Kind>)> {
     let pack = rules.pack();
     let (name, path) = target.split_once('.').unwrap_or((target, ""));
     let versions: Vec<_> =
@@ -104,7 +116,7 @@ fn resolve<'r, 't>(
     let allowed =
         versions.iter().filter(|kind| api_version.is_none_or(|given| given == kind.api_version));
     if let Some(kind) = allowed.max_by_key(|kind| maturity(kind)) {
-        return Ok((format!("{} {} ({})", kind.api_version, kind.kind, kind.ty), &kind.ty, path));
+        return Ok((format!("{} {} ({})", kind.api_version, kind.kind, kind.ty), &kind.ty, path, Some(kind)));
     }
     if !versions.is_empty() {
         let known: Vec<_> = versions.iter().map(|kind| kind.api_version.as_str()).collect();
@@ -122,7 +134,7 @@ fn resolve<'r, 't>(
     let mut last_error = None;
     for end in end.collect::<Vec<_>>().into_iter().rev().chain([target.len()]) {
         match pack.find_type(&target[..end]) {
-            Ok(full) => return Ok((full.to_owned(), full, &target[end..])),
+            Ok(full) => return Ok((full.to_owned(), full, &target[end..], None)),
             Err(error) => last_error = last_error.or(Some(error)),
         }
     }
@@ -141,7 +153,7 @@ fn maturity(kind: &Kind) -> impl Ord {
     )
 }
 
-fn check_path(pack: &Pack, root: &str, path: &[&str]) -> anyhow::Result<()> {
+pub(super) fn check_path(pack: &Pack, root: &str, path: &[&str]) -> anyhow::Result<()> {
     let mut fields = fields_of(pack, &Type::Named(root.to_owned()));
     for (depth, name) in path.iter().enumerate() {
         let Some(field) = fields.iter().find(|field| json_name(field) == *name) else {

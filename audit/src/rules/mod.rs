@@ -3,6 +3,7 @@
 mod catalogue;
 mod diff;
 mod explain;
+mod server;
 
 use std::fs;
 use std::io::{self, Write};

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use dv_benches::{dv_audit, peak_anonymous_memory, print_table, race};
 use serde_json::json;
 
-use crate::inputs::{self, budget, config_map};
+use crate::inputs::{self, config_map, template};
 use crate::{Figure, Target, snapshot, time};
 
 const ROUNDS: usize = 3;
@@ -38,7 +38,7 @@ type Input = fn(usize) -> Result<PathBuf>;
 
 const LIVE: Input = |scale| inputs::snapshot("plain", COPIES * scale, 1);
 const HISTORY: Input = |scale| inputs::snapshot("plain", COPIES * scale, 10);
-const LIST: Input = |scale| document("list", scale, &budget(0..1000 * scale, "True"));
+const LIST: Input = |scale| document("list", scale, &template(0..1000 * scale, "data"));
 const FINDINGS: Input = |scale| many_findings(400 * scale);
 
 /// What is measured, its input, and the arguments before that. `SCALE` there stands for the scale.
@@ -71,7 +71,7 @@ const CASES: [(&str, Input, &str); 22] = [
         |scale| Ok(inputs::manifests(5000 * scale)?[1].clone()),
         "",
     ),
-    ("One ConfigMap", |scale| document("map", scale, &config_map(1500 * scale)), ""),
+    ("One ConfigMap", |scale| document("map", scale, &config_map(1000 * scale)), ""),
     ("1,000 keyed items, and 10,000", LIST, ""),
     ("The same, updated and reversed", LIST, "--old old-SCALE.json"),
     ("100 CRDs with Unicode patterns, and 1,000", |scale| many_crds(100 * scale), ""),
@@ -143,7 +143,7 @@ pub(crate) fn measure() -> Result<Vec<Figure>> {
     let (mut rows, mut figures) = (Vec::new(), Vec::new());
     for (name, input, arguments) in CASES {
         let prepare = |scale: usize| -> Result<_> {
-            document("old", scale, &budget((0..1000 * scale).rev(), "False"))?;
+            document("old", scale, &template((0..1000 * scale).rev(), "data"))?;
             let (mut command, input) = (Command::new(&dv_audit), input(scale)?);
             let arguments = arguments.replace("SCALE", &scale.to_string());
             command.current_dir(&folder).args(arguments.split_whitespace()).arg(&input);

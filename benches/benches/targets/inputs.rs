@@ -61,14 +61,13 @@ pub(crate) fn config_map(keys: usize) -> Value {
     json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "settings" }, "data": data })
 }
 
-/// A PodDisruptionBudget, whose conditions are a keyed list with tags of their own and no limit.
-pub(crate) fn budget(keys: impl Iterator<Item = usize>, status: &str) -> Value {
-    let condition = |n| {
-        let time = "2026-01-01T00:00:00Z";
-        json!({ "type": format!("Check{n}"), "status": status, "reason": "Ran", "lastTransitionTime": time })
-    };
-    let status = json!({ "conditions": keys.map(condition).collect::<Value>() });
-    json!({ "apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": { "name": "web" }, "status": status })
+/// A PodTemplate, whose volumes are a keyed list with rules of their own and no limit. Their names
+/// start with `prefix`.
+pub(crate) fn template(keys: impl Iterator<Item = usize>, prefix: &str) -> Value {
+    let volume = |n| json!({ "name": format!("{prefix}-{n}"), "configMap": { "name": "settings", "defaultMode": 292 } });
+    let containers = json!([{ "name": "web", "image": "web" }]);
+    let template = json!({ "spec": { "containers": containers, "volumes": keys.map(volume).collect::<Value>() } });
+    json!({ "apiVersion": "v1", "kind": "PodTemplate", "metadata": { "name": "web" }, "template": template })
 }
 
 /// An object as the API server stores it.

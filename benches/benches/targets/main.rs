@@ -8,12 +8,15 @@ mod growth;
 mod inputs;
 mod manifests;
 mod objects;
-#[path = "../objects/race.rs"]
 mod race;
 mod snapshot;
 
 use anyhow::Result;
 use dv_benches::{arguments, print_table};
+
+/// As in `dv-audit`. Only an object with a fault allocates.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A row of the table of targets.
 struct Figure {

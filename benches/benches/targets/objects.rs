@@ -1,14 +1,18 @@
 //! Single objects through the library: those of `cluster.db`, and some of extreme shapes.
 
-use anyhow::Result;
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
 use dv_benches::print_table;
 use dv_fuzz::Encoded;
+use dv_fuzz::reference::Specimen;
 
-use crate::inputs::{budget, config_map};
-use crate::race::{Heat, Race, Times, kinds, mean_and_least};
+use crate::inputs::{config_map, template};
+use crate::race::{Heat, Race, Times, kinds};
 use crate::{Figure, Target, time};
 
-const SAMPLES: usize = 20;
+const SAMPLES: usize = 10;
+const PEER: &str = "upstream Go";
 
 /// The heats take turns, so that a slow spell cannot cover all the samples of one.
 fn best_times(race: &mut Race, heats: &[Heat], samples: usize) -> Result<Vec<Times>> {
@@ -24,36 +28,55 @@ fn seconds(times: Times) -> [f64; 2] {
 }
 
 pub(crate) fn of_cluster() -> Result<Vec<Figure>> {
+    type Request = fn(&Specimen) -> (Encoded, Option<Encoded>);
+    let works: [(_, f64, Request); 3] = [
+        ("A create from protobuf", 20.0, |it| (it.protobuf.clone(), None)),
+        ("An update", 10.0, |it| (it.protobuf.clone(), Some(it.previous.clone()))),
+        ("A create from JSON", 10.0, |it| (it.json.clone(), None)),
+    ];
     let (kinds, mut race) = (kinds()?, Race::new()?);
-    let heats =
-        kinds.values().map(|all| race.heat(all.iter().map(|it| (it.protobuf.clone(), None))));
-    let heats = heats.collect::<Result<Vec<_>>>()?;
-    let mut all: Vec<_> = kinds.keys().zip(best_times(&mut race, &heats, SAMPLES)?).collect();
-    all.sort_by(|a, b| a.1.ratio().total_cmp(&b.1.ratio()));
-    let [ratio, _] =
-        mean_and_least(&all.iter().map(|(_, times)| times.ratio()).collect::<Vec<_>>());
-    let work = format!("One object, geometric mean of {} kinds", all.len());
-    let mean =
-        Figure { work, peer: "upstream Go", times: None, ratio, target: Target::Faster(20.0) };
-    let named = all.iter().enumerate().filter_map(|(rank, &(kind, times))| {
-        let work = match rank {
-            0 => format!("One {kind}, the least gain"),
-            _ => (kind == "Pod").then(|| "One Pod".to_owned())?,
-        };
-        Some(Figure::timed(work, "upstream Go", seconds(times), Target::Faster(10.0)))
-    });
-    Ok([mean].into_iter().chain(named).collect())
+    let (mut figures, mut rows) = (Vec::new(), BTreeMap::<_, [String; 3]>::new());
+    for (column, (work, target, request)) in works.into_iter().enumerate() {
+        let (mut names, mut heats) = (Vec::new(), Vec::new());
+        for (kind, specimens) in &kinds {
+            if let Some(heat) = race.heat(specimens.iter().map(request), true)? {
+                names.push(kind);
+                heats.push(heat);
+            }
+        }
+        let mut all: Vec<_> = names.into_iter().zip(best_times(&mut race, &heats, SAMPLES)?).collect();
+        for (kind, times) in &all {
+            let [upstream, dv] = seconds(*times).map(time);
+            rows.entry(*kind).or_default()[column] = format!("{upstream} / {dv} ({:.1}x)", times.ratio());
+        }
+        all.sort_by(|a, b| a.1.ratio().total_cmp(&b.1.ratio()));
+        let ratio = geometric_mean(all.iter().map(|(_, times)| times.ratio()));
+        let mean = format!("{work}, mean of {} kinds", all.len());
+        figures.push(Figure { work: mean, peer: PEER, times: None, ratio, target: Target::Faster(target) });
+        for (rank, &(kind, times)) in all.iter().enumerate().filter(|_| column == 0) {
+            let work = if rank == 0 { format!("One {kind}, the least gain") } else { format!("One {kind}") };
+            figures.extend((rank == 0 || kind == "Pod").then(|| Figure::timed(work, PEER, seconds(times), Target::Faster(10.0))));
+        }
+    }
+    let rows: Vec<_> = rows.into_iter().map(|(kind, cells)| [&[kind.clone()][..], &cells].concat()).collect();
+    print_table(&["Kind", "Create: Go / dv", "Update", "Create from JSON"], &rows);
+    Ok(figures)
+}
+
+fn geometric_mean(ratios: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = ratios.len() as f64;
+    (ratios.map(f64::ln).sum::<f64>() / count).exp()
 }
 
 pub(crate) fn of_odd_shapes() -> Result<Vec<Figure>> {
     type Shape = fn(usize) -> (serde_json::Value, Option<serde_json::Value>);
     let shapes: [(_, _, Shape); 5] = [
         ("A ConfigMap of 1 key, and of 10", 1, |keys| (config_map(keys), None)),
-        ("A ConfigMap of 150 kB, and of 1.5 MB", 1500, |keys| (config_map(keys), None)),
-        ("1,000 keyed items, and 10,000", 1000, |items| (budget(0..items, "True"), None)),
-        ("The same, all invalid", 1000, |items| (budget(0..items, "Perhaps"), None)),
-        ("The same, updated and reversed", 1000, |items| {
-            (budget(0..items, "True"), Some(budget((0..items).rev(), "False")))
+        ("A ConfigMap of 100 kB, and of 1 MB", 1000, |keys| (config_map(keys), None)),
+        ("100 keyed items, and 1,000", 100, |items| (template(0..items, "data"), None)),
+        ("The same, all invalid", 100, |items| (template(0..items, "Data"), None)),
+        ("The same, updated and reversed", 100, |items| {
+            (template(0..items, "data"), Some(template((0..items).rev(), "data")))
         }),
     ];
     let (mut race, mut rows) = (Race::new()?, Vec::new());
@@ -64,7 +87,8 @@ pub(crate) fn of_odd_shapes() -> Result<Vec<Figure>> {
                 _ => crate::inputs::protobuf(&object),
             };
             let mut heat = |(new, old): (_, Option<_>)| {
-                race.heat([(encode(new)?, old.map(encode).transpose()?)])
+                let request = (encode(new)?, old.map(encode).transpose()?);
+                race.heat([request], !name.contains("invalid"))?.context("upstream has another verdict")
             };
             let heats = [heat(shape(size))?, heat(shape(size * 10))?];
             let cell =

@@ -8,7 +8,7 @@ use std::fmt;
 use std::ops::Deref;
 
 use dv_engine::handle::{Nanos, Reading};
-use dv_engine::schema::{JsonForm, MessageId, Shape};
+use dv_engine::schema::{Field, JsonForm, MessageId, Shape};
 use dv_engine::{Entry, Handle, Input, Value};
 
 use super::condition::Cond;
@@ -123,8 +123,8 @@ enum Edit {
 
 enum Body {
     Edits(Box<[Edit]>),
-    /// The defaults of the struct's own type, by index, so that a type may hold itself.
-    Defaults,
+    /// The edits of the struct's own type, by index, so that a type may hold itself.
+    OfItsType,
 }
 
 /// A struct that is being edited. It reads as a [`Node`] that has the edits so far.
@@ -228,7 +228,7 @@ impl<'p, 'a> Draft<'p, 'a> {
 fn edit_one<'a>(node: Node<'_, 'a>, body: &Body, defaults: &[Box<[Edit]>]) -> Option<Value<'a>> {
     let edits = match body {
         Body::Edits(edits) => edits,
-        Body::Defaults => defaults.get(node.message()?.0 as usize)?,
+        Body::OfItsType => defaults.get(node.message()?.0 as usize)?,
     };
     let mut draft = Draft::of(node);
     draft.apply(edits, defaults);
@@ -431,16 +431,17 @@ fn round_up(draft: &mut Draft<'_, '_>, list: Handle) {
     }
 }
 
-/// The defaults of every struct type of one kind, which apply wherever such a struct stands.
-pub(crate) struct Defaults(Box<[Box<[Edit]>]>);
+/// Edits for the struct types of one kind, which apply wherever such a struct stands, as defaults do.
+#[derive(Default)]
+pub(crate) struct ByType(Box<[Box<[Edit]>]>);
 
-impl Defaults {
-    /// Gathers, for each type, the edits that `of_type` states for its full name, then the plain
-    /// defaults of its pack, and then the way down to the other types that have some.
-    pub(crate) fn new(build: &Build<'_>, of_type: impl Fn(&str) -> Option<fn(&Edits<'_>)>) -> Self {
-        let count = build.messages.borrow().len() as u32;
-        let mut all: Vec<_> =
-            (0..count).map(|id| own_defaults(build, MessageId(id), &of_type)).collect();
+impl ByType {
+    /// Gathers, for each type, the edits that `state` has for its full name, and then the way down
+    /// to the other types that have some.
+    pub(crate) fn new(build: &Build<'_>, mut state: impl FnMut(&str, &Edits<'_>)) -> Self {
+        let names: Vec<_> = build.messages.borrow().iter().map(|it| it.name.clone()).collect();
+        let own = |(id, name): (_, &String)| Scope::new(build, MessageId(id)).rewrite(|e| state(name, e)).0.into_vec();
+        let mut all: Vec<_> = (0..).zip(&names).map(own).collect();
         let mut messages = build.messages.borrow_mut();
         let inner =
             |shape: &Shape| shape.element().unwrap_or(shape).message().map(|id| id.0 as usize);
@@ -463,38 +464,41 @@ impl Defaults {
                 if inner(shape).is_some_and(|it| leads_to_some[it]) {
                     let is_each = shape.element().is_some();
                     let field = Handle::of_field(&mut messages, MessageId(id as u32), index);
-                    edits.push(Edit::Within { field, is_each, body: Body::Defaults });
+                    edits.push(Edit::Within { field, is_each, body: Body::OfItsType });
                 }
             }
         }
         Self(all.into_iter().map(Into::into).collect())
     }
 
-    /// The object at `root` with its defaults.
+    /// The object at `root` after the edits.
     #[inline]
     pub(crate) fn apply<'a>(&'a self, root: Node<'_, 'a>) -> Value<'a> {
-        edit_one(root, &Body::Defaults, &self.0).unwrap_or(*root.value)
+        edit_one(root, &Body::OfItsType, &self.0).unwrap_or(*root.value)
     }
 }
 
-fn own_defaults(
-    build: &Build<'_>,
-    id: MessageId,
-    of_type: impl Fn(&str) -> Option<fn(&Edits<'_>)>,
-) -> Vec<Edit> {
-    let state = of_type(&build.messages.borrow()[id.0 as usize].name);
-    let mut edits =
-        Vec::from(state.map(|state| Scope::new(build, id).rewrite(state)).unwrap_or_default().0);
-    let mut messages = build.messages.borrow_mut();
-    for index in 0..messages[id.0 as usize].fields.len() {
-        let field = &mut messages[id.0 as usize].fields[index];
-        // Taken out of the schema, so that a field which is dropped later stays unset.
-        if let Some(default) =
-            field.default.take().filter(|it| it.when.is_none() && it.with.is_none())
-        {
-            let constant = Constant::new(default.json, field.shape.clone());
-            edits.push(Edit::Default(Handle::of_field(&mut messages, id, index), constant));
+impl Edits<'_> {
+    /// States the plain defaults that the pack has for this struct. They are taken out of the
+    /// schema, which would apply them on every read, so that a field that is dropped stays unset.
+    pub(crate) fn take_defaults_from_pack(&self) {
+        let (mut messages, id) = (self.build.messages.borrow_mut(), self.message.0 as usize);
+        for index in 0..messages[id].fields.len() {
+            let field = &mut messages[id].fields[index];
+            if let Some(default) = field.default.take().filter(|it| it.when.is_none() && it.with.is_none()) {
+                let constant = Constant::new(default.json, field.shape.clone());
+                let field = Handle::of_field(&mut messages, self.message, index);
+                self.edits.borrow_mut().push(Edit::Default(field, constant));
+            }
         }
     }
-    edits
+
+    /// Gives the struct one more field, unless it has one with that number.
+    pub(crate) fn add_field(&self, field: Field) -> Option<Handle> {
+        let mut messages = self.build.messages.borrow_mut();
+        let fields = &mut messages[self.message.0 as usize].fields;
+        let index = fields.iter().all(|own| own.number != field.number).then_some(fields.len())?;
+        fields.push(field);
+        Some(Handle::of_field(&mut messages, self.message, index))
+    }
 }

@@ -50,7 +50,7 @@ fn explain(ops: &[Op], path: &str, outer: &str, statements: &mut Vec<Statement>)
                 explain(&field.ops, path.trim_start_matches('.'), &conditions, statements);
             }
             Op::Each(ops) => explain(ops, &format!("{path}[*]"), &conditions, statements),
-            Op::Keys(ops) => explain(ops, &format!("{path} (keys)"), &conditions, statements),
+            Op::Keys(ops) => explain(ops, &format!("{path}[key]"), &conditions, statements),
             Op::Table(ops) => explain(ops, path, &conditions, statements),
             Op::OnlyIf(condition) => conditions += &format!("; if {condition}"),
             Op::Optional | Op::Then => {}

@@ -43,7 +43,7 @@ pub(crate) use dv_engine::{Handle, Value};
 
 pub(crate) use self::check::Format;
 pub(crate) use self::condition::Cond;
-pub(crate) use self::edits::{Defaults, Draft, Edits, Literal, Rewrite};
+pub(crate) use self::edits::{ByType, Draft, Edits, Literal, Rewrite};
 pub use self::explain::Statement;
 pub(crate) use self::node::{Context, Map, Node, Set, UNIT};
 pub(crate) use self::row::Row;

@@ -51,7 +51,7 @@ impl<'a> Context<'a> {
 
     /// Counts a fault, and keeps it unless there are too many.
     #[cold]
-    pub(super) fn add(&self, violation: impl FnOnce() -> Violation) {
+    pub(crate) fn add(&self, violation: impl FnOnce() -> Violation) {
         self.faults.set(self.faults.get() + 1);
         if self.violations.borrow().len() < Program::DEFAULT_LIMIT {
             let violation = violation();
@@ -90,6 +90,8 @@ pub(crate) struct Node<'p, 'a> {
     /// The node stands in the old object.
     is_old: bool,
     name: &'static str,
+    /// For a field that was reached by a handle with no name: its index in its struct.
+    index: Option<u16>,
     position: Position<'a>,
     parent: Option<&'p Node<'p, 'a>>,
     pub(crate) cx: &'p Context<'a>,
@@ -117,7 +119,7 @@ impl<'p, 'a> Node<'p, 'a> {
     ) -> Self {
         let (message, position) = (value.message(), Position::Whole);
         let (is_pointer, is_old, name, parent) = (false, false, "", None);
-        Self { value, old_value, message, is_pointer, is_old, name, position, parent, cx }
+        Self { value, old_value, message, is_pointer, is_old, name, index: None, position, parent, cx }
     }
 
     /// The nearest node of this struct type, with its value and old value as seen from here.
@@ -167,6 +169,7 @@ impl<'p, 'a> Node<'p, 'a> {
             is_pointer: field.is_pointer(),
             is_old: self.is_old,
             name: field.name(),
+            index: Some(field.first_index()),
             position: Position::Whole,
             parent: Some(self),
             cx: self.cx,
@@ -230,7 +233,7 @@ impl<'p, 'a> Node<'p, 'a> {
     /// The same value one step down, so that the items of an item keep both positions.
     #[inline(always)]
     pub(crate) fn below(&self) -> Node<'_, 'a> {
-        Node { name: "", position: Position::Whole, parent: Some(self), ..*self }
+        Node { name: "", index: None, position: Position::Whole, parent: Some(self), ..*self }
     }
 
     /// The keys of this map. They are reported at the map itself.
@@ -474,7 +477,11 @@ impl Node<'_, '_> {
 
     pub(crate) fn path(&self) -> Path {
         let mut path = self.parent.map(Node::path).unwrap_or_default();
-        let names = self.name.split('.').filter(|name| !name.is_empty());
+        let holder = self.parent.and_then(|parent| parent.message).filter(|_| self.name.is_empty());
+        let in_schema = holder.zip(self.index).map(|(id, index)| {
+            &*self.cx.reader.messages()[id.0 as usize].fields[usize::from(index)].name
+        });
+        let names = in_schema.unwrap_or(self.name).split('.').filter(|name| !name.is_empty());
         names.for_each(|name| path.push(PathStep::Field(name)));
         match self.position {
             Position::Whole => {}

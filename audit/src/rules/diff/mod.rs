@@ -13,11 +13,13 @@ use dv_compiler::{Rules, printable};
 
 use self::rule::Rule;
 use super::explain::json_name;
+use super::server::{self, Difference};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Verdict {
     Tightened,
     Promoted,
+    Changed,
     Loosened,
     Demoted,
     Unpaired,
@@ -29,7 +31,7 @@ impl Verdict {
     }
 
     fn name(self) -> &'static str {
-        ["tightened", "promoted", "loosened", "demoted", "unpaired"][self as usize]
+        ["tightened", "promoted", "changed", "loosened", "demoted", "unpaired"][self as usize]
     }
 }
 
@@ -53,8 +55,16 @@ struct Place<'a> {
 }
 
 pub(super) fn diff(old: &Rules, new: &Rules) -> String {
-    let (old, new) = (Side::new(old, new.pack()), Side::new(new, old.pack()));
     let mut changes = BTreeSet::new();
+    for Difference { place, old, new } in server::differences(old, new) {
+        let (verdict, what) = match (old, new) {
+            (Some(old), Some(new)) => (Verdict::Changed, format!("{new} (was: {old})")),
+            (None, new) => (Verdict::Tightened, format!("now: {}", new.unwrap_or_default())),
+            (Some(old), None) => (Verdict::Loosened, format!("no longer: {old}")),
+        };
+        changes.insert((verdict, place, what));
+    }
+    let (old, new) = (Side::new(old, new.pack()), Side::new(new, old.pack()));
     for (&name, &partner) in &old.partners {
         let found = compare_types([&old, &new], [name, partner]).into_iter();
         changes.extend(

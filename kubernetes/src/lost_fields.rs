@@ -1,0 +1,87 @@
+//! Finds the fields of a stored object that the release does not have, and drops without a word.
+//!
+//! Protobuf has only their numbers. The other built-in releases know their names, so those fields
+//! are added to the schema for the scanner to keep.
+
+use std::sync::{Arc, LazyLock};
+
+use ahash::{AHashMap, AHashSet};
+use dv_compiler::builtin;
+use dv_compiler::ir::Type;
+use dv_engine::schema::{Field, Int, Shape};
+use dv_engine::{Fault, Handle, Path, PathStep, RuleSource, Value, Violation, ViolationKind};
+
+use crate::language::{Build, ByType};
+
+/// Fields that nothing had read for many releases before they were removed, by the end of their
+/// type's name.
+const LONG_IGNORED: [(&str, &str); 0] = [];
+
+static RULE: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
+    let text = "a stored field must be one that this release has".into();
+    Arc::new(RuleSource { check: "lost-field", text, ..RuleSource::default() })
+});
+
+pub(crate) fn violation(path: Path) -> Violation {
+    let detail = "is no field in this release, so the server drops its value when it reads the object";
+    Fault::new(ViolationKind::Forbidden, detail).origin("lost-field").of_rule(path, RULE.clone())
+}
+
+/// A pass that reports each such field that holds something.
+pub(crate) fn sweep(build: &Build<'_>, release: &str) -> ByType {
+    let names: AHashSet<_> = build.messages.borrow().iter().map(|it| it.name.clone()).collect();
+    let mut elsewhere: AHashMap<_, Vec<_>> = AHashMap::new();
+    for (type_name, field) in builtin::fields_elsewhere(release, |name| names.contains(name)) {
+        let is_ignored = LONG_IGNORED.iter().any(|(of, name)| type_name.ends_with(of) && field.json == *name);
+        if field.number != 0 && !is_ignored {
+            elsewhere.entry(type_name).or_default().push(field);
+        }
+    }
+    ByType::new(build, |type_name, e| {
+        for field in elsewhere.remove(type_name).unwrap_or_default() {
+            // A list takes any number of occurrences, of any length, without looking inside.
+            let shape = Shape::List(Box::new(if is_number(&field.ty) { Shape::Int(Int::I64) } else { Shape::Bytes }));
+            let Some(lost) = e.add_field(Field::new("", field.number, shape)) else { continue };
+            let is_pointer = matches!(field.ty, Type::Pointer(_));
+            e.edit(move |holder| {
+                if holder.get::<dv_engine::handle::Any>(lost).items().iter().any(|it| !means_nothing(it, is_pointer)) {
+                    let mut path = holder.path();
+                    path.push(PathStep::Field(&field.json));
+                    holder.cx.add(|| violation(path));
+                }
+            });
+        }
+    })
+}
+
+fn is_number(ty: &Type) -> bool {
+    match ty {
+        Type::Pointer(inner) | Type::List(inner) => is_number(inner),
+        other => matches!(other, Type::Bool | Type::Int32 | Type::Int64 | Type::Uint32 | Type::Uint64),
+    }
+}
+
+/// Go writes a struct that is no pointer even if it is zero, as fields that are empty in turn.
+fn means_nothing(value: &Value<'_>, is_pointer: bool) -> bool {
+    match value {
+        Value::Bytes(bytes) if !is_pointer => is_blank(bytes, 0),
+        other => other.is_zero(),
+    }
+}
+
+fn is_blank(message: &[u8], depth: u32) -> bool {
+    const MAX_DEPTH: u32 = 8;
+    let mut rest = message;
+    while !rest.is_empty() {
+        let after_tag = rest.iter().position(|byte| byte & 0x80 == 0).map_or(&[][..], |at| &rest[at + 1..]);
+        rest = match (rest[0] & 7, after_tag) {
+            (0, [0, after @ ..]) => after,
+            (2, [len @ ..0x80, after @ ..]) if depth < MAX_DEPTH => match after.split_at_checked(usize::from(*len)) {
+                Some((inner, after)) if is_blank(inner, depth + 1) => after,
+                _ => return false,
+            },
+            _ => return false,
+        };
+    }
+    true
+}
