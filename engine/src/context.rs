@@ -4,6 +4,9 @@ use crate::{
     At, BlockId, Fault, Flow, Graph, Lifecycle, Path, Reader, RuleId, Violation, ViolationKind,
 };
 
+/// Each violation copies its path and value, so one long key or value could fill the memory.
+const MAX_TEXT_BYTES: usize = 8 << 20;
+
 /// The context that every closure gets.
 pub struct Cx<'a> {
     /// Reads and compares values.
@@ -16,6 +19,8 @@ pub struct Cx<'a> {
     /// How many more violations of each lifecycle may be kept. They are counted apart so that a
     /// flood of shadow violations cannot crowd out the one that rejects the object.
     room: [usize; 3],
+    /// How much text those that were kept hold, for each lifecycle.
+    text_bytes: [usize; 3],
     /// The innermost trial under way.
     trial: Option<Trial>,
 }
@@ -41,6 +46,7 @@ impl<'a> Cx<'a> {
             truncated: false,
             panic: None,
             room: [limit; 3],
+            text_bytes: [0; 3],
             trial: None,
         }
     }
@@ -101,13 +107,15 @@ impl<'a> Cx<'a> {
             _ => fault(self.reader),
         };
         let internal = fault.kind == ViolationKind::Internal;
-        let room =
-            &mut self.room[if internal { Lifecycle::Stable } else { rule.lifecycle } as usize];
+        let counted_as = if internal { Lifecycle::Stable } else { rule.lifecycle } as usize;
+        let (room, text_bytes) = (&mut self.room[counted_as], &mut self.text_bytes[counted_as]);
         if *room == 0 {
             self.truncated = true;
         } else {
-            *room -= 1;
             let violation = fault.of_rule(path, rule.source.clone());
+            let value = violation.value.text().unwrap_or_default();
+            *text_bytes += violation.field.len() + violation.detail.len() + value.len();
+            *room = if *text_bytes > MAX_TEXT_BYTES { 0 } else { *room - 1 };
             let (lifecycle, short_circuit) = (rule.lifecycle, rule.flagged);
             self.violations.push(Violation { lifecycle, short_circuit, ..violation });
         }

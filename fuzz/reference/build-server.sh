@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the server oracle of any Kubernetes release: fuzz/reference/build-server.sh 1.35.12
 # The program and a Go module that requires the release go to target/reference/1.35/.
+# If the release needs a newer Go than the one that is installed, name one in GOTOOLCHAIN.
 set -euo pipefail
 version=${1:?name a release, such as 1.35.12}
 minor=$(cut -d. -f2 <<<"$version")
@@ -10,8 +11,6 @@ rm -rf "$module"
 mkdir -p "$module"
 cd "$module"
 
-# A release may need a newer Go than the one that is installed.
-export GOTOOLCHAIN=${DV_GOTOOLCHAIN:-auto}
 go mod init dv/reference 2>/dev/null
 go mod edit -require "k8s.io/kubernetes@v$version"
 go mod download k8s.io/kubernetes

@@ -23,7 +23,8 @@ static RULE: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
 });
 
 pub(crate) fn violation(path: Path) -> Violation {
-    let detail = "is no field in this release, so the server drops its value when it reads the object";
+    let detail =
+        "is no field in this release, so the server drops its value when it reads the object";
     Fault::new(ViolationKind::Forbidden, detail).origin("lost-field").of_rule(path, RULE.clone())
 }
 
@@ -32,7 +33,8 @@ pub(crate) fn sweep(build: &Build<'_>, release: &str) -> ByType {
     let names: AHashSet<_> = build.messages.borrow().iter().map(|it| it.name.clone()).collect();
     let mut elsewhere: AHashMap<_, Vec<_>> = AHashMap::new();
     for (type_name, field) in builtin::fields_elsewhere(release, |name| names.contains(name)) {
-        let is_ignored = LONG_IGNORED.iter().any(|(of, name)| type_name.ends_with(of) && field.json == *name);
+        let is_ignored =
+            LONG_IGNORED.iter().any(|(of, name)| type_name.ends_with(of) && field.json == *name);
         if field.number != 0 && !is_ignored {
             elsewhere.entry(type_name).or_default().push(field);
         }
@@ -40,11 +42,20 @@ pub(crate) fn sweep(build: &Build<'_>, release: &str) -> ByType {
     ByType::new(build, |type_name, e| {
         for field in elsewhere.remove(type_name).unwrap_or_default() {
             // A list takes any number of occurrences, of any length, without looking inside.
-            let shape = Shape::List(Box::new(if is_number(&field.ty) { Shape::Int(Int::I64) } else { Shape::Bytes }));
+            let shape = Shape::List(Box::new(if is_number(&field.ty) {
+                Shape::Int(Int::I64)
+            } else {
+                Shape::Bytes
+            }));
             let Some(lost) = e.add_field(Field::new("", field.number, shape)) else { continue };
             let is_pointer = matches!(field.ty, Type::Pointer(_));
             e.edit(move |holder| {
-                if holder.get::<dv_engine::handle::Any>(lost).items().iter().any(|it| !means_nothing(it, is_pointer)) {
+                if holder
+                    .get::<dv_engine::handle::Any>(lost)
+                    .items()
+                    .iter()
+                    .any(|it| !means_nothing(it, is_pointer))
+                {
                     let mut path = holder.path();
                     path.push(PathStep::Field(&field.json));
                     holder.cx.add(|| violation(path));
@@ -57,7 +68,9 @@ pub(crate) fn sweep(build: &Build<'_>, release: &str) -> ByType {
 fn is_number(ty: &Type) -> bool {
     match ty {
         Type::Pointer(inner) | Type::List(inner) => is_number(inner),
-        other => matches!(other, Type::Bool | Type::Int32 | Type::Int64 | Type::Uint32 | Type::Uint64),
+        other => {
+            matches!(other, Type::Bool | Type::Int32 | Type::Int64 | Type::Uint32 | Type::Uint64)
+        }
     }
 }
 
@@ -73,13 +86,16 @@ fn is_blank(message: &[u8], depth: u32) -> bool {
     const MAX_DEPTH: u32 = 8;
     let mut rest = message;
     while !rest.is_empty() {
-        let after_tag = rest.iter().position(|byte| byte & 0x80 == 0).map_or(&[][..], |at| &rest[at + 1..]);
+        let after_tag =
+            rest.iter().position(|byte| byte & 0x80 == 0).map_or(&[][..], |at| &rest[at + 1..]);
         rest = match (rest[0] & 7, after_tag) {
             (0, [0, after @ ..]) => after,
-            (2, [len @ ..0x80, after @ ..]) if depth < MAX_DEPTH => match after.split_at_checked(usize::from(*len)) {
-                Some((inner, after)) if is_blank(inner, depth + 1) => after,
-                _ => return false,
-            },
+            (2, [len @ ..0x80, after @ ..]) if depth < MAX_DEPTH => {
+                match after.split_at_checked(usize::from(*len)) {
+                    Some((inner, after)) if is_blank(inner, depth + 1) => after,
+                    _ => return false,
+                }
+            }
             _ => return false,
         };
     }

@@ -12,7 +12,7 @@ use dv_engine::{Handle, Input, Operation, Program, RuleSource, Value, View};
 use crate::common::lifecycle;
 use crate::judgement::{Judgement, Objection, Unreadable};
 use crate::kind::{Kind, Write};
-use crate::language::{Binding, Build, Context, ByType, Node, Rewrite, Rows, Scope, Statement};
+use crate::language::{Binding, Build, ByType, Context, Node, Rewrite, Rows, Scope, Statement};
 use crate::request::Request;
 use crate::settings::{Settings, SetupError};
 use crate::{groups, lost_fields, tags, unknown_fields};
@@ -100,7 +100,13 @@ impl Plan {
             (build.messages.take(), steps)
         });
         let is_strict = settings.is_strict && request.is_from_a_client();
-        Ok(Self { program, steps, settings: settings.clone(), is_strict, is_stored: request == Request::Stored })
+        Ok(Self {
+            program,
+            steps,
+            settings: settings.clone(),
+            is_strict,
+            is_stored: request == Request::Stored,
+        })
     }
 
     /// Decodes an object, as the server does on its way in or out of the store.
@@ -137,7 +143,10 @@ impl Plan {
                 true => field.holds_something.then(|| lost_fields::violation(field.path)),
                 false => Some(field.violation()),
             });
-            let weigh = |violation| Objection { consequence: self.settings.consequence(&violation, Language::Go), violation };
+            let weigh = |violation| Objection {
+                consequence: self.settings.consequence(&violation, Language::Go),
+                violation,
+            };
             judgement.objections.splice(..0, violations.map(weigh));
         }
         Ok(Outcome { judgement, old: cx.reader.view(*old), has_dropped: cx.has_dropped.get() })
@@ -224,7 +233,11 @@ impl Steps {
             e.take_defaults_from_pack();
         });
         let release = format!("1.{}", build.settings.minor);
-        let lost = if request == Request::Stored { lost_fields::sweep(build, &release) } else { ByType::default() };
+        let lost = if request == Request::Stored {
+            lost_fields::sweep(build, &release)
+        } else {
+            ByType::default()
+        };
         let prepare = root.rewrite(|e| {
             if request == Request::Backup {
                 e.clear("status");
@@ -256,7 +269,17 @@ impl Steps {
             (root.bind::<Any>("status"), root.table(status.rules))
         });
         let bindings = build.bindings.as_ref().map(RefCell::take).unwrap_or_default();
-        Self { defaults, lost, prepare, rules, fallback, checks_metadata, status, warnings, bindings }
+        Self {
+            defaults,
+            lost,
+            prepare,
+            rules,
+            fallback,
+            checks_metadata,
+            status,
+            warnings,
+            bindings,
+        }
     }
 }
 

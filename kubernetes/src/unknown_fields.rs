@@ -27,7 +27,8 @@ pub(crate) struct UnknownField {
 
 impl UnknownField {
     pub(crate) fn violation(self) -> Violation {
-        let hint = self.suggestion.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+        let hint =
+            self.suggestion.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
         let fault = Fault::new(ViolationKind::Forbidden, format!("is not a known field{hint}"));
         fault.origin(ORIGIN).of_rule(self.path, RULE.clone())
     }
@@ -38,7 +39,11 @@ pub(crate) fn find<'a>(reader: Reader<'a>, root: &Shape, input: Input<'a>) -> Ve
     match reader.scan(&Shape::Any, input) {
         Ok(value) => walk(reader.messages(), root, value, &mut Vec::new(), &mut found),
         // A number that is out of range is skipped in an unknown field, but cannot be decoded.
-        Err(_) => found.push(UnknownField { path: Path::default(), holds_something: true, suggestion: None }),
+        Err(_) => found.push(UnknownField {
+            path: Path::default(),
+            holds_something: true,
+            suggestion: None,
+        }),
     }
     found
 }
@@ -60,7 +65,11 @@ fn walk<'a>(
                 let mut path = Path::default();
                 steps.iter().for_each(|&step| path.push(step));
                 let suggestion = closest(name, fields.iter().map(|it| &*it.name)).map(String::from);
-                found.push(UnknownField { path, holds_something: !Value::is_zero(value), suggestion });
+                found.push(UnknownField {
+                    path,
+                    holds_something: !Value::is_zero(value),
+                    suggestion,
+                });
             }
             (Err(_), _) => {}
         }

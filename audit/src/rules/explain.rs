@@ -63,18 +63,24 @@ pub(super) fn explain(
     }
 
     let server = Server::new(rules.clone());
-    for Statement { path, text, position } in kind.map(|it| statements(&server, it)).unwrap_or_default() {
+    for Statement { path, text, position } in
+        kind.map(|it| statements(&server, it)).unwrap_or_default()
+    {
         if segments(&path).starts_with(&wanted) {
             // It goes after the other rules of its field, if that has any.
-            let at = rows.iter().rposition(|row| row[0] == path).map_or(rows.len(), |last| last + 1);
+            let at =
+                rows.iter().rposition(|row| row[0] == path).map_or(rows.len(), |last| last + 1);
             rows.insert(at, [path, format!("  {text}"), position]);
         }
     }
 
     let mut text = format!("{}\n", printable(&title));
     if rows.is_empty() {
-        let why =
-            if is_root { "No rule applies here." } else { "This type is not validated on its own." };
+        let why = if is_root {
+            "No rule applies here."
+        } else {
+            "This type is not validated on its own."
+        };
         return Ok(format!("{text}{why}\n"));
     }
     text.push_str(
@@ -116,7 +122,12 @@ fn resolve<'r, 't>(
     let allowed =
         versions.iter().filter(|kind| api_version.is_none_or(|given| given == kind.api_version));
     if let Some(kind) = allowed.max_by_key(|kind| maturity(kind)) {
-        return Ok((format!("{} {} ({})", kind.api_version, kind.kind, kind.ty), &kind.ty, path, Some(kind)));
+        return Ok((
+            format!("{} {} ({})", kind.api_version, kind.kind, kind.ty),
+            &kind.ty,
+            path,
+            Some(kind),
+        ));
     }
     if !versions.is_empty() {
         let known: Vec<_> = versions.iter().map(|kind| kind.api_version.as_str()).collect();

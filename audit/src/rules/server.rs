@@ -12,12 +12,16 @@ use super::explain::{check_path, segments};
 pub(super) fn statements(server: &Server, kind: &Kind) -> Vec<Statement> {
     let Some(endpoint) = server.endpoint(&kind.api_version, &kind.kind) else { return Vec::new() };
     let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
-    for (request, prefix) in [(Request::Create, ""), (Request::Update, "on update: "), (Request::Status, "on /status: ")] {
+    for (request, prefix) in
+        [(Request::Create, ""), (Request::Update, "on update: "), (Request::Status, "on /status: ")]
+    {
         let place = |it: &Statement| (it.path.clone(), it.position.clone());
         let mut own = endpoint.explain(request);
         own.retain(|it| !seen.contains(&place(it)));
         seen.extend(own.iter().map(place));
-        all.extend(own.into_iter().map(|it| Statement { text: format!("{prefix}{}", it.text), ..it }));
+        all.extend(
+            own.into_iter().map(|it| Statement { text: format!("{prefix}{}", it.text), ..it }),
+        );
     }
     all
 }
@@ -35,8 +39,14 @@ pub(super) fn differences(old: &Rules, new: &Rules) -> Vec<Difference> {
     let servers = [old, new].map(|rules| Server::new(rules.clone()));
     // The many kinds that hold a Pod share its rules, which are listed once.
     let mut places: BTreeMap<_, Vec<String>> = BTreeMap::new();
-    for kind in new.kinds().iter().filter(|kind| !kind.removed && old.heading().release != new.heading().release) {
-        let Some(earlier) = old.kind(&kind.api_version, &kind.kind).filter(|it| !it.removed) else { continue };
+    for kind in new
+        .kinds()
+        .iter()
+        .filter(|kind| !kind.removed && old.heading().release != new.heading().release)
+    {
+        let Some(earlier) = old.kind(&kind.api_version, &kind.kind).filter(|it| !it.removed) else {
+            continue;
+        };
         let mut by_place: BTreeMap<_, [BTreeSet<String>; 2]> = BTreeMap::new();
         for (side, server) in servers.iter().enumerate() {
             for Statement { path, text, position } in statements(server, kind) {
@@ -44,13 +54,19 @@ pub(super) fn differences(old: &Rules, new: &Rules) -> Vec<Difference> {
             }
         }
         for ((path, position), [before, after]) in by_place {
-            let is_in = |rules: &Rules, kind: &Kind| check_path(rules.pack(), &kind.ty, &segments(&path)).is_ok();
+            let is_in = |rules: &Rules, kind: &Kind| {
+                check_path(rules.pack(), &kind.ty, &segments(&path)).is_ok()
+            };
             if before != after && is_in(old, earlier) && is_in(new, kind) {
                 let only = |own: &BTreeSet<String>, other| {
-                    Some(own.difference(other).cloned().collect::<Vec<_>>().join("; ")).filter(|it| !it.is_empty())
+                    Some(own.difference(other).cloned().collect::<Vec<_>>().join("; "))
+                        .filter(|it| !it.is_empty())
                 };
                 let change = (position, only(&before, &after), only(&after, &before));
-                places.entry(change).or_default().push(format!("{} {} {path}", kind.api_version, kind.kind));
+                places
+                    .entry(change)
+                    .or_default()
+                    .push(format!("{} {} {path}", kind.api_version, kind.kind));
             }
         }
     }

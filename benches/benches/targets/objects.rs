@@ -44,21 +44,37 @@ pub(crate) fn of_cluster() -> Result<Vec<Figure>> {
                 heats.push(heat);
             }
         }
-        let mut all: Vec<_> = names.into_iter().zip(best_times(&mut race, &heats, SAMPLES)?).collect();
+        let mut all: Vec<_> =
+            names.into_iter().zip(best_times(&mut race, &heats, SAMPLES)?).collect();
         for (kind, times) in &all {
             let [upstream, dv] = seconds(*times).map(time);
-            rows.entry(*kind).or_default()[column] = format!("{upstream} / {dv} ({:.1}x)", times.ratio());
+            rows.entry(*kind).or_default()[column] =
+                format!("{upstream} / {dv} ({:.1}x)", times.ratio());
         }
         all.sort_by(|a, b| a.1.ratio().total_cmp(&b.1.ratio()));
         let ratio = geometric_mean(all.iter().map(|(_, times)| times.ratio()));
         let mean = format!("{work}, mean of {} kinds", all.len());
-        figures.push(Figure { work: mean, peer: PEER, times: None, ratio, target: Target::Faster(target) });
+        figures.push(Figure {
+            work: mean,
+            peer: PEER,
+            times: None,
+            ratio,
+            target: Target::Faster(target),
+        });
         for (rank, &(kind, times)) in all.iter().enumerate().filter(|_| column == 0) {
-            let work = if rank == 0 { format!("One {kind}, the least gain") } else { format!("One {kind}") };
-            figures.extend((rank == 0 || kind == "Pod").then(|| Figure::timed(work, PEER, seconds(times), Target::Faster(10.0))));
+            let work = if rank == 0 {
+                format!("One {kind}, the least gain")
+            } else {
+                format!("One {kind}")
+            };
+            figures.extend(
+                (rank == 0 || kind == "Pod")
+                    .then(|| Figure::timed(work, PEER, seconds(times), Target::Faster(10.0))),
+            );
         }
     }
-    let rows: Vec<_> = rows.into_iter().map(|(kind, cells)| [&[kind.clone()][..], &cells].concat()).collect();
+    let rows: Vec<_> =
+        rows.into_iter().map(|(kind, cells)| [&[kind.clone()][..], &cells].concat()).collect();
     print_table(&["Kind", "Create: Go / dv", "Update", "Create from JSON"], &rows);
     Ok(figures)
 }
@@ -88,7 +104,8 @@ pub(crate) fn of_odd_shapes() -> Result<Vec<Figure>> {
             };
             let mut heat = |(new, old): (_, Option<_>)| {
                 let request = (encode(new)?, old.map(encode).transpose()?);
-                race.heat([request], !name.contains("invalid"))?.context("upstream has another verdict")
+                race.heat([request], !name.contains("invalid"))?
+                    .context("upstream has another verdict")
             };
             let heats = [heat(shape(size))?, heat(shape(size * 10))?];
             let cell =

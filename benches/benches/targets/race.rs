@@ -80,7 +80,11 @@ impl Race {
         for (reply, case) in self.oracle.ask(&all)?.into_iter().zip(all.cases) {
             if matches!(&reply.verdict, Verdict::Faults(faults) if faults.is_empty() == are_valid) {
                 let answer = self.answer(&case);
-                ensure!(answer.is_ok() == are_valid, "upstream says {}and dv {answer:?}", reply.verdict);
+                ensure!(
+                    answer.is_ok() == are_valid,
+                    "upstream says {}and dv {answer:?}",
+                    reply.verdict
+                );
                 cases.push(case);
             }
         }

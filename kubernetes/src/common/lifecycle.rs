@@ -2,9 +2,11 @@
 //!
 //! Labels, annotations, owner references and finalizers belong to the check `metadata`.
 
+use dv_engine::Instant;
+
 use super::formats::{DNS_LABEL, PATH_SEGMENT};
 use crate::kind::StateEdits;
-use crate::language::{Edits, Forbidden, Table};
+use crate::language::{Edits, Forbidden, Node, Table};
 
 /// How much of `generateName` is kept, so that the name fits a label.
 const MAX_PREFIX_BYTES: usize = 58;
@@ -17,6 +19,7 @@ pub(crate) fn prepare(e: &Edits<'_>, is_namespaced: bool, own: StateEdits) {
             true => e.default("namespace", "default"),
             false => e.clear("namespace"),
         }
+        drop_repeated_owners(e);
         if e.is_create() {
             e.clear("{deletionTimestamp,deletionGracePeriodSeconds}");
             generate_name(e);
@@ -31,10 +34,34 @@ pub(crate) fn prepare(e: &Edits<'_>, is_namespaced: bool, own: StateEdits) {
             e.when(e.had("creationTimestamp") & e.changed("creationTimestamp"), |e| {
                 e.keep("creationTimestamp")
             });
-            e.when(e.had("deletionTimestamp"), |e| e.keep("deletionTimestamp"));
+            let is_real = |time: &Node<'_, '_>| time.time() != Instant::ZERO;
+            e.when(e.any_old("deletionTimestamp", "is a time", is_real), |e| {
+                e.keep("deletionTimestamp")
+            });
             e.when(!e.has("deletionGracePeriodSeconds"), |e| e.keep("deletionGracePeriodSeconds"));
         });
     }
+}
+
+/// The server passes over an owner reference that equals an earlier one.
+fn drop_repeated_owners(e: &Edits<'_>) {
+    let (owners, uid) = (e.handle("ownerReferences"), e.bytes("ownerReferences[].uid"));
+    e.edit(move |meta| {
+        if meta.get(owners).count() < 2 {
+            return;
+        }
+        let (mut first, mut kept) = (meta.new_map(), meta.new_list());
+        for owner in meta.items(owners) {
+            let earlier = *first.entry(owner.get(uid)).or_insert(owner.value);
+            kept.extend(
+                (std::ptr::eq(earlier, owner.value) || !owner.equals(earlier))
+                    .then_some(*owner.value),
+            );
+        }
+        if kept.len() < meta.get(owners).count() {
+            meta.set_list(owners, kept);
+        }
+    });
 }
 
 /// The name that the server would make from `generateName`.

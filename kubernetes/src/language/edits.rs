@@ -440,7 +440,9 @@ impl ByType {
     /// to the other types that have some.
     pub(crate) fn new(build: &Build<'_>, mut state: impl FnMut(&str, &Edits<'_>)) -> Self {
         let names: Vec<_> = build.messages.borrow().iter().map(|it| it.name.clone()).collect();
-        let own = |(id, name): (_, &String)| Scope::new(build, MessageId(id)).rewrite(|e| state(name, e)).0.into_vec();
+        let own = |(id, name): (_, &String)| {
+            Scope::new(build, MessageId(id)).rewrite(|e| state(name, e)).0.into_vec()
+        };
         let mut all: Vec<_> = (0..).zip(&names).map(own).collect();
         let mut messages = build.messages.borrow_mut();
         let inner =
@@ -485,7 +487,9 @@ impl Edits<'_> {
         let (mut messages, id) = (self.build.messages.borrow_mut(), self.message.0 as usize);
         for index in 0..messages[id].fields.len() {
             let field = &mut messages[id].fields[index];
-            if let Some(default) = field.default.take().filter(|it| it.when.is_none() && it.with.is_none()) {
+            if let Some(default) =
+                field.default.take().filter(|it| it.when.is_none() && it.with.is_none())
+            {
                 let constant = Constant::new(default.json, field.shape.clone());
                 let field = Handle::of_field(&mut messages, self.message, index);
                 self.edits.borrow_mut().push(Edit::Default(field, constant));

@@ -119,7 +119,18 @@ impl<'p, 'a> Node<'p, 'a> {
     ) -> Self {
         let (message, position) = (value.message(), Position::Whole);
         let (is_pointer, is_old, name, parent) = (false, false, "", None);
-        Self { value, old_value, message, is_pointer, is_old, name, index: None, position, parent, cx }
+        Self {
+            value,
+            old_value,
+            message,
+            is_pointer,
+            is_old,
+            name,
+            index: None,
+            position,
+            parent,
+            cx,
+        }
     }
 
     /// The nearest node of this struct type, with its value and old value as seen from here.
