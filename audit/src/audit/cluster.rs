@@ -24,7 +24,7 @@ impl Audit<'_> {
         let catalog = Catalog::new(self, None, None)?;
         sink.progress("Finding resources", 0, None);
         let Discovery { resources, unavailable } = cluster.discover()?;
-        let servers = Survey::new(&[], None).finish(None);
+        let servers = Survey::new(&[], None).finish(&[]);
         let mut pages = Pages { run: Run::new(&catalog, sink), servers: &servers, done: 0 };
         for api_version in unavailable {
             let reason = format!("the server of {api_version} is not available");

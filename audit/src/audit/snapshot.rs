@@ -46,7 +46,7 @@ impl Audit<'_> {
         sink.progress("Finding live keys", 0, None);
         let mut survey = Survey::new(&options.prefixes, options.keyring.as_ref());
         let rows = store.live(|row| survey.observe(row));
-        let servers = survey.finish(Some(self.rules.heading()));
+        let servers = survey.finish(self.rules.kinds());
         if self.options.checks != [Check::Tag] {
             catalog.crds.learn_rows(&servers.crds, &servers);
         }

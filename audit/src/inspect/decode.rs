@@ -3,16 +3,17 @@
 
 use ahash::AHashMap;
 use dv_compiler::crd::Crd;
-use dv_compiler::{Config, Families, Rules};
+use dv_compiler::{Config, Families};
 use dv_engine::schema::{Dialect, Schema, Shape};
 use dv_engine::{GraphBuilder, Input, Operation, Program, Scratch, TypeMeta};
+use dv_kubernetes::{Judgement, Refusal, Request, Server, Submission, Unreadable};
 
 use super::crd;
 use super::tree::Node;
 use crate::snapshot::{Opened, Row, Servers};
 
 pub(super) struct Decoder<'a> {
-    rules: &'a Rules,
+    server: &'a Server,
     servers: &'a Servers<'a>,
     /// By the name of their type. The one without a name reads any JSON or CBOR.
     programs: AHashMap<&'a str, Program>,
@@ -20,11 +21,11 @@ pub(super) struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub(super) fn new(rules: &'a Rules, servers: &'a Servers<'a>) -> Self {
+    pub(super) fn new(server: &'a Server, servers: &'a Servers<'a>) -> Self {
         let (schema, graph) =
             (Schema::new(Vec::new(), Dialect::Kubernetes), GraphBuilder::default());
         let any = Program::new(schema, Shape::Any, graph.finish(), Vec::new(), Operation::Create);
-        Self { rules, servers, programs: [("", any)].into(), scratch: Scratch::default() }
+        Self { server, servers, programs: [("", any)].into(), scratch: Scratch::default() }
     }
 
     pub(super) fn object(&mut self, row: &Row<'_>, opened: &Opened<'_>) -> Result<Node, String> {
@@ -51,9 +52,32 @@ impl<'a> Decoder<'a> {
         Ok(object)
     }
 
+    /// Fails if the server would decode the object, and still could not read it.
+    pub(super) fn convert(&mut self, opened: &Opened<'_>) -> Result<(), String> {
+        match self.judge(opened) {
+            Some(Err(Refusal::Unreadable(why @ Unreadable::Unconvertible(_)))) => {
+                Err(why.to_string())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `None` unless the object is of a built-in kind.
+    fn judge<'s>(&'s mut self, opened: &Opened<'s>) -> Option<Result<Judgement<'s>, Refusal>> {
+        let endpoint =
+            self.server.endpoint(&opened.type_meta.api_version, &opened.type_meta.kind)?;
+        let submission = Submission { request: Request::Stored, new: opened.input, old: None };
+        Some(endpoint.judge(self.scratch.reset(), submission))
+    }
+
     fn json(&mut self, row: &Row<'_>, opened: &Opened<'_>) -> Result<String, String> {
         let TypeMeta { api_version, kind } = &opened.type_meta;
-        let type_name = match (self.rules.kind(api_version, kind), opened.input) {
+        if let Some(Ok(judgement)) = self.judge(opened) {
+            return Ok(judgement.object.view().to_json());
+        }
+        // What the server would not take is still printed, as long as it decodes.
+        let rules = self.server.rules();
+        let type_name = match (rules.kind(api_version, kind), opened.input) {
             (Some(known), _) => &*known.ty,
             (None, Input::Protobuf(_)) => {
                 return Err(format!(
@@ -71,7 +95,7 @@ impl<'a> Decoder<'a> {
         if !self.programs.contains_key(type_name) {
             let families = Families { tags: false, metadata: false, list_keys: false };
             let config = Config { families, defaults: true, ..Config::default() };
-            let compiled = self.rules.compile(type_name, &config);
+            let compiled = rules.compile(type_name, &config);
             let compiled =
                 compiled.map_err(|_| format!("the type {type_name} does not compile"))?;
             self.programs.insert(type_name, compiled.program);

@@ -1,6 +1,7 @@
 //! One key of a snapshot: its object at some revision, its stored bytes, or its revisions.
 
 use dv_compiler::Rules;
+use dv_kubernetes::Server;
 
 use super::decode::Decoder;
 use super::{table, yaml};
@@ -39,7 +40,7 @@ pub struct Lookup<'a> {
     snapshot: &'a Snapshot,
     store: Store<'a>,
     servers: Servers<'a>,
-    rules: &'a Rules,
+    server: Server,
 }
 
 impl<'a> Lookup<'a> {
@@ -53,7 +54,8 @@ impl<'a> Lookup<'a> {
             let mut store = snapshot.store()?;
             let mut survey = Survey::new(&options.prefixes, options.keyring.as_ref());
             store.live(|row| survey.observe(row));
-            Ok(Self { snapshot, store, servers: survey.finish(Some(rules.pack())), rules })
+            let servers = survey.finish(rules.kinds());
+            Ok(Self { snapshot, store, servers, server: Server::new(rules.clone()) })
         })
     }
 
@@ -96,6 +98,7 @@ impl<'a> Lookup<'a> {
                 };
                 let state = opened.map_err(explain).and_then(|opened| {
                     decoder.object(&row, &opened)?;
+                    decoder.convert(&opened)?;
                     Ok(format!("{} of {}", opened.type_meta.kind, opened.type_meta.api_version))
                 });
                 let state = state.unwrap_or_else(|why| format!("cannot be read: {why}"));
@@ -118,7 +121,7 @@ impl<'a> Lookup<'a> {
     }
 
     fn decoder(&self) -> Decoder<'_> {
-        Decoder::new(self.rules, &self.servers)
+        Decoder::new(&self.server, &self.servers)
     }
 
     /// The key's rows, oldest first, each with whether it is a tombstone. There is at least one.

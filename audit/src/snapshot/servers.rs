@@ -5,7 +5,7 @@
 //! key or for its resource's encryption; what another server keeps is at worst unchecked.
 
 use ahash::{AHashMap, AHashSet};
-use dv_compiler::ir::Pack;
+use dv_compiler::ir::Kind;
 
 use super::Row;
 use super::key::{self, Key};
@@ -46,8 +46,8 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// `pack` tells which built-in kinds are served.
-    pub(crate) fn finish(mut self, pack: Option<&'a Pack>) -> Servers<'a> {
+    /// `kinds` tells which built-in kinds are served.
+    pub(crate) fn finish(mut self, kinds: &'a [Kind]) -> Servers<'a> {
         self.prefixes.settle();
         let defined = |row: &Row<'a>| {
             let key = self.prefixes.key(row.key)?;
@@ -56,7 +56,7 @@ impl<'a> Survey<'a> {
             Some(((key.server?, group.as_bytes(), resource.as_bytes()), (group, *row)))
         };
         Servers {
-            built_in: pack.map(built_in).unwrap_or_default(),
+            built_in: built_in(kinds),
             custom: self.crds.iter().filter_map(defined).collect(),
             kubernetes: self.pair_configurations(),
             configurations: self.configurations,
@@ -96,9 +96,9 @@ impl<'a> Survey<'a> {
 }
 
 /// The kinds that a release serves, by resource.
-fn built_in(pack: &Pack) -> AHashMap<Box<[u8]>, BuiltIn<'_>> {
+fn built_in(kinds: &[Kind]) -> AHashMap<Box<[u8]>, BuiltIn<'_>> {
     let mut resources = AHashMap::<_, BuiltIn<'_>>::new();
-    for known in pack.kinds.iter().filter(|known| !known.removed) {
+    for known in kinds.iter().filter(|known| !known.removed) {
         let (group, kind) = (group_of(&known.api_version), &known.kind);
         if key::is_reserved(group) {
             let resource = resources.entry(key::plural(kind).into_bytes().into());

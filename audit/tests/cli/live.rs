@@ -44,11 +44,10 @@ impl Restored {
         self.cluster.kubectl(&args.split(' ').collect::<Vec<_>>(), input)
     }
 
-    /// Those of the server's own release, or the oldest if it is older than all that are built in.
+    /// Those of the server's own release.
     fn rules(&self) -> Rules {
         let version: Value = serde_json::from_str(&self.kubectl("get --raw /version", "")).unwrap();
-        let own = format!("1.{}", version["minor"].as_str().unwrap());
-        Rules::new(builtin::releases().find(|&it| *it >= *own).and_then(builtin::release).unwrap())
+        builtin::rules(&format!("1.{}", version["minor"].as_str().unwrap())).unwrap()
     }
 
     fn save(&self) {
