@@ -22,7 +22,7 @@ pub const LIST_DEPTH: usize = 16;
 pub const YAML_DEPTH: usize = dv_engine::MAX_DEPTH as usize;
 
 /// How many violations of each lifecycle are listed for one object.
-pub const VIOLATIONS_PER_OBJECT: usize = 10_000;
+pub const VIOLATIONS_PER_OBJECT: usize = dv_kubernetes::MAX_VIOLATIONS;
 
 /// How many findings of one consequence the HTML report's table holds. Its counts cover them all.
 pub const HTML_ROWS: usize = 200_000;

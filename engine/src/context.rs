@@ -4,9 +4,6 @@ use crate::{
     At, BlockId, Fault, Flow, Graph, Lifecycle, Path, Reader, RuleId, Violation, ViolationKind,
 };
 
-/// Each violation copies its path and value, so one long key or value could fill the memory.
-const MAX_TEXT_BYTES: usize = 8 << 20;
-
 /// The context that every closure gets.
 pub struct Cx<'a> {
     /// Reads and compares values.
@@ -113,9 +110,8 @@ impl<'a> Cx<'a> {
             self.truncated = true;
         } else {
             let violation = fault.of_rule(path, rule.source.clone());
-            let value = violation.value.text().unwrap_or_default();
-            *text_bytes += violation.field.len() + violation.detail.len() + value.len();
-            *room = if *text_bytes > MAX_TEXT_BYTES { 0 } else { *room - 1 };
+            *text_bytes += violation.text_bytes();
+            *room = if *text_bytes > crate::Program::MAX_TEXT_BYTES { 0 } else { *room - 1 };
             let (lifecycle, short_circuit) = (rule.lifecycle, rule.flagged);
             self.violations.push(Violation { lifecycle, short_circuit, ..violation });
         }

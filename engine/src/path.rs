@@ -148,13 +148,6 @@ impl Path {
         })
     }
 
-    /// Whether it is `ancestor`, or leads through it.
-    pub fn starts_with(&self, ancestor: &Path) -> bool {
-        let ends_there = |&(end, _): &(u32, Sort)| end as usize == ancestor.text.len();
-        ancestor.ends.is_empty()
-            || self.text.starts_with(&ancestor.text) && self.ends.iter().any(ends_there)
-    }
-
     /// Its text, which is `<nil>` for the root.
     pub fn as_str(&self) -> &str {
         if self.text.is_empty() { "<nil>" } else { &self.text }

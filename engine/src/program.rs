@@ -59,6 +59,10 @@ impl Program {
     /// How many violations of each lifecycle are kept, unless [`with_limit`](Self::with_limit) says otherwise.
     pub const DEFAULT_LIMIT: usize = 1000;
 
+    /// How much text the violations of each lifecycle may hold. Each copies its path and value, so
+    /// one long key or value could otherwise fill the memory.
+    pub const MAX_TEXT_BYTES: usize = 8 << 20;
+
     /// A program that decodes a `root` and runs each of `passes` over it.
     pub fn new(
         schema: Schema,

@@ -38,6 +38,11 @@ impl Violation {
         self.kind == ViolationKind::Internal || self.lifecycle >= least_mature
     }
 
+    /// How long its path, value and detail are together.
+    pub fn text_bytes(&self) -> usize {
+        self.field.len() + self.detail.len() + self.value.text().map_or(0, str::len)
+    }
+
     /// The message without the path, such as `Invalid value: -1: must be greater than 0`.
     pub fn body(&self) -> String {
         let value = self.value.text().filter(|_| self.kind.shows_value());

@@ -185,7 +185,7 @@ impl CustomKind {
                 metadata: self.options.checks_metadata && request != Request::Replay,
                 report_pruned: arrival != Arrival::Storage
                     || self.options.is_incoming && request == Request::Stored,
-                ..CrdConfig::default()
+                max_violations: crate::MAX_VIOLATIONS,
             };
             self.crd.compile(&version.name, &config)
         };

@@ -53,7 +53,7 @@ pub use self::custom::{CustomKind, CustomOptions};
 pub use self::dry_run::KindOf;
 pub use self::endpoint::Endpoint;
 pub use self::judgement::{Consequence, Judgement, Objection, Unreadable};
-pub use self::language::Statement;
+pub use self::language::{MAX_VIOLATIONS, Statement};
 pub use self::refusal::{Invalid, Refusal};
 pub use self::request::{Request, Submission};
 pub use self::route::{Route, group_of};

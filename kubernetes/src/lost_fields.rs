@@ -1,7 +1,8 @@
 //! Finds the fields of a stored object that the release does not have, and drops without a word.
 //!
 //! Protobuf has only their numbers. The other built-in releases know their names, so those fields
-//! are added to the schema for the scanner to keep.
+//! are added to the schema for the scanner to keep. A number that no built-in release knows belongs
+//! to a field that upstream dropped long ago, after ignoring it for longer, and is passed over.
 
 use std::sync::{Arc, LazyLock};
 
@@ -12,10 +13,6 @@ use dv_engine::schema::{Field, Int, Shape};
 use dv_engine::{Fault, Handle, Path, PathStep, RuleSource, Value, Violation, ViolationKind};
 
 use crate::language::{Build, ByType};
-
-/// Fields that nothing had read for many releases before they were removed, by the end of their
-/// type's name.
-const LONG_IGNORED: [(&str, &str); 0] = [];
 
 static RULE: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
     let text = "a stored field must be one that this release has".into();
@@ -33,9 +30,7 @@ pub(crate) fn sweep(build: &Build<'_>, release: &str) -> ByType {
     let names: AHashSet<_> = build.messages.borrow().iter().map(|it| it.name.clone()).collect();
     let mut elsewhere: AHashMap<_, Vec<_>> = AHashMap::new();
     for (type_name, field) in builtin::fields_elsewhere(release, |name| names.contains(name)) {
-        let is_ignored =
-            LONG_IGNORED.iter().any(|(of, name)| type_name.ends_with(of) && field.json == *name);
-        if field.number != 0 && !is_ignored {
+        if field.number != 0 {
             elsewhere.entry(type_name).or_default().push(field);
         }
     }

@@ -80,6 +80,7 @@ impl Plan {
             options: settings.gates.clone(),
             defaults: true,
             families: Families { tags: true, metadata: true, list_keys: settings.gives_advice },
+            max_violations: crate::MAX_VIOLATIONS,
             ..Config::default()
         };
         let program = tags::usable(type_name, rules.compile(type_name, &config))?;

@@ -10,6 +10,8 @@ use dv_engine::{
     Fault, Input, Path, PathStep, Program, Reader, RuleSource, Value, Violation, ViolationKind,
 };
 
+use crate::language::MAX_VIOLATIONS;
+
 /// The origin of the violation for an unknown field.
 pub(crate) const ORIGIN: &str = "unknown-field";
 
@@ -61,7 +63,7 @@ fn walk<'a>(
         steps.push(step);
         match (shape, step) {
             (Ok(shape), _) => walk(messages, shape, value, steps, found),
-            (Err(fields), PathStep::Field(name)) if found.len() < Program::DEFAULT_LIMIT => {
+            (Err(fields), PathStep::Field(name)) if found.len() < MAX_VIOLATIONS => {
                 let mut path = Path::default();
                 steps.iter().for_each(|&step| path.push(step));
                 let suggestion = closest(name, fields.iter().map(|it| &*it.name)).map(String::from);

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use dv_audit::Snapshot;
 use dv_compiler::{Config, Families, Operation, Rules, builtin};
 use dv_engine::{Envelope, Input, Scratch};
+use dv_kubernetes::{Request, Server, Submission};
 
 use crate::support::corpus;
 
@@ -51,4 +52,29 @@ fn no_built_in_object_of_a_healthy_cluster_allocates() {
             assert_eq!(allocation_counter::measure(run).count_total, 0, "{ty}");
         }
     }
+}
+
+#[test]
+fn nor_does_the_servers_whole_verdict() {
+    let server = Server::release(builtin::NEWEST).unwrap().with_advice();
+    let snapshot = Snapshot::open(&corpus("cluster.db.gz")).unwrap();
+    let (mut scratch, mut judged) = (Scratch::default(), 0);
+    for row in snapshot.store().unwrap().live(|_| {}) {
+        let Ok(Envelope { type_meta, object, .. }) = Envelope::parse(row.value) else { continue };
+        let Some(endpoint) = server.endpoint(&type_meta.api_version, &type_meta.kind) else { continue };
+        let stored = Submission { request: Request::Stored, new: Input::Protobuf(object), old: None };
+        let json = endpoint.judge(scratch.reset(), stored).unwrap().object.view().to_json();
+        let update = Submission { request: Request::Update, new: Input::Json(json.as_bytes()), old: Some(stored.new) };
+        let mut run = || {
+            for submission in [stored, update] {
+                let objections = endpoint.judge(scratch.reset(), submission).unwrap().objections;
+                assert!(objections.is_empty(), "{}: {objections:?}", type_meta.kind);
+            }
+        };
+        run();
+        run();
+        assert_eq!(allocation_counter::measure(run).count_total, 0, "{}", type_meta.kind);
+        judged += 1;
+    }
+    assert!(judged > 700);
 }

@@ -45,6 +45,7 @@ pub(crate) use self::check::Format;
 pub(crate) use self::condition::Cond;
 pub(crate) use self::edits::{ByType, Draft, Edits, Literal, Rewrite};
 pub use self::explain::Statement;
+pub use self::node::MAX_VIOLATIONS;
 pub(crate) use self::node::{Context, Map, Node, Set, UNIT};
 pub(crate) use self::row::Row;
 pub(crate) use self::run::Rows;

@@ -3,6 +3,7 @@
 //! Nodes are linked through the stack, and their paths become text only when a rule fails.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use ahash::RandomState;
@@ -14,6 +15,9 @@ use dv_engine::{
     BadValue, Fault, Handle, Instant, Path, PathStep, Program, Reader, RuleSource, Value,
     Violation, ViolationKind,
 };
+
+/// How many violations of each sort are kept for one object.
+pub const MAX_VIOLATIONS: usize = 10_000;
 
 /// A quantity of 1, in the billionths that [`Nanos`] reads.
 pub(crate) const UNIT: i128 = 1_000_000_000;
@@ -39,24 +43,42 @@ pub(crate) struct Context<'a> {
     pub(crate) unchecked: RefCell<Vec<String>>,
     /// The answers of conditions that search the object, by the condition and where it stood.
     pub(super) answers: RefCell<Map<'a, [usize; 3], bool>>,
+    /// How much text the violations hold.
+    text_bytes: Cell<usize>,
+    /// The paths of the first so many violations, in order. It catches up when someone asks.
+    faulty_paths: RefCell<(usize, BTreeSet<String>)>,
 }
 
 impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn new(reader: Reader<'a>) -> Self {
-        let (violations, faults, has_dropped, unchecked) = Default::default();
+        let (violations, faults, has_dropped, unchecked, text_bytes, faulty_paths) = Default::default();
         let answers = RefCell::new(Map::with_hasher_in(HASHER.clone(), reader.arena()));
-        Self { reader, violations, faults, has_dropped, unchecked, answers }
+        Self { reader, violations, faults, has_dropped, unchecked, answers, text_bytes, faulty_paths }
     }
 
     /// Counts a fault, and keeps it unless there are too many.
     #[cold]
     pub(crate) fn add(&self, violation: impl FnOnce() -> Violation) {
         self.faults.set(self.faults.get() + 1);
-        if self.violations.borrow().len() < Program::DEFAULT_LIMIT {
+        if self.faults.get() <= MAX_VIOLATIONS && self.text_bytes.get() <= Program::MAX_TEXT_BYTES {
             let violation = violation();
+            self.text_bytes.set(self.text_bytes.get() + violation.text_bytes());
             self.violations.borrow_mut().push(violation);
         }
+    }
+
+    /// Whether a violation has been kept at `path` or below.
+    #[cold]
+    fn has_fault_within(&self, path: &Path) -> bool {
+        let (violations, (known, paths)) = (self.violations.borrow(), &mut *self.faulty_paths.borrow_mut());
+        let unknown = &violations[std::mem::replace(known, violations.len())..];
+        paths.extend(unknown.iter().map(|it| it.field.clone()));
+        let has_prefix = |mark| {
+            let prefix = format!("{path}{mark}");
+            paths.range::<String, _>(&prefix..).next().is_some_and(|it| it.starts_with(&prefix))
+        };
+        path.steps().next().is_none() || paths.contains(path.as_str()) || has_prefix('.') || has_prefix('[')
     }
 
     /// Gives `rule` the violations that a function has reported since there were `start` faults.
@@ -465,10 +487,7 @@ impl Node<'_, '_> {
     /// Whether a fault has been reported here or below.
     #[inline]
     pub(crate) fn is_faulty(&self) -> bool {
-        self.cx.faults.get() > 0 && {
-            let path = self.path();
-            self.cx.violations.borrow().iter().any(|it| it.path.starts_with(&path))
-        }
+        self.cx.faults.get() > 0 && self.cx.has_fault_within(&self.path())
     }
 
     /// Only a scalar is shown. A structure could be large, and could hold a secret deep inside.

@@ -1,0 +1,100 @@
+//! The library as a unit test or a webhook uses it. The rules themselves are compared with upstream's
+//! recorded answers in `fuzz/tests/server.rs`.
+
+use dv_kubernetes::{Object, Refusal, Server, Status};
+use k8s_openapi::api::apps::v1::Deployment;
+use serde_json::{Value, json};
+
+fn deployment(replicas: i32) -> Deployment {
+    let labels = json!({ "app": "web" });
+    let template = json!({ "metadata": { "labels": labels }, "spec": { "containers": [{ "name": "web", "image": "web" }] } });
+    let spec = json!({ "replicas": replicas, "selector": { "matchLabels": labels }, "template": template });
+    serde_json::from_value(json!({ "metadata": { "name": "web" }, "spec": spec })).unwrap()
+}
+
+fn server() -> Server {
+    Server::release("1.37").unwrap()
+}
+
+fn fields(answer: Result<(), Refusal>) -> Vec<String> {
+    answer.unwrap_err().violations().iter().map(|it| it.field.clone()).collect()
+}
+
+#[test]
+fn a_typed_object_gets_the_servers_status() {
+    server().create(Object::value(&deployment(1))).unwrap();
+    let status = Status::from(server().create(Object::value(&deployment(-1))).unwrap_err());
+    let status = serde_json::to_value(status).unwrap();
+    assert_eq!((&status["code"], &status["reason"]), (&json!(422), &json!("Invalid")));
+    let message = status["message"].as_str().unwrap();
+    assert!(message.starts_with(r#"Deployment.apps "web" is invalid: spec.replicas: Invalid value: -1"#), "{message}");
+    assert_eq!(status["details"]["causes"][0]["reason"], "FieldValueInvalid");
+}
+
+#[test]
+fn a_document_of_another_kind_is_an_error() {
+    let (server, deployment) = (server(), deployment(1));
+    let map = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "web" } });
+    let (map, deployment) = (Object::value(&map), Object::value(&deployment));
+    server.for_kind("v1", "ConfigMap").create(map).unwrap();
+    for answer in [
+        server.for_kind("apps/v1", "Deployment").create(map),
+        server.update(deployment, map),
+        server.create(Object::json(r#"{"metadata": {"name": "web"}}"#)),
+    ] {
+        assert!(matches!(answer, Err(Refusal::WrongKind(_))), "{answer:?}");
+    }
+}
+
+#[test]
+fn what_has_no_rules_or_no_route_is_never_accepted() {
+    let object = |version: &str, kind: &str| json!({ "apiVersion": version, "kind": kind, "metadata": { "name": "a" } });
+    let review = server().create(Object::value(&object("authentication.k8s.io/v1", "TokenReview")));
+    assert!(matches!(review, Err(Refusal::Unchecked(_))), "{review:?}");
+    let beta = object("resource.k8s.io/v1beta1", "DeviceClass");
+    for unserved in [&beta, &object("apps/v1beta1", "Deployment"), &object("example.com/v1", "Depot")] {
+        assert_eq!(Status::from(server().create(Object::value(unserved)).unwrap_err()).code, 404);
+    }
+    server().with_runtime_config("resource.k8s.io/v1beta1=true").unwrap().create(Object::value(&beta)).unwrap();
+}
+
+#[test]
+fn flags_that_no_server_would_start_with_are_errors() {
+    let error = |result: Result<Server, _>| result.err().map(|it: dv_kubernetes::SetupError| it.to_string()).unwrap();
+    assert!(error(server().with_feature_gates([("HPAScaleToZer", true)])).contains("did you mean HPAScaleToZero?"));
+    assert!(error(server().with_feature_gates([("DeclarativeValidation", false)])).contains("locked"));
+    assert!(error(server().with_runtime_config("apps/v9=true")).contains("no API version"));
+    assert!(error(Server::release("1.9")).contains("not built in"));
+}
+
+#[test]
+fn a_custom_resource_is_judged_by_its_crd() {
+    let spec = json!({ "type": "object", "properties": { "bays": { "type": "integer", "minimum": 1 } } });
+    let schema = json!({ "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } });
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": { "name": "depots.example.com" },
+        "spec": {
+            "group": "example.com", "scope": "Namespaced", "names": { "kind": "Depot", "plural": "depots" },
+            "versions": [{ "name": "v1", "served": true, "storage": true, "schema": schema }],
+        },
+    });
+    let depot = |spec: Value| json!({ "apiVersion": "example.com/v1", "kind": "Depot", "metadata": { "name": "north" }, "spec": spec });
+    let server = server().with_crds([Object::value(&crd)]).unwrap();
+    server.create(Object::value(&crd)).unwrap();
+    server.create(Object::value(&depot(json!({ "bays": 2 })))).unwrap();
+    let (empty, misspelt) = (depot(json!({ "bays": 0 })), depot(json!({ "bay": 2 })));
+    assert_eq!(fields(server.create(Object::value(&empty))), ["spec.bays"]);
+    // Ratcheting lets an update keep a fault.
+    server.update(Object::value(&empty), Object::value(&empty)).unwrap();
+    assert!(server.create(Object::value(&misspelt)).unwrap_err().to_string().contains("did you mean bays?"));
+    server.allowing_unknown_fields().create(Object::value(&misspelt)).unwrap();
+}
+
+#[test]
+fn a_flood_of_faults_is_cut_and_says_so() {
+    let data: Value = (0..2 * dv_kubernetes::MAX_VIOLATIONS).map(|n| (format!("no key {n}"), json!(""))).collect();
+    let map = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "a" }, "data": data });
+    let Err(Refusal::Invalid(invalid)) = server().create(Object::value(&map)) else { panic!("accepted") };
+    assert!(invalid.violations.is_truncated() && invalid.violations.len() == dv_kubernetes::MAX_VIOLATIONS);
+}
