@@ -49,7 +49,14 @@ impl TaggedType {
             settings: settings.clone(),
             name: name.to_owned(),
             kind,
-            config: Config { subresource, options, defaults: true, families, max_violations: crate::MAX_VIOLATIONS, ..Config::default() },
+            config: Config {
+                subresource,
+                options,
+                defaults: true,
+                families,
+                max_violations: crate::MAX_VIOLATIONS,
+                ..Config::default()
+            },
             programs: Default::default(),
             has_tags: OnceLock::new(),
         })

@@ -27,7 +27,11 @@ fn a_typed_object_gets_the_servers_status() {
     let status = serde_json::to_value(status).unwrap();
     assert_eq!((&status["code"], &status["reason"]), (&json!(422), &json!("Invalid")));
     let message = status["message"].as_str().unwrap();
-    assert!(message.starts_with(r#"Deployment.apps "web" is invalid: spec.replicas: Invalid value: -1"#), "{message}");
+    assert!(
+        message
+            .starts_with(r#"Deployment.apps "web" is invalid: spec.replicas: Invalid value: -1"#),
+        "{message}"
+    );
     assert_eq!(status["details"]["causes"][0]["reason"], "FieldValueInvalid");
 }
 
@@ -52,24 +56,38 @@ fn what_has_no_rules_or_no_route_is_never_accepted() {
     let review = server().create(Object::value(&object("authentication.k8s.io/v1", "TokenReview")));
     assert!(matches!(review, Err(Refusal::Unchecked(_))), "{review:?}");
     let beta = object("resource.k8s.io/v1beta1", "DeviceClass");
-    for unserved in [&beta, &object("apps/v1beta1", "Deployment"), &object("example.com/v1", "Depot")] {
+    for unserved in
+        [&beta, &object("apps/v1beta1", "Deployment"), &object("example.com/v1", "Depot")]
+    {
         assert_eq!(Status::from(server().create(Object::value(unserved)).unwrap_err()).code, 404);
     }
-    server().with_runtime_config("resource.k8s.io/v1beta1=true").unwrap().create(Object::value(&beta)).unwrap();
+    server()
+        .with_runtime_config("resource.k8s.io/v1beta1=true")
+        .unwrap()
+        .create(Object::value(&beta))
+        .unwrap();
 }
 
 #[test]
 fn flags_that_no_server_would_start_with_are_errors() {
-    let error = |result: Result<Server, _>| result.err().map(|it: dv_kubernetes::SetupError| it.to_string()).unwrap();
-    assert!(error(server().with_feature_gates([("HPAScaleToZer", true)])).contains("did you mean HPAScaleToZero?"));
-    assert!(error(server().with_feature_gates([("DeclarativeValidation", false)])).contains("locked"));
+    let error = |result: Result<Server, _>| {
+        result.err().map(|it: dv_kubernetes::SetupError| it.to_string()).unwrap()
+    };
+    assert!(
+        error(server().with_feature_gates([("HPAScaleToZer", true)]))
+            .contains("did you mean HPAScaleToZero?")
+    );
+    assert!(
+        error(server().with_feature_gates([("DeclarativeValidation", false)])).contains("locked")
+    );
     assert!(error(server().with_runtime_config("apps/v9=true")).contains("no API version"));
     assert!(error(Server::release("1.9")).contains("not built in"));
 }
 
 #[test]
 fn a_custom_resource_is_judged_by_its_crd() {
-    let spec = json!({ "type": "object", "properties": { "bays": { "type": "integer", "minimum": 1 } } });
+    let spec =
+        json!({ "type": "object", "properties": { "bays": { "type": "integer", "minimum": 1 } } });
     let schema = json!({ "openAPIV3Schema": { "type": "object", "properties": { "spec": spec } } });
     let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -87,14 +105,27 @@ fn a_custom_resource_is_judged_by_its_crd() {
     assert_eq!(fields(server.create(Object::value(&empty))), ["spec.bays"]);
     // Ratcheting lets an update keep a fault.
     server.update(Object::value(&empty), Object::value(&empty)).unwrap();
-    assert!(server.create(Object::value(&misspelt)).unwrap_err().to_string().contains("did you mean bays?"));
+    assert!(
+        server
+            .create(Object::value(&misspelt))
+            .unwrap_err()
+            .to_string()
+            .contains("did you mean bays?")
+    );
     server.allowing_unknown_fields().create(Object::value(&misspelt)).unwrap();
 }
 
 #[test]
 fn a_flood_of_faults_is_cut_and_says_so() {
-    let data: Value = (0..2 * dv_kubernetes::MAX_VIOLATIONS).map(|n| (format!("no key {n}"), json!(""))).collect();
+    let data: Value = (0..2 * dv_kubernetes::MAX_VIOLATIONS)
+        .map(|n| (format!("no key {n}"), json!("")))
+        .collect();
     let map = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": { "name": "a" }, "data": data });
-    let Err(Refusal::Invalid(invalid)) = server().create(Object::value(&map)) else { panic!("accepted") };
-    assert!(invalid.violations.is_truncated() && invalid.violations.len() == dv_kubernetes::MAX_VIOLATIONS);
+    let Err(Refusal::Invalid(invalid)) = server().create(Object::value(&map)) else {
+        panic!("accepted")
+    };
+    assert!(
+        invalid.violations.is_truncated()
+            && invalid.violations.len() == dv_kubernetes::MAX_VIOLATIONS
+    );
 }

@@ -61,10 +61,17 @@ fn nor_does_the_servers_whole_verdict() {
     let (mut scratch, mut judged) = (Scratch::default(), 0);
     for row in snapshot.store().unwrap().live(|_| {}) {
         let Ok(Envelope { type_meta, object, .. }) = Envelope::parse(row.value) else { continue };
-        let Some(endpoint) = server.endpoint(&type_meta.api_version, &type_meta.kind) else { continue };
-        let stored = Submission { request: Request::Stored, new: Input::Protobuf(object), old: None };
+        let Some(endpoint) = server.endpoint(&type_meta.api_version, &type_meta.kind) else {
+            continue;
+        };
+        let stored =
+            Submission { request: Request::Stored, new: Input::Protobuf(object), old: None };
         let json = endpoint.judge(scratch.reset(), stored).unwrap().object.view().to_json();
-        let update = Submission { request: Request::Update, new: Input::Json(json.as_bytes()), old: Some(stored.new) };
+        let update = Submission {
+            request: Request::Update,
+            new: Input::Json(json.as_bytes()),
+            old: Some(stored.new),
+        };
         let mut run = || {
             for submission in [stored, update] {
                 let objections = endpoint.judge(scratch.reset(), submission).unwrap().objections;

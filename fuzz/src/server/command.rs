@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail};
 
 use super::{
-    Gates, Generator, Oracle, Selection, Sides, Tally, coverage, manifests, real, recorded, replay,
-    seeds,
+    Gates, Generator, Oracle, Selection, Sides, Tally, changes, coverage, manifests, real,
+    recorded, replay, seeds,
 };
 use crate::reference;
 
@@ -15,6 +15,8 @@ const USAGE: &str = "usage: dv-fuzz server COMMAND
   record CASES [SEED] [OPTIONS]
                            add what new cases show to corpus/server/cases.jsonl.gz
   recorded [OPTIONS]       compare dv with those answers, without Go
+  changes DEFAULT-ORACLE CASES [SEED]
+                           record where another release answers otherwise than the default one
   coverage                 list upstream's error sites that the recorded cases miss
   real CASES [SEED] [OPTIONS]
                            compare the oracle with a real kube-apiserver
@@ -111,6 +113,16 @@ pub fn command(arguments: &[String]) -> Result<bool> {
             let written = generator.written_batches().into_iter();
             recorded::record(&mut oracle, written, generator.batches(options.cases, options.seed))?;
             Ok(true)
+        }
+        ["changes", default, ref arguments @ ..] => {
+            let options = Options { has_every_gate: Some(false), ..Options::parse(arguments)? };
+            let (mut oracle, generator) = options.prepare()?;
+            let mut default = Oracle::start(std::process::Command::new(default).arg("serve"))?;
+            changes::record(
+                [&mut oracle, &mut default],
+                generator.batches(options.cases, options.seed),
+            )?;
+            options.report(&changes::replay(oracle.release())?)
         }
         ["real", ref arguments @ ..] => {
             let mut options = Options::parse(arguments)?;

@@ -4,6 +4,7 @@
 //! [`Subject`], each give a [`Verdict`], and a [`Comparison`] lists their differences.
 
 mod case;
+pub mod changes;
 mod command;
 mod compare;
 mod coverage;

@@ -31,7 +31,7 @@ fn file() -> PathBuf {
 }
 
 /// The recorded requests, with upstream's verdict on each.
-pub(super) fn load() -> Result<Vec<(Batch, Vec<Verdict>)>> {
+pub fn load() -> Result<Vec<(Batch, Vec<Verdict>)>> {
     let mut batches: Vec<(Batch, Vec<_>)> = Vec::new();
     let text = std::io::read_to_string(GzDecoder::new(BufReader::new(File::open(file())?)))?;
     for line in text.lines() {

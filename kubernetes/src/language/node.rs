@@ -52,9 +52,19 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn new(reader: Reader<'a>) -> Self {
-        let (violations, faults, has_dropped, unchecked, text_bytes, faulty_paths) = Default::default();
+        let (violations, faults, has_dropped, unchecked, text_bytes, faulty_paths) =
+            Default::default();
         let answers = RefCell::new(Map::with_hasher_in(HASHER.clone(), reader.arena()));
-        Self { reader, violations, faults, has_dropped, unchecked, answers, text_bytes, faulty_paths }
+        Self {
+            reader,
+            violations,
+            faults,
+            has_dropped,
+            unchecked,
+            answers,
+            text_bytes,
+            faulty_paths,
+        }
     }
 
     /// Counts a fault, and keeps it unless there are too many.
@@ -71,14 +81,18 @@ impl<'a> Context<'a> {
     /// Whether a violation has been kept at `path` or below.
     #[cold]
     fn has_fault_within(&self, path: &Path) -> bool {
-        let (violations, (known, paths)) = (self.violations.borrow(), &mut *self.faulty_paths.borrow_mut());
+        let (violations, (known, paths)) =
+            (self.violations.borrow(), &mut *self.faulty_paths.borrow_mut());
         let unknown = &violations[std::mem::replace(known, violations.len())..];
         paths.extend(unknown.iter().map(|it| it.field.clone()));
         let has_prefix = |mark| {
             let prefix = format!("{path}{mark}");
             paths.range::<String, _>(&prefix..).next().is_some_and(|it| it.starts_with(&prefix))
         };
-        path.steps().next().is_none() || paths.contains(path.as_str()) || has_prefix('.') || has_prefix('[')
+        path.steps().next().is_none()
+            || paths.contains(path.as_str())
+            || has_prefix('.')
+            || has_prefix('[')
     }
 
     /// Gives `rule` the violations that a function has reported since there were `start` faults.
