@@ -14,6 +14,8 @@ pub(super) const KIND: Kind = Kind::namespaced("apps", "StatefulSet", "statefuls
     .warnings(warnings);
 
 const FIXED: [&str; 4] = ["selector", "serviceName", "podManagementPolicy", "volumeClaimTemplates"];
+const KEEPS_FIXED: &str =
+    "must keep its selector, serviceName, podManagementPolicy and volumeClaimTemplates";
 
 pub(super) fn defaults(e: &Edits<'_>) {
     e.within("spec", |e| {
@@ -80,12 +82,10 @@ fn rules(t: &Table<'_>) {
     workloads::metadata(t, LABEL_NAMES);
     t.field("spec").rules(|t| {
         spec(t, was_invalid(t));
-        match t.since(37) {
-            true => t.fields(FIXED, |f| f.immutable()),
-            false => t.fields(FIXED, |f| f.immutable().reported_as(Forbidden).reported_at_parent().because(
-                "must not change its selector, serviceName, podManagementPolicy or volumeClaimTemplates",
-            )),
-        }
+        t.fields(FIXED, |f| match t.since(37) {
+            true => f.immutable(),
+            false => f.immutable().reported_as(Forbidden).reported_at_parent().because(KEEPS_FIXED),
+        });
     });
 }
 

@@ -98,7 +98,8 @@ pub(super) fn unbound_while_gated(t: &Table<'_>) {
 }
 
 fn node_affinity(t: &Table<'_>) {
-    let values = "requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[].matchExpressions[].values[]";
+    let values = "requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms[].\
+        matchExpressions[].values[]";
     let tolerates_values = t.had_malformed_value(values);
     t.field(REQUIRED).rules(|t| node_selector(t, &tolerates_values));
     t.field(PREFERRED).each().rules(|t| {

@@ -91,7 +91,8 @@ mod tests {
     fn faults(check: &str, kind: &str, template: &Value) -> Vec<String> {
         let mut spec = json!({"selector": {"matchLabels": {"app": "web"}}, "template": template});
         if kind == "StatefulSet" {
-            let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+            let size = json!({"requests": {"storage": "1Gi"}});
+            let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": size});
             spec["volumeClaimTemplates"] = json!([{"metadata": {"name": "data"}, "spec": claim}]);
         }
         let workload = json!({"metadata": {"name": "web"}, "spec": spec}).to_string();

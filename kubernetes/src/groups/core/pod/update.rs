@@ -29,7 +29,9 @@ pub(super) fn rules(t: &Table<'_>) {
     });
     t.rule("only images, the deadline, tolerations and scheduling gates change", move |spec| {
         if undo_allowed.apply(*spec).is_changed() {
-            spec.forbidden("must not change, apart from images, activeDeadlineSeconds, tolerations and schedulingGates");
+            spec.forbidden(
+                "must not change, apart from images, the deadline, tolerations and gates",
+            );
         }
     });
 }
