@@ -1,7 +1,9 @@
 //! Requests for certificates, and bundles of trusted ones.
 
 pub(super) mod ca_bundles;
+mod curves;
 mod pod_requests;
+mod pss;
 mod signing_requests;
 mod x509;
 

@@ -104,7 +104,8 @@ fn proven_key(t: &Table<'_>) {
 
 pub(super) fn status(t: &Table<'_>) {
     t.finalizer_names();
-    t.stop_if(!t.clean("metadata.{finalizers,generation,uid,deletionGracePeriodSeconds}"));
+    t.stop_if(!t.clean("metadata.{finalizers,generation,uid,creationTimestamp}"));
+    t.stop_if(!t.clean("metadata.{deletionTimestamp,deletionGracePeriodSeconds}"));
     t.field("status").rules(conditions);
     t.stop_if(!t.clean("status"));
 

@@ -2,7 +2,7 @@
 
 use dv_engine::Instant;
 use x509_cert::certificate::{CertificateInner, Raw};
-use x509_cert::der::asn1::{AnyRef, IntRef, ObjectIdentifier as Oid};
+use x509_cert::der::asn1::{AnyRef, ObjectIdentifier as Oid, UintRef};
 use x509_cert::der::oid::db::{rfc5280, rfc5912, rfc8410};
 use x509_cert::der::{Decode, Encode, Reader, SliceReader, Tag, Tagged};
 use x509_cert::ext::Extension;
@@ -10,6 +10,8 @@ use x509_cert::ext::pkix::name::GeneralName;
 use x509_cert::request::CertReq;
 use x509_cert::spki::SubjectPublicKeyInfoOwned as KeyInfo;
 use x509_cert::time::Time;
+
+use super::{curves, pss};
 
 const EXTENSION_REQUEST: Oid = Oid::new_unwrap("1.2.840.113549.1.9.14");
 const ECDSA_WITH_SHA_1: Oid = Oid::new_unwrap("1.2.840.10045.4.1");
@@ -82,16 +84,11 @@ impl Key {
                     rfc5912::SECP_521_R_1 => 521,
                     _ => return None,
                 };
-                let is_uncompressed = bytes.len() == 1 + 2 * bits.div_ceil(8) && bytes[0] == 4;
-                is_uncompressed.then_some(KeyType::Ecdsa(bits))?
+                curves::is_point(bits, bytes).then_some(KeyType::Ecdsa(bits))?
             }
             rfc5912::RSA_ENCRYPTION if parameters.as_ref()?.is_null() => {
-                let [modulus, _] = Vec::<IntRef<'_>>::from_der(bytes).ok()?[..] else {
-                    return None;
-                };
-                let leading_zeros = modulus.as_bytes().first()?.leading_zeros() as usize;
-                (leading_zeros > 0)
-                    .then(|| KeyType::Rsa(8 * modulus.as_bytes().len() - leading_zeros))?
+                let [modulus, _] = rsa_numbers(bytes)?;
+                KeyType::Rsa(8 * modulus.len() - modulus.first()?.leading_zeros() as usize)
             }
             rfc5912::RSA_ENCRYPTION => return None,
             oid if ML_DSA.contains(&oid) => KeyType::MlDsa,
@@ -137,13 +134,24 @@ impl Key {
 
     /// Verifies the signature by which a kubelet shows that it has the private key.
     pub(super) fn verify_possession(&self, message: &[u8], signature: &[u8]) -> Signature {
-        let algorithm = match self.type_ {
-            KeyType::Ecdsa(_) => rfc5912::ECDSA_WITH_SHA_256,
-            KeyType::Rsa(_) => rfc5912::ID_RSASSA_PSS,
-            _ => rfc8410::ID_ED_25519,
-        };
-        self.verify(algorithm, message, signature)
+        match self.type_ {
+            KeyType::Ecdsa(_) => self.verify(rfc5912::ECDSA_WITH_SHA_256, message, signature),
+            KeyType::Rsa(bits) => {
+                let is_good = rsa_numbers(&self.bytes).is_some_and(|[modulus, exponent]| {
+                    signature.len() == bits.div_ceil(8)
+                        && pss::verifies(modulus, exponent, message, signature)
+                });
+                if is_good { Signature::Good } else { Signature::Bad }
+            }
+            _ => self.verify(rfc8410::ID_ED_25519, message, signature),
+        }
     }
+}
+
+/// The modulus and the exponent of a key, without leading zeros.
+fn rsa_numbers(key: &[u8]) -> Option<[&[u8]; 2]> {
+    let [modulus, exponent] = Vec::<UintRef<'_>>::from_der(key).ok()?[..] else { return None };
+    Some([modulus.as_bytes(), exponent.as_bytes()])
 }
 
 /// A PKCS #10 request.
