@@ -78,7 +78,7 @@ pub enum Verdict {
     /// It is refused with no list of fields, as when it cannot be decoded or its kind is not served.
     Refused(#[serde(skip)] String),
     /// These faults remain once those outside dv's verdict are left out. There may be more, which
-    /// upstream did not get to.
+    /// upstream did not get to. dv answers so when it has found more faults than it lists.
     AtLeast(Vec<Fault>),
     /// There is no verdict: no server could hold the old object, or dv failed to give one.
     None(#[serde(skip)] String),

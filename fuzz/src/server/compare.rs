@@ -106,6 +106,11 @@ impl Comparison {
             (Verdict::Refused(_), _) if actual.is_refusal() => vec![],
             (Verdict::Refused(reason), _) => whole(true, "Refusal", reason),
             (_, Verdict::Refused(reason)) => whole(false, "Refusal", reason),
+            // dv stops at its limit, so only what it does list can be compared.
+            (_, Verdict::AtLeast(listed)) => {
+                let all = self.of_faults(kind, expected, listed);
+                all.into_iter().filter(|it| !it.is_missing).collect()
+            }
             _ => self.of_faults(kind, expected, actual.faults()),
         }
     }

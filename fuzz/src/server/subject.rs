@@ -56,7 +56,12 @@ impl Subject {
         Ok(match answer {
             Ok(Ok(())) => Verdict::Faults(Vec::new()),
             Ok(Err(Refusal::Invalid(invalid))) => {
-                Verdict::Faults(invalid.violations.into_iter().map(fault).collect())
+                let listed = if invalid.violations.is_truncated() {
+                    Verdict::AtLeast
+                } else {
+                    Verdict::Faults
+                };
+                listed(invalid.violations.into_iter().map(fault).collect())
             }
             Ok(Err(Refusal::Unchecked(reason))) => Verdict::None(reason),
             Ok(Err(refusal)) => Verdict::Refused(refusal.to_string()),
