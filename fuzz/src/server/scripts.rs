@@ -34,14 +34,14 @@ enum Change {
 }
 
 /// Gives each script to every version of its seed.
-pub(super) fn attach(seeds: &mut [Seed]) -> Result<()> {
+pub(super) fn attach(seeds: &mut [Seed], has_all_seeds: bool) -> Result<()> {
     let text = std::fs::read_to_string(repository().join("corpus/server/slips.txt"))?;
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (name, script) =
             Script::parse(line).with_context(|| format!("not a script: {line}"))?;
         let suffix = format!(" {name}");
         let named: Vec<_> = seeds.iter_mut().filter(|seed| seed.name.ends_with(&suffix)).collect();
-        ensure!(!named.is_empty(), "no seed is called {name}");
+        ensure!(!named.is_empty() || !has_all_seeds, "no seed is called {name}");
         named.into_iter().for_each(|seed| seed.scripts.push(script.clone()));
     }
     Ok(())

@@ -42,6 +42,8 @@ struct Sown {
 /// Reads every seed. `gates` must let the server serve them all.
 pub(super) fn load(oracle: &mut Oracle, schema: &Schema, gates: &Gates) -> Result<Vec<Seed>> {
     let mut seeds = Vec::new();
+    // The seeds are written for the default release. Another may lack a kind, or refuse a value.
+    let is_default = oracle.release() == dv_compiler::builtin::NEWEST;
     let folder = repository().join("corpus/server/seeds");
     for file in walkdir::WalkDir::new(&folder).min_depth(2).sort_by_file_name() {
         let path = file?.into_path();
@@ -51,7 +53,7 @@ pub(super) fn load(oracle: &mut Oracle, schema: &Schema, gates: &Gates) -> Resul
         let documents: Vec<_> = text.split("\n---\n").collect();
         for (number, sowing) in (1..).zip(oracle.sow::<Sowing>(gates, &documents)?) {
             ensure!(
-                sowing.error.is_empty(),
+                sowing.error.is_empty() || !is_default,
                 "{}, document {number}: {}",
                 path.display(),
                 sowing.error
@@ -61,7 +63,7 @@ pub(super) fn load(oracle: &mut Oracle, schema: &Schema, gates: &Gates) -> Resul
             }
         }
     }
-    scripts::attach(&mut seeds)?;
+    scripts::attach(&mut seeds, is_default)?;
     Ok(seeds)
 }
 
