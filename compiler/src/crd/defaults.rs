@@ -69,9 +69,9 @@ pub fn check_default(schema: &str, standing: Standing<'_>) -> Result<DefaultFind
     })
 }
 
-/// Takes out the defaults below. For the keywords, the server also forgets int-or-string here.
+/// Takes out the defaults below. Here the server's keywords keep any format, and forget int-or-string.
 fn simplify(node: &mut Node, for_keywords: bool) {
-    node.default = None;
+    (node.default, node.keeps_format) = (None, true);
     node.properties.defaulted.clear();
     match for_keywords {
         true => node.int_or_string = false,
@@ -83,7 +83,9 @@ fn simplify(node: &mut Node, for_keywords: bool) {
         _ => None,
     };
     let properties = node.properties.sorted.iter_mut().map(|(_, child)| child);
-    let children = properties.chain(values).chain(&mut node.items);
+    let junctors = [&mut node.all_of, &mut node.any_of, &mut node.one_of].into_iter().flatten();
+    let children =
+        properties.chain(values).chain(&mut node.items).chain(junctors).chain(&mut node.not);
     children.filter_map(Arc::get_mut).for_each(|child| simplify(child, for_keywords));
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A keyword ignores values of other types than its own, and all but `type` and `enum` ignore null.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use dv_engine::{
@@ -154,7 +155,7 @@ fn string(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             lowering.rule(format_args!("pattern: {}", node.pattern)),
         )
     });
-    let at_most = max.map(|(max, _)| Constraint::characters(0..=max));
+    let at_most = max.map(|(max, _)| Constraint::characters(up_to(max)));
     let at_least = min.map(|(min, _)| Constraint::characters(min..=usize::MAX));
     let matching = pattern.clone().map(|(it, _)| Constraint::text(move |text| it.is_match(text)));
     let all =
@@ -166,7 +167,7 @@ fn string(lowering: &mut Lowering, node: &Node) -> Option<Step> {
         };
         match (max, min, &pattern) {
             (Some((max, rule)), ..) if breaks(&at_most) => {
-                cx.report(rule, at, |_| too_long(max, "byte"))
+                cx.report(rule, at, |_| too_long(*up_to(max).end(), "byte"))
             }
             (_, Some((min, rule)), _) if breaks(&at_least) => cx.report(rule, at, |_| {
                 invalid(at, BadValue::quoted(text), format_args!("be at least {min} chars long"))
@@ -204,8 +205,13 @@ fn format(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     }))
 }
 
+/// The sizes that meet an upper bound. The server takes a negative one, which none meets.
+fn up_to(max: i64) -> RangeInclusive<usize> {
+    usize::from(max < 0)..=usize::try_from(max).unwrap_or(0)
+}
+
 /// The bounds on the size of a list or an object.
-fn sizes(lowering: &mut Lowering, ty: Type, min: Option<usize>, max: Option<usize>) -> Vec<Step> {
+fn sizes(lowering: &mut Lowering, ty: Type, min: Option<usize>, max: Option<i64>) -> Vec<Step> {
     let (keyword, unit) =
         if ty == Type::Array { ("Items", "items") } else { ("Properties", "properties") };
     let min = min.map(|min| {
@@ -219,10 +225,10 @@ fn sizes(lowering: &mut Lowering, ty: Type, min: Option<usize>, max: Option<usiz
     });
     let max = max.map(|max| {
         let rule = lowering.rule(format_args!("max{keyword}: {max}"));
-        require(Constraint::count(0..=max), move |cx, at| match at.new.count() {
-            len if Type::of(at.new) == ty => {
-                cx.report(rule, at, |_| miscounted(ViolationKind::TooMany, len, "most", max))
-            }
+        require(Constraint::count(up_to(max)), move |cx, at| match at.new.count() {
+            len if Type::of(at.new) == ty => cx.report(rule, at, |_| {
+                miscounted(ViolationKind::TooMany, len, "most", *up_to(max).end())
+            }),
             _ => Flow::Continue,
         })
     });

@@ -25,6 +25,9 @@ pub(super) struct Node {
     pub(super) ty: Type,
     #[serde(deserialize_with = "or_default")]
     pub(super) format: String,
+    /// The format counts even if the server does not know it for the type, as it does for a default.
+    #[serde(skip)]
+    pub(super) keeps_format: bool,
     #[serde(deserialize_with = "or_default")]
     pub(super) nullable: bool,
     pub(super) default: Option<Literal>,
@@ -39,22 +42,25 @@ pub(super) struct Node {
     pub(super) exclusive_maximum: bool,
     pub(super) multiple_of: Option<f64>,
 
+    #[serde(deserialize_with = "least_size")]
     pub(super) min_length: Option<usize>,
-    pub(super) max_length: Option<usize>,
+    pub(super) max_length: Option<i64>,
     #[serde(deserialize_with = "or_default")]
     pub(super) pattern: String,
 
     pub(super) items: Option<Arc<Node>>,
+    #[serde(deserialize_with = "least_size")]
     pub(super) min_items: Option<usize>,
-    pub(super) max_items: Option<usize>,
+    pub(super) max_items: Option<i64>,
 
     #[serde(deserialize_with = "or_default")]
     pub(super) properties: Properties,
     pub(super) additional_properties: Option<Additional>,
     #[serde(deserialize_with = "or_default")]
     pub(super) required: Vec<String>,
+    #[serde(deserialize_with = "least_size")]
     pub(super) min_properties: Option<usize>,
-    pub(super) max_properties: Option<usize>,
+    pub(super) max_properties: Option<i64>,
 
     #[serde(deserialize_with = "or_default")]
     pub(super) all_of: Vec<Arc<Node>>,
@@ -99,6 +105,9 @@ pub(super) enum Type {
     String,
     Array,
     Object,
+    /// No value is of this type.
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -108,6 +117,8 @@ pub(super) enum ListType {
     Atomic,
     Set,
     Map,
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -166,6 +177,8 @@ impl Node {
     /// Refuses what no server would accept and dv could only pass over.
     pub(super) fn verify(&self, is_in_junctor: bool) -> Result<(), CrdError> {
         let forbidden = [
+            ("an unknown type", self.ty == Type::Unknown),
+            ("an unknown x-kubernetes-list-type", self.list_type == ListType::Unknown),
             ("uniqueItems", self.unique_items),
             ("$ref", self.reference.is_some()),
             ("patternProperties", self.pattern_properties.is_some()),
@@ -199,7 +212,7 @@ impl Type {
     /// The values that are plainly of this type.
     pub(super) fn kinds(self) -> Kinds {
         match self {
-            Self::Unspecified => Kinds::NONE,
+            Self::Unspecified | Self::Unknown => Kinds::NONE,
             Self::Boolean => Kinds::BOOL,
             Self::Integer => Kinds::INT,
             Self::Number => Kinds::INT | Kinds::FLOAT,
@@ -210,7 +223,7 @@ impl Type {
     }
 
     pub(super) fn name(self) -> &'static str {
-        ["", "boolean", "integer", "number", "string", "array", "object"][self as usize]
+        ["", "boolean", "integer", "number", "string", "array", "object", "unknown"][self as usize]
     }
 }
 
@@ -286,6 +299,11 @@ where
     T: Deserialize<'de> + Default,
 {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+/// The server takes a negative lower bound on a size, which every value meets.
+fn least_size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
+    Ok(Option::<i64>::deserialize(deserializer)?.and_then(|bound| bound.try_into().ok()))
 }
 
 /// The bytes of a string or a key, and none for anything else.

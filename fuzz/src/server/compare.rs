@@ -10,6 +10,7 @@ const OUTSIDE: &[&str] = &[
     // The type and cost checks of CEL.
     "compilation failed",
     "must evaluate to",
+    "rule compiler initialization error",
     "exceeds cost limit",
     "cost exceeds budget",
     "cost total for entire OpenAPIv3 schema exceeds budget",
@@ -25,6 +26,9 @@ const OUTSIDE: &[&str] = &[
 /// Parts of messages that bring a fault back inside: CEL that does not parse.
 const INSIDE: &[&str] = &["Syntax error"];
 
+/// Why dv has no verdict on a CRD whose default meets a rule that fails upstream's type check.
+const UNEVALUATED: &str = "could not be evaluated on its default";
+
 impl Verdict {
     /// Upstream's verdict without what dv does not claim to know.
     pub fn within_reach(self) -> Self {
@@ -33,7 +37,14 @@ impl Verdict {
         let is_outside = |fault: &Fault| mentions(fault, OUTSIDE) && !mentions(fault, INSIDE);
         match self {
             Self::Faults(mut faults) if faults.iter().any(is_outside) => {
-                faults.retain(|fault| !is_outside(fault));
+                // A rule that fails its type check also counts as one that does not read `oldSelf`.
+                let untyped = faults.iter().filter(|fault| is_outside(fault));
+                let follow: Vec<_> = untyped
+                    .filter_map(|fault| {
+                        Some(format!("{}.optionalOldSelf", fault.path.strip_suffix(".rule")?))
+                    })
+                    .collect();
+                faults.retain(|fault| !is_outside(fault) && !follow.contains(&fault.path));
                 Self::AtLeast(faults)
             }
             verdict => verdict,
@@ -88,6 +99,7 @@ impl Comparison {
     pub fn is_verdict_wrong(expected: &Verdict, actual: &Verdict) -> bool {
         match (expected, actual) {
             (Verdict::None(_), _) => false,
+            (Verdict::AtLeast(_), Verdict::None(reason)) if reason.contains(UNEVALUATED) => false,
             (_, Verdict::None(_)) => true,
             (Verdict::AtLeast(faults), _) if faults.is_empty() => false,
             _ => expected.is_refusal() != actual.is_refusal(),
@@ -102,6 +114,7 @@ impl Comparison {
         };
         match (expected, actual) {
             (Verdict::None(_), _) => vec![],
+            (Verdict::AtLeast(_), Verdict::None(reason)) if reason.contains(UNEVALUATED) => vec![],
             (_, Verdict::None(reason)) => whole(false, "NoVerdict", reason),
             (Verdict::Refused(_), _) if actual.is_refusal() => vec![],
             (Verdict::Refused(reason), _) => whole(true, "Refusal", reason),

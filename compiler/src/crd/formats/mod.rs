@@ -30,6 +30,7 @@ macro_rules! matches_regex {
 pub(super) fn effective(node: &Node) -> &str {
     let format = &*node.format;
     let is_known = match node.ty {
+        _ if node.keeps_format => true,
         _ if node.int_or_string => find(format).is_some(),
         Type::Unspecified | Type::String => find(format).is_some(),
         Type::Integer => matches!(format, "int32" | "int64"),
