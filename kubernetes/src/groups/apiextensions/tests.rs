@@ -47,15 +47,15 @@ fn faults(request: Request, definition: &Value) -> Vec<String> {
     let endpoint = server.endpoint("apiextensions.k8s.io/v1beta1", "CustomResourceDefinition");
     let json = definition.to_string();
     let input = Input::Json(json.as_bytes());
-    let plan = endpoint.unwrap().plan(request).unwrap();
-    let (judgement, _) = plan.judge(&arena, input, request.is_update().then_some(input)).unwrap();
+    let (endpoint, old) = (endpoint.unwrap(), request.is_update().then_some(input));
+    let judgement = endpoint.plan(request).unwrap().judge(&arena, input, old).unwrap().judgement;
     assert_eq!(judgement.unchecked, [""; 0]);
     judgement.objections.into_iter().map(|it| it.violation.field).collect()
 }
 
 #[test]
 fn a_stored_definition_can_be_restored_and_updated() {
-    assert_eq!(faults(Request::Restore, &stored()), [""; 0]);
+    assert_eq!(faults(Request::Stored, &stored()), [""; 0]);
     assert_eq!(faults(Request::Update, &stored()), [""; 0]);
 }
 
@@ -74,7 +74,7 @@ fn faults_in_shared_parts_are_named_where_they_are_stored() {
         "spec.selectableFields[0].jsonPath",
         "spec.conversion.webhookClientConfig",
     ];
-    assert_eq!(faults(Request::Restore, &definition), expected);
+    assert_eq!(faults(Request::Stored, &definition), expected);
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_definition_from_before_structural_schemas_can_be_updated_but_not_created() 
     });
     assert_eq!(faults(Request::Update, &definition), [""; 0]);
     let expected = ["spec.preserveUnknownFields", "spec.validation.openAPIV3Schema.type"];
-    assert_eq!(faults(Request::Restore, &definition), expected);
+    assert_eq!(faults(Request::Stored, &definition), expected);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn deep_expressions_do_not_exhaust_the_stack() {
         let mut definition = stored();
         definition["spec"]["validation"]["openAPIV3Schema"]["x-kubernetes-validations"] =
             json!([{"rule": rule}]);
-        faults(Request::Restore, &definition)
+        faults(Request::Stored, &definition)
     };
     let nested = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
     assert_eq!(rule(nested(100)), [""; 0]);
