@@ -98,9 +98,15 @@ pub(crate) const CONDITION_REASON: Format = Format::new(
 
 /// An item of a list of `metav1.Condition`s.
 pub(crate) fn condition(t: &Table<'_>) {
-    t.here().unique_by(["type"]);
-    t.field("type").required().format(LABEL_KEY);
-    t.field("status").required().one_of(["True", "False", "Unknown"]);
+    let statuses = ["True", "False", "Unknown"];
+    if t.since(37) {
+        t.here().unique_by(["type"]);
+        t.field("type").required().format(LABEL_KEY);
+        t.field("status").required().one_of(statuses);
+    } else {
+        t.field("type").unique().format(LABEL_KEY);
+        t.field("status").one_of(statuses);
+    }
     t.field("observedGeneration").min(0);
     t.field("lastTransitionTime").required();
     t.field("reason").required().format(CONDITION_REASON).max_bytes(1024);

@@ -10,7 +10,7 @@ use ahash::RandomState;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::handle::{Bytes, Flag, IntOrText, Integer, Nanos, Reading, Text, Time};
-use dv_engine::schema::MessageId;
+use dv_engine::schema::{JsonForm, MessageId};
 use dv_engine::{
     BadValue, Fault, Handle, Instant, Path, PathStep, Program, Reader, RuleSource, Value,
     Violation, ViolationKind,
@@ -522,6 +522,9 @@ impl Node<'_, '_> {
     pub(crate) fn path(&self) -> Path {
         let mut path = self.parent.map(Node::path).unwrap_or_default();
         let holder = self.parent.and_then(|parent| parent.message).filter(|_| self.name.is_empty());
+        // JSON does not show the fields of a struct that has a form of its own.
+        let holder =
+            holder.filter(|id| self.cx.reader.messages()[id.0 as usize].form == JsonForm::Object);
         let in_schema = holder.zip(self.index).map(|(id, index)| {
             &*self.cx.reader.messages()[id.0 as usize].fields[usize::from(index)].name
         });
