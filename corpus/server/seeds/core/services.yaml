@@ -24,15 +24,16 @@ spec: {clusterIP: None, ports: [{port: 5432}]}
 apiVersion: v1
 kind: Service
 metadata: {name: node-port}
+# Each node port is given, or a stored Service would hold the one that the oracle grants next.
 spec:
   {type: NodePort, selector: {app: web}, ipFamilyPolicy: PreferDualStack, internalTrafficPolicy: Local, externalTrafficPolicy: Local,
-   ports: [{name: a, port: 80, nodePort: 30080}, {name: b, port: 80, protocol: UDP, nodePort: 30080}, {name: c, port: 443}]}
+   ports: [{name: a, port: 80, nodePort: 30080}, {name: b, port: 80, protocol: UDP, nodePort: 30080}, {name: c, port: 443, nodePort: 30444}]}
 ---
 apiVersion: v1
 kind: Service
 metadata: {name: balancer}
 spec:
-  {type: LoadBalancer, selector: {app: web}, ports: [{name: a, port: 443, nodePort: 30443}, {name: b, port: 80}], externalTrafficPolicy: Local, healthCheckNodePort: 30999,
+  {type: LoadBalancer, selector: {app: web}, ports: [{name: a, port: 443, nodePort: 30443}, {name: b, port: 80, nodePort: 30081}], externalTrafficPolicy: Local, healthCheckNodePort: 30999,
    loadBalancerSourceRanges: [10.0.0.0/8, " 192.0.2.0/24 "], loadBalancerClass: example.com/lb, loadBalancerIP: 192.0.2.1}
 status:
   loadBalancer: {ingress: [{ip: 192.0.2.1, ipMode: VIP, ports: [{port: 443, protocol: TCP}]}, {hostname: lb.example.com}]}
