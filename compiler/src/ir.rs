@@ -55,6 +55,22 @@ pub struct Kind {
     /// The release serves it only while these feature gates are on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gates: Vec<String>,
+    /// The release serves it with a warning.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deprecation: Option<Deprecation>,
+}
+
+/// What a release says of a kind in a version that it has deprecated.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Deprecation {
+    /// The first release that warns of it, such as `1.33`.
+    pub since: String,
+    /// The first release that is not to serve it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removal: Option<String>,
+    /// The `apiVersion` and `kind` that take its place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub replacement: Option<(String, String)>,
 }
 
 /// A named type.

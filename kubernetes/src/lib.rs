@@ -56,7 +56,7 @@ pub use self::judgement::{Consequence, Judgement, Objection, Unreadable};
 pub use self::language::{MAX_VIOLATIONS, Statement};
 pub use self::refusal::{Invalid, Refusal};
 pub use self::request::{Request, Submission};
-pub use self::route::{Route, group_of};
+pub use self::route::{Route, VersionWarning, group_of};
 pub use self::server::Server;
 pub use self::settings::SetupError;
 pub use self::tags::TaggedType;

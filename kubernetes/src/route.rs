@@ -2,15 +2,20 @@
 
 use std::sync::Arc;
 
-use dv_compiler::ir::Kind;
-use dv_engine::{Fault, Path, RuleSource, ViolationKind};
+use dv_compiler::ir::{Deprecation, Kind};
+use dv_engine::{Fault, Path, RuleSource, Validated, ViolationKind};
 
 use crate::groups;
 use crate::judgement::{Consequence, Objection};
+use crate::request::Request;
 use crate::settings::Settings;
 
 /// Groups that Kubernetes once served and of which no type is left.
 const FORMER_GROUPS: [&str; 2] = ["settings.k8s.io", "auditregistration.k8s.io"];
+
+/// The Endpoints controller sets the first, and the API server sets the second on its own Endpoints.
+const LABELS_OF_OWN_ENDPOINTS: [&str; 2] =
+    ["endpoints.kubernetes.io/managed-by", "endpointslice.kubernetes.io/skip-mirror"];
 
 /// Whether a server takes requests for a kind in a version, and can read it from its store.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,6 +108,46 @@ impl Route {
         let check = if matches!(self, Self::Off(_)) { "server" } else { "stored-version" };
         let field = if *self == Self::Gone { "kind" } else { "apiVersion" };
         Some(unserved([check, origin, field], rule, detail, consequence))
+    }
+}
+
+/// The warning that comes with a kind in a deprecated version.
+pub struct VersionWarning {
+    objection: Objection,
+    /// The kind has no version that is served without a warning.
+    is_for_every_version: bool,
+}
+
+impl VersionWarning {
+    pub(crate) fn of(kinds: &[Kind], known: &Kind) -> Option<Self> {
+        let Deprecation { since, removal, replacement } = known.deprecation.as_ref()?;
+        let Kind { api_version, kind, .. } = known;
+        let mut detail = format!("{api_version} {kind} has been deprecated since {since}");
+        detail.extend(removal.as_ref().map(|release| format!(", and {release} is to remove it")));
+        detail.extend(replacement.as_ref().map(|(group, kind)| format!("; use {group} {kind}")));
+        let names = ["deprecation", "deprecated-version", "apiVersion"];
+        let rule = format!("{api_version} {kind} is deprecated");
+        let is_current = |other: &Kind| {
+            other.kind == *kind
+                && group_of(&other.api_version) == group_of(api_version)
+                && !other.removed
+                && other.deprecation.is_none()
+        };
+        Some(Self {
+            objection: unserved(names, rule, detail, Consequence::None),
+            is_for_every_version: !kinds.iter().any(is_current),
+        })
+    }
+
+    /// The warning, if anyone can act on it. The server chooses the version of a stored object, and
+    /// some of those it writes itself.
+    pub fn about(&self, request: Request, object: Validated<'_>) -> Option<Objection> {
+        let is_clusters_own = || {
+            let labels = object.get("metadata").get("labels");
+            LABELS_OF_OWN_ENDPOINTS.iter().any(|label| !labels.get(label).is_nil())
+        };
+        let applies = request.is_from_a_client() || self.is_for_every_version && !is_clusters_own();
+        applies.then(|| self.objection.clone())
     }
 }
 

@@ -9,7 +9,7 @@ use dv_engine::{Input, Lifecycle, Scratch};
 
 use crate::custom::{CustomKind, CustomOptions};
 use crate::endpoint::Endpoint;
-use crate::route::Route;
+use crate::route::{Route, VersionWarning};
 use crate::settings::{Settings, SetupError};
 use crate::tags::TaggedType;
 
@@ -149,6 +149,11 @@ impl Server {
     /// Whether it serves a kind in a version, CRDs aside.
     pub fn route(&self, api_version: &str, kind: &str) -> Route {
         Route::of(self.rules.kinds(), &self.settings, api_version, kind)
+    }
+
+    /// Its warning about a built-in kind, if that is deprecated in this version.
+    pub fn version_warning(&self, api_version: &str, kind: &str) -> Option<VersionWarning> {
+        VersionWarning::of(self.rules.kinds(), self.rules.kind(api_version, kind)?)
     }
 
     /// A built-in kind, if dv has its rules in this version.

@@ -8,7 +8,7 @@ use dv_compiler::Families;
 use dv_engine::{Input, Program, Validated};
 use dv_kubernetes::{
     CustomKind, Endpoint, Judgement, Objection, Refusal, Request, Route, Server, Submission,
-    TaggedType, Unreadable,
+    TaggedType, Unreadable, VersionWarning,
 };
 
 use super::catalog::{Catalog, Target};
@@ -30,6 +30,7 @@ pub(super) struct Side {
     /// The kind's Go or proto type, which its tags judge where there is no endpoint.
     tagged: Option<TaggedType>,
     is_built_in: bool,
+    version_warning: Option<VersionWarning>,
 }
 
 /// The findings under one server, and the object if it could be decoded.
@@ -79,6 +80,7 @@ impl Side {
                 .and_then(|name| server.tagged_type(name, families, &catalog.subresource)),
             is_built_in: !api_version.is_empty()
                 && type_name.is_some_and(|name| name.starts_with("k8s.io/")),
+            version_warning: server.version_warning(api_version, name),
         }
     }
 
@@ -106,6 +108,10 @@ impl Side {
         let is_internal = object.key().is_some_and(|key| key.is_internal());
         if let Some(endpoint) = self.endpoint.as_ref().filter(|_| is_routed && !is_internal) {
             assessor.take(endpoint.judge(arena, submission), |_| true)?;
+            if let (Some(warning), Some(decoded)) = (&self.version_warning, assessor.so_far.object)
+            {
+                assessor.object_to(warning.about(submission.request, decoded));
+            }
             return Ok(assessor.so_far);
         }
         let wants_crd = !matches!(object.input, Input::Protobuf(_))

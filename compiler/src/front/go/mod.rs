@@ -4,6 +4,7 @@ mod comments;
 mod constraint;
 mod convert;
 mod environment;
+mod lifecycle;
 mod literal;
 mod modules;
 mod package;

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use typed_arena::Arena;
 
+use super::lifecycle;
 use super::modules::Modules;
 use super::roots::{META_V1, missing_package};
 use super::syntax::is_exported;
@@ -59,9 +60,12 @@ impl Pack {
             .map_err(|error| Diagnostic::general(format!("bad release facts: {error}")))?;
         options.extend(gates.iter().map(|(name, gate)| (name.clone(), gate.default)));
         let locked = gates.into_iter().filter(|(_, gate)| gate.locked).map(|(name, _)| name);
-        let kinds: Vec<_> = kinds.into_iter().map(KindFacts::into_kind).collect();
+        let mut kinds: Vec<_> = kinds.into_iter().map(KindFacts::into_kind).collect();
         let mut modules = Modules::new();
         modules.add(module)?;
+        for kind in kinds.iter_mut().filter(|kind| !kind.removed) {
+            kind.deprecation = lifecycle::deprecation(&modules, &kind.ty, &release)?;
+        }
         let mut paths = versioned_packages(&modules)?;
         paths.push(format!("{META_V1}/validation"));
         // A group may also ask for validation beside its types.
