@@ -6,6 +6,7 @@ use dv_engine::{DecodeError, Input, PathStep};
 
 use super::header::value_at;
 use crate::finding::{Finding, Place};
+use crate::identity::Identity;
 use crate::outline::Outline;
 
 const VARIABLE: &str = "${";
@@ -95,6 +96,9 @@ impl Document {
         let text = String::from_utf8_lossy(&self.bytes);
         let breaks: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
         let mut outline = Outline::default();
+        let awaits_name = self.may_hold_variables
+            && self.kind == "Namespace"
+            && Identity::of(self.input()).name == "_";
         for finding in findings.iter_mut().filter(|finding| finding.line.is_none()) {
             let mut node = &*text;
             let field = finding.breach().map_or("", |breach| &breach.field);
@@ -119,6 +123,9 @@ impl Document {
                 && node.contains(VARIABLE)
             {
                 *finding = awaiting_substitution();
+            } else if awaits_name && matches!(field, "metadata.name" | "metadata.labels") {
+                let reason = "it is named `_`, for a kustomization's `namespace` to replace";
+                *finding = Finding::unchecked(reason, Some("pipe in the build"));
             }
             let offset = node.as_ptr().addr() - text.as_ptr().addr();
             finding.line = Some(self.line + breaks.partition_point(|&at| at < offset));

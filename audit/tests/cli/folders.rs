@@ -211,6 +211,15 @@ fn input_that_changes_while_it_is_read_gives_no_verdict() {
 }
 
 #[test]
+fn a_namespace_that_kustomize_will_name_is_no_blocker() {
+    let namespace = |name| format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n");
+    Folder::with("m/a.yaml", namespace("a_b")).audit("m").exits(1);
+    let folder = Folder::with("m/a.yaml", namespace("_"));
+    folder.audit("m").exits(3);
+    folder.audit("m/a.yaml").exits(1);
+}
+
+#[test]
 fn a_fault_in_a_value_that_awaits_substitution_is_no_blocker() {
     let claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: a}\nspec:\n  resources:\n    requests:\n      storage: ${SIZE}\n";
     let controller =
