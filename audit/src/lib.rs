@@ -40,6 +40,7 @@ mod watched;
 mod wire;
 
 pub use audit::{Audit, Options, Sink, SnapshotOptions};
+pub use check::{Kubelets, Releases};
 #[cfg(feature = "cluster")]
 pub use cluster::Cluster;
 pub use encryption::Keyring;

@@ -15,6 +15,9 @@ pub const YAML_ALIAS_BYTES: usize = 16 << 20;
 /// The same, as a multiple of the document's own size, so that many small documents cannot add up.
 pub const YAML_ALIAS_FACTOR: usize = 100;
 
+/// The size that the record of a Helm release may unpack to. Packed, it must fit a Secret's 1 MiB.
+pub const HELM_RELEASE_BYTES: usize = 64 << 20;
+
 /// How deep lists of objects may nest in one another.
 pub const LIST_DEPTH: usize = 16;
 

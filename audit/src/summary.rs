@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use serde::Serialize;
 
+use crate::check::Releases;
 use crate::files::Skipped;
 use crate::finding::{Check, Consequence, Finding, Flagged, Problem, Subject};
 use crate::snapshot::Checksum;
@@ -34,6 +35,9 @@ pub struct Summary {
     /// What the findings are new since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<String>,
+    /// The releases that the cluster's components run.
+    #[serde(flatten)]
+    pub releases: Releases,
     /// Whether the snapshot's trailer matches.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checksum: Option<Checksum>,

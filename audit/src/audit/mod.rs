@@ -182,10 +182,10 @@ impl<'a> Run<'a> {
     }
 
     fn finish(self, audit: &Audit<'_>, mut summary: Summary) -> Summary {
+        summary.kubernetes = audit.rules.heading().release.clone();
         let checkers = self.checkers.into_iter().map(Mutex::into_inner);
         check::total(checkers.map(|c| c.unwrap_or_else(PoisonError::into_inner)), &mut summary);
         summary.causes = self.causes.into_sorted();
-        summary.kubernetes = audit.rules.heading().release.clone();
         summary.baseline = audit.baseline.map(|(name, _)| name.to_owned());
         if summary.counts.selected() == 0 && summary.errors.is_empty() {
             let why = match (summary.counts.filtered, summary.counts.foreign) {

@@ -6,8 +6,9 @@ use super::catalog::{Catalog, Target};
 use super::document::file_subject;
 use super::object::{Object, Origin};
 use super::side::Assessment;
+use super::skew::Sightings;
 use super::stored::stored_subject;
-use super::{Outcome, baseline, crds, manager};
+use super::{Outcome, baseline, crds, helm, manager};
 use crate::error::Error;
 use crate::finding::{Breach, Check, Consequence, Finding, Flagged, Subject};
 use crate::snapshot::Key;
@@ -16,11 +17,13 @@ pub(super) struct Judge<'a> {
     catalog: &'a Catalog<'a>,
     scratch: Scratch,
     earlier_scratch: Scratch,
+    pub(super) sightings: Sightings,
 }
 
 impl<'a> Judge<'a> {
     pub(super) fn new(catalog: &'a Catalog<'a>) -> Self {
-        Self { catalog, scratch: Scratch::default(), earlier_scratch: Scratch::default() }
+        let (scratch, earlier_scratch, sightings) = Default::default();
+        Self { catalog, scratch, earlier_scratch, sightings }
     }
 
     pub(super) fn judge(&mut self, target: &Target, object: &Object<'_>) -> Result<Outcome, Error> {
@@ -33,6 +36,7 @@ impl<'a> Judge<'a> {
         }
         if let Some(decoded) = decoded {
             findings.extend(own_findings(catalog, target, object, decoded));
+            self.sightings.observe(target, object, decoded);
         }
         if findings.is_empty() {
             return Ok(Outcome::Clean);
@@ -108,6 +112,9 @@ fn own_findings(
     }
     if crds::is_crd(&target.api_version, &target.kind) && options.runs(Check::StoredVersion) {
         findings.extend(catalog.crds.dropped_versions(decoded));
+    }
+    if helm::is_deployed_release(target, decoded) && options.runs(Check::StoredVersion) {
+        findings.extend(helm::findings(catalog, decoded));
     }
     findings
 }

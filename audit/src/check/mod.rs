@@ -4,18 +4,21 @@
 //! what the [`servers`] say about that type ([`catalog`], [`crds`]), puts the object to them
 //! ([`judge`], [`side`]), keeps what is new ([`baseline`]), and words the result without what must
 //! stay hidden ([`disclose`], [`manager`]). An object with no finding costs no allocation.
+//! Some objects tell of other things: a [`helm`] release, or the [`skew`] between components.
 
 mod baseline;
 mod catalog;
 mod crds;
 mod disclose;
 mod document;
+mod helm;
 mod judge;
 mod kinds;
 mod manager;
 mod object;
 mod servers;
 mod side;
+mod skew;
 mod stored;
 mod type_name;
 
@@ -27,6 +30,7 @@ pub(crate) use self::catalog::Catalog;
 use self::catalog::Targets;
 pub(crate) use self::document::Old;
 use self::judge::Judge;
+pub use self::skew::{Kubelets, Releases};
 use crate::encryption::Sealed;
 use crate::finding::{Flagged, Problem};
 use crate::summary::{Counts, History, KeyCount, KindCount, Summary};
@@ -87,11 +91,13 @@ impl<'a> Checker<'a> {
 pub(crate) fn total<'a>(checkers: impl Iterator<Item = Checker<'a>>, summary: &mut Summary) {
     let mut kinds: BTreeMap<(String, String), (u64, usize)> = BTreeMap::new();
     let mut encrypted: BTreeMap<String, u64> = BTreeMap::new();
+    let mut sightings = skew::Sightings::default();
     for (at, checker) in checkers.enumerate() {
         if at == 0 {
             summary.errors.extend(checker.catalog.filter_errors());
         }
         summary.counts += checker.counts;
+        sightings.add(checker.judge.sightings);
         if let Some(history) = &mut summary.history {
             history.replayed += checker.history.replayed;
             history.skipped += checker.history.skipped;
@@ -106,6 +112,7 @@ pub(crate) fn total<'a>(checkers: impl Iterator<Item = Checker<'a>>, summary: &m
             *encrypted.entry(label).or_default() += values;
         }
     }
+    summary.releases = sightings.conclude(summary.kubernetes.as_deref());
     summary.keys = summary.counts.selected() + summary.counts.filtered + summary.counts.foreign;
     for ((kind, api_version), (objects, rules)) in kinds {
         summary.kinds.push(KindCount { kind, api_version, objects, rules });

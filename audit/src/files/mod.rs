@@ -230,17 +230,25 @@ pub(crate) fn read(
     Ok(Reading { untyped, ..Reading::default() }.read(paths, visit)?.failures)
 }
 
-/// For comparison with kubectl's reader: the objects in a file with this content, and whether some
-/// of it is left unchecked; or else the first reason for which kubectl would refuse the file.
-#[doc(hidden)]
-pub fn objects_in(content: &[u8]) -> Result<(Vec<serde_json::Value>, bool), String> {
+/// The documents of a file with this content.
+pub(crate) fn documents_in(content: &[u8]) -> io::Result<impl Iterator<Item = Document>> {
     let (reading, mut events) = (Reading::default(), Vec::new());
     let parse = &mut |piece: Piece| {
         piece.parse(&reading, &mut events);
         Ok(())
     };
-    split::stream(Path::new("-"), Origin::Named, Box::new(content), &reading, parse)
-        .map_err(|error| error.to_string())?;
+    split::stream(Path::new("-"), Origin::Named, Box::new(content), &reading, parse)?;
+    Ok(events.into_iter().filter_map(|event| match event {
+        Event::Document(document) => Some(document),
+        _ => None,
+    }))
+}
+
+/// For comparison with kubectl's reader: the objects in a file with this content, and whether some
+/// of it is left unchecked; or else the first reason for which kubectl would refuse the file.
+#[doc(hidden)]
+pub fn objects_in(content: &[u8]) -> Result<(Vec<serde_json::Value>, bool), String> {
+    let documents = documents_in(content).map_err(|error| error.to_string())?;
     let mut is_partial = false;
     let object = |document: Document| match document.fault {
         Some(Finding { consequence, .. }) if !consequence.blocks() => {
@@ -257,10 +265,6 @@ pub fn objects_in(content: &[u8]) -> Result<(Vec<serde_json::Value>, bool), Stri
             },
         )),
     };
-    let documents = events.into_iter().filter_map(|event| match event {
-        Event::Document(document) => Some(document),
-        _ => None,
-    });
     let objects = documents.filter_map(object).collect::<Result<_, _>>()?;
     Ok((objects, is_partial))
 }

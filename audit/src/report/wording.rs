@@ -144,7 +144,8 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
     let unpaired = summary.unpaired.filter(|&n| n > 0);
     let unpaired =
         unpaired.map(|n| format!("{} with no old object, checked as new", count(n, "document")));
-    skipped.into_iter().chain(unpaired).chain(skipped_files(summary)).collect()
+    let releases = summary.releases.sentences(summary);
+    skipped.into_iter().chain(unpaired).chain(skipped_files(summary)).chain(releases).collect()
 }
 
 /// A sentence for each sort of file whose objects could be checked another way, and one for the rest.
