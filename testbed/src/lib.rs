@@ -69,31 +69,26 @@ impl Cluster {
             ]),
             b"",
         );
-        let mut command = Command::new(apiserver);
-        command.args([format!("--etcd-servers={etcd_url}"), format!("--secure-port={api_port}")]);
-        command.args([
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",
-            "--cert-dir=certs",
-            "--token-auth-file=tokens.csv",
-            "--authorization-mode=RBAC",
-            "--service-cluster-ip-range=10.96.0.0/16",
-            "--service-account-issuer=https://127.0.0.1",
-            "--service-account-key-file=accounts.key",
-            "--service-account-signing-key-file=accounts.key",
-            // No controller runs that would create the accounts it asks for.
-            "--disable-admission-plugins=ServiceAccount",
-        ]);
-        command.args(apiserver_flags);
+        let command = apiserver_command(apiserver, &etcd_url, api_port, apiserver_flags);
         let apiserver = Server::spawn(command, at, "apiserver.log");
-
         let mut cluster = Self { apiserver, _etcd: etcd, etcd_url, api_port, folder };
-        for path in ["/readyz", "/api/v1/namespaces/default"] {
-            let mut probe = cluster.kubectl_command(&["get", "--raw", path]);
-            cluster.apiserver.wait_until(&mut probe);
-        }
+        cluster.wait_until_ready();
         cluster
+    }
+
+    /// Stops the API server, and starts another on the same store and port, as an upgrade does.
+    pub fn replace_apiserver(&mut self, program: &Path, flags: &[&str]) {
+        self.apiserver.stop();
+        let command = apiserver_command(program, &self.etcd_url, self.api_port, flags);
+        self.apiserver = Server::spawn(command, self.folder(), "apiserver.log");
+        self.wait_until_ready();
+    }
+
+    fn wait_until_ready(&mut self) {
+        for path in ["/readyz", "/api/v1/namespaces/default"] {
+            let mut probe = self.kubectl_command(&["get", "--raw", path]);
+            self.apiserver.wait_until(&mut probe);
+        }
     }
 
     /// A folder for the test's own files, deleted with the cluster.
@@ -201,13 +196,38 @@ impl Server {
             std::thread::sleep(Duration::from_millis(300));
         }
     }
+
+    fn stop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        self.stop();
     }
+}
+
+fn apiserver_command(program: &Path, etcd_url: &str, api_port: u16, flags: &[&str]) -> Command {
+    let mut command = Command::new(program);
+    command.args([format!("--etcd-servers={etcd_url}"), format!("--secure-port={api_port}")]);
+    command.args([
+        "--bind-address=127.0.0.1",
+        "--advertise-address=127.0.0.1",
+        "--endpoint-reconciler-type=none",
+        "--cert-dir=certs",
+        "--token-auth-file=tokens.csv",
+        "--authorization-mode=RBAC",
+        "--service-cluster-ip-range=10.96.0.0/16",
+        "--service-account-issuer=https://127.0.0.1",
+        "--service-account-key-file=accounts.key",
+        "--service-account-signing-key-file=accounts.key",
+        // No controller runs that would create the accounts it asks for.
+        "--disable-admission-plugins=ServiceAccount",
+    ]);
+    command.args(flags);
+    command
 }
 
 fn etcdctl(url: &str) -> Command {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{
     Gates, Generator, Oracle, Selection, Sides, Tally, changes, coverage, manifests, real,
-    recorded, replay, seeds,
+    recorded, rehearsal, replay, seeds,
 };
 use crate::reference;
 
@@ -22,6 +22,8 @@ const USAGE: &str = "usage: dv-fuzz server COMMAND
                            compare the oracle with a real kube-apiserver
   manifests FOLDER DV-AUDIT
                            compare dv-audit with a real kube-apiserver
+  rehearse OLD-APISERVER DV-AUDIT
+                           compare dv-audit with what a real upgrade breaks
 options:
   --kind Pod,Job           only these kinds
   --group core,apps        only these folders of corpus/server/seeds
@@ -103,6 +105,7 @@ pub fn command(arguments: &[String]) -> Result<bool> {
         }
         ["coverage"] => coverage::report(),
         ["manifests", folder, audit] => manifests::compare(folder.as_ref(), audit.as_ref()),
+        ["rehearse", old, audit] => rehearsal::rehearse(old.as_ref(), audit.as_ref()),
         ["recorded", ref arguments @ ..] => {
             let options = Options::parse(&[&["0"], arguments].concat())?;
             options.report(&recorded::replay(&options.selection.kinds)?)

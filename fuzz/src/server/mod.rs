@@ -14,6 +14,7 @@ mod oracle;
 mod paths;
 mod real;
 pub mod recorded;
+mod rehearsal;
 mod replay;
 mod scripts;
 mod seeds;

@@ -1,6 +1,6 @@
 //! Checks the oracle against a real kube-apiserver of the same release, on loopback.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -9,14 +9,26 @@ use dv_testbed::Cluster;
 use super::{Batch, Comparison, Gates, Oracle, Tally, Verdict, oracle};
 use crate::reference::{build, output_of};
 
-/// Starts the program in `$DV_KUBE_APISERVER`, or else builds one, as the cluster that the oracle
-/// stands for: dual-stack, with privileged containers and no admission.
+/// The program in `$DV_KUBE_APISERVER`, or else one that is built now.
+pub(super) fn program() -> Result<PathBuf> {
+    let built = || build("k8s.io/kubernetes/cmd/kube-apiserver", "kube-apiserver");
+    std::env::var_os("DV_KUBE_APISERVER").map_or_else(built, |path| Ok(path.into()))
+}
+
 pub(super) fn start(flags: &[&str]) -> Result<Cluster> {
-    let program = match std::env::var_os("DV_KUBE_APISERVER") {
-        Some(path) => PathBuf::from(path),
-        None => build("k8s.io/kubernetes/cmd/kube-apiserver", "kube-apiserver")?,
-    };
-    let help = String::from_utf8(output_of(Command::new(&program).arg("--help"))?)?;
+    launch(&program()?, flags, |program, flags| {
+        Cluster::start_programs("etcd".as_ref(), program, flags)
+    })
+}
+
+/// Has `run` start a server as the cluster that the oracle stands for: dual-stack, with privileged
+/// containers and no admission.
+pub(super) fn launch<T>(
+    program: &Path,
+    flags: &[&str],
+    run: impl FnOnce(&Path, &[&str]) -> T,
+) -> Result<T> {
+    let help = String::from_utf8(output_of(Command::new(program).arg("--help"))?)?;
     let plugins = help
         .split_once("default enabled plugins list (")
         .and_then(|(_, rest)| rest.split_once(')'));
@@ -32,7 +44,7 @@ pub(super) fn start(flags: &[&str]) -> Result<Cluster> {
         "--watch-cache=false",
         "--enable-priority-and-fairness=false",
     ];
-    Ok(Cluster::start_programs("etcd".as_ref(), &program, &[&own, flags].concat()))
+    Ok(run(program, &[&own, flags].concat()))
 }
 
 /// Tallies where the oracle, in dv's place, departs from the real server.
