@@ -44,7 +44,7 @@ fn prepare(e: &Edits<'_>) {
 }
 
 fn deployment(t: &Table<'_>) {
-    let (annotations, is_unchanged) = (t.handle("metadata.annotations"), t.unchanged("spec"));
+    let annotations = t.handle("metadata.annotations");
     workloads::metadata(t, SUBDOMAIN_NAMES);
     t.field("metadata.annotations").optional().rule("a rollback is to a revision", move |all| {
         if all
@@ -68,7 +68,6 @@ fn deployment(t: &Table<'_>) {
                 t,
                 "replicas",
                 t.any("replicas", "is more than 0", |it| it.int() > 0),
-                is_unchanged,
             );
             gangs::same_policy(t);
             t.field(strategy)

@@ -43,7 +43,7 @@ pub(super) fn rules(t: &Table<'_>, tolerates_values: &Cond) {
         },
     );
     t.when(is_indexed, indexed);
-    gangs::scheduling(t, "parallelism", true.into(), false.into());
+    gangs::scheduling(t, "parallelism", true.into());
 
     t.field("template").rules(|t| pod::template(t, tolerates_values));
     t.field("template.spec.restartPolicy")
@@ -86,6 +86,7 @@ fn failure_policy(t: &Table<'_>, job: Scope<'_>) {
                 it.text() != "FailIndex"
             })
             .unless(job.has("backoffLimitPerIndex"));
+        t.when(t.since(38), |t| _ = t.field("name").unique());
         t.field("onExitCodes").rules(exit_codes);
         t.field("onPodConditions").max_items(20).each().rules(|t| {
             t.field("type").format(LABEL_KEY);

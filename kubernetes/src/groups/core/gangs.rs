@@ -8,8 +8,9 @@ const DELEGATION: [&str; 2] =
 pub(crate) const PARENT_GROUP: &str = "scheduling.k8s.io/parent-compositepodgroup";
 
 /// The `scheduling` of a spec. A gang has at most as many Pods as the field `size` says.
-pub(crate) fn scheduling(t: &Table<'_>, size: &'static str, is_bounded: Cond, is_excused: Cond) {
-    let size = t.int(size);
+pub(crate) fn scheduling(t: &Table<'_>, size: &'static str, is_bounded: Cond) {
+    let (size, is_lenient) = (t.int(size), t.since(38) && t.is_update());
+    let is_excused = t.test("the spec is unchanged", |spec| !spec.is_changed()) & is_lenient;
     t.field("scheduling").rules(|t| {
         let is_gang = t.has("schedulingPolicy.gang") & !t.has("schedulingPolicy.basic");
         t.field("schedulingPolicy.gang.minCount")

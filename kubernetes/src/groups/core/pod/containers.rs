@@ -2,7 +2,9 @@
 
 use super::{environment, gates, mounts, probes, resources, security};
 use crate::common::formats::{DNS_LABEL, PORT_NAME};
-use crate::language::{Cond, Duplicate, Format, Invalid, NotFound, Row, Scope, Table};
+use crate::language::{
+    Cond, Duplicate, Format, Invalid, NotFound, Row, Scope, Table, TooLong, TooMany,
+};
 
 const UNPADDED: Format = Format::new("free of spaces at its ends", |text| text.trim() == text);
 
@@ -111,12 +113,13 @@ fn resize_policy(t: &Table<'_>, spec: Scope<'_>) {
 }
 
 fn restart_rules<'t, 'b>(list: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
-    list.max_items(20).each().rules(|t| {
+    let too_many = if spec.since(36) { TooMany } else { TooLong };
+    list.max_items(20).reported_as(too_many).each().rules(|t| {
         let restarts_all = t.is("action", "RestartAllContainers") & may_restart_all(spec);
         t.field("action").one_of(["Restart"]).unless(restarts_all);
         t.field("exitCodes").required().rules(|t| {
             t.field("operator").one_of(["In", "NotIn"]);
-            t.field("values").max_items(255);
+            t.field("values").max_items(255).reported_as(too_many);
         });
     })
 }

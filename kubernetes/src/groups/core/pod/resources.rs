@@ -159,6 +159,9 @@ pub(super) fn of_pod(t: &Table<'_>) {
         .reported_as(Forbidden)
         .each()
         .with(|entry| container_resource(entry, spec))
+        .holds("cannot be overhead", |it| !is_limit_only(it.key()))
+        .when(may_swap(spec))
+        .reported_as(Forbidden)
         .resource_amount()
         .with(|entry| whole_pages(entry, spec));
     t.when(t.has("resources") & t.enabled("PodLevelResources"), |t| {
