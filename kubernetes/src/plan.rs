@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use dv_compiler::ir::Language;
 use dv_compiler::{Config, Families, Rules};
 use dv_engine::handle::Any;
-use dv_engine::{Handle, Input, Operation, Program, RuleSource, Value, View};
+use dv_engine::{Handle, Input, Operation, Program, RuleSource, Value, View, ViolationKind};
 
 use crate::common::lifecycle;
 use crate::judgement::{Judgement, Objection, Unreadable};
@@ -194,6 +194,14 @@ impl Plan {
         steps.warnings.run(&prepared);
         steps.lost.apply(Node::root(cx, given, old));
         let mut verdict = self.program.run(reader, tagged, *old);
+        if self.settings.minor < 37 {
+            // These releases call a blank field of an owner reference invalid.
+            let of_metadata =
+                verdict.violations.iter_mut().filter(|it| it.rule.check == "metadata");
+            of_metadata
+                .filter(|it| it.kind == ViolationKind::Required)
+                .for_each(|it| it.kind = ViolationKind::Invalid);
+        }
 
         if cx.faults.get() > 0 {
             let mut violations = cx.violations.take();
