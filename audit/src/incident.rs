@@ -69,7 +69,7 @@ pub(crate) struct Get {
     /// The API server's EncryptionConfiguration, to read encrypted values (repeat for each server)
     #[arg(long, value_name = "FILE")]
     encryption_config: Vec<PathBuf>,
-    /// The release whose types and defaults to decode with [default: the newest built in]
+    /// The release whose types and defaults to decode with [default: the newest final one]
     #[arg(long, value_name = "RELEASE")]
     kubernetes: Option<String>,
     /// More types: Go or .proto sources, a descriptor set or a pack (repeatable)

@@ -18,6 +18,11 @@ const AWKWARD: &str = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {
     "e": " lead", "f": "one\ntwo\n", "g": "one \ntwo", "h": "keep\n\n", "i": "<é> & \t", "j": "1.2.3", "k": "---", "l": "10.0.0.1:80",
     "m": "a line that is long enough to be folded by the emitter, at a space past the eightieth column of it"}}"#;
 
+/// The server's own bookkeeping.
+fn is_unserved(resource: &str) -> bool {
+    matches!(resource, "ranges" | "peerserverleases")
+}
+
 /// Notes each place where two objects differ.
 fn differences(path: &str, ours: &Value, theirs: &Value, found: &mut Vec<String>) {
     match (ours, theirs) {
@@ -84,7 +89,7 @@ impl Restored {
         let (mut compared, mut different) = (0, Vec::new());
         for group in self.ls("--by key /registry/")["groups"].as_array().unwrap() {
             let key = group["name"].as_str().unwrap();
-            if group["keys"] == 0 || key.starts_with("/registry/ranges/") {
+            if group["keys"] == 0 || key.split('/').nth(2).is_some_and(is_unserved) {
                 continue;
             }
             let ours: Value = serde_json::from_str(&get(key, Form::Json)).unwrap();
@@ -171,8 +176,10 @@ impl Restored {
         );
         let (ours, theirs) = (live.exits(1).summary(), stored.summary());
         assert_eq!(row(&ours, "unchecked undecodable"), row(&theirs, "unchecked undecodable"));
-        // The range of node ports is served by no API.
-        assert_eq!(ours["checked"].as_u64().unwrap() + 1, theirs["checked"]);
+        let groups = self.ls("")["groups"].as_array().unwrap().clone();
+        let unserved = groups.iter().filter(|group| is_unserved(group["name"].as_str().unwrap()));
+        let unserved: u64 = unserved.map(|group| group["keys"].as_u64().unwrap()).sum();
+        assert_eq!(ours["checked"].as_u64().unwrap() + unserved, theirs["checked"]);
         assert!(self.kubectl("get --raw /version", "").contains(&ours["cluster"].to_string()));
 
         let narrow =
