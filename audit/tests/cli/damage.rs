@@ -21,7 +21,7 @@ fn three_controllers() -> Store {
 fn a_wrong_checksum_is_named_and_the_findings_are_kept() {
     let mut bytes = three_controllers().snapshot();
     bytes[PAGE - 1] ^= 1;
-    let run = audit_snapshot(&bytes, "").fails_with("checksum");
+    let run = audit_snapshot(&bytes, "--checks tag").fails_with("checksum");
     assert_eq!(run.rows("violation", "name"), ["a", "b", "c"]);
 }
 
@@ -29,11 +29,13 @@ fn a_wrong_checksum_is_named_and_the_findings_are_kept() {
 fn a_truncated_snapshot_is_named_and_the_readable_part_is_checked() {
     let whole = three_controllers().snapshot();
     for (cut, left) in [(5, 3), (32 + 100, 2), (32 + PAGE, 2), (32 + 4 * PAGE, 0)] {
-        let run = audit_snapshot(&whole[..whole.len() - cut], "").fails_with("truncated");
+        let run =
+            audit_snapshot(&whole[..whole.len() - cut], "--checks tag").fails_with("truncated");
         assert_eq!(run.records("violation").len(), left);
     }
     let packed = gzip(&whole);
-    let run = audit_snapshot(&packed[..packed.len() - 4], "").fails_with("cannot be unpacked");
+    let run = audit_snapshot(&packed[..packed.len() - 4], "--checks tag")
+        .fails_with("cannot be unpacked");
     assert_eq!(run.records("violation").len(), 3);
 }
 
@@ -53,7 +55,7 @@ fn broken_pages_are_named_and_the_others_are_checked() {
         let mut bytes = three_controllers().database();
         bytes[at] = byte;
         assert_eq!(
-            audit_snapshot(&bytes, "").fails_with(cause).rows("violation", "name"),
+            audit_snapshot(&bytes, "--checks tag").fails_with(cause).rows("violation", "name"),
             ["a", "c"]
         );
     }
@@ -78,7 +80,7 @@ fn either_meta_page_is_enough() {
     for page in [0, 1] {
         let mut bytes = three_controllers().database();
         bytes[page * PAGE + 32] ^= 1;
-        assert_eq!(audit_snapshot(&bytes, "").exits(1).records("violation").len(), 3);
+        assert_eq!(audit_snapshot(&bytes, "--checks tag").exits(1).records("violation").len(), 3);
     }
 }
 

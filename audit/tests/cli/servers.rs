@@ -62,7 +62,7 @@ fn audits_what_it_writes(etcd: &Path, prefix: &str) -> Cluster {
     cluster.etcdctl(&["put", &format!("{prefix}/controllers/shop/bad"), &bad], b"");
     save();
     assert_eq!(
-        folder.audit("--snapshot etcd.db").exits(1).rows("violation", "name field"),
+        folder.audit("--snapshot etcd.db --checks tag").exits(1).rows("violation", "name field"),
         ["bad spec.replicas"]
     );
 

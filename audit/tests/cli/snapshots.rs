@@ -176,7 +176,8 @@ fn filters_select_and_must_select_something() {
     let is_slice = |e: &Value| is_tag_violation(e) && e["kind"] == "ResourceSlice";
     assert_eq!(sorted(slices.rows("violation", "key")), planted("planted", "key", is_slice));
     assert_eq!(slices.summary()["undecodable"], 0);
-    audit("--kind Nothing").fails_with("no object matches");
+    audit("--kind Nothing").fails_with("names no kind");
+    audit("--namespace nowhere").fails_with("no object matches");
 }
 
 #[test]
@@ -190,10 +191,11 @@ fn any_prefix_is_found_from_the_values_under_it() {
         .put("/kubernetes.io/namespaces/shop", envelope("v1", "Namespace", "", "shop"))
         .put_json("/kubernetes.io/controllers/shop/b", &controller("b", -1))
         .put_json("/tenants/a/registry2/odd/shop/c", &controller("c", -1));
-    let found = audit_snapshot(&store.snapshot(), "");
+    let found = audit_snapshot(&store.snapshot(), "--checks tag");
     assert_eq!(found.rows("violation", "name"), ["a", "b"]);
     assert_eq!(found.summary()["foreign"], 1);
-    let given = audit_snapshot(&store.snapshot(), "--etcd-prefix tenants/a/registry2/");
+    let given =
+        audit_snapshot(&store.snapshot(), "--checks tag --etcd-prefix tenants/a/registry2/");
     assert_eq!(given.rows("violation", "name"), ["a", "b", "c"]);
     audit_snapshot(&Store::default().put("/other", "x").snapshot(), "").fails_with("--etcd-prefix");
 }
@@ -210,7 +212,7 @@ fn only_the_last_row_of_a_key_counts() {
         .put_json(&key("back"), &controller("back", -2))
         // What a restore with --bump-revision adds.
         .row(b"", Vec::new());
-    let run = audit_snapshot(&store.snapshot(), "").exits(1);
+    let run = audit_snapshot(&store.snapshot(), "--checks tag").exits(1);
     assert_eq!(run.rows("violation", "name value revision"), ["back -2 7"]);
     assert_eq!(row(&run.summary(), "keys revision"), "1 8");
 }
@@ -222,7 +224,7 @@ fn encrypted_values_establish_a_prefix_and_a_stray_row_does_not() {
         .put("/blue/secrets/shop/db", "k8s:enc:aescbc:v1:key1:x")
         .put("/locks/backup", "")
         .put("/blue/stray", envelope("v1", "Namespace", "", "stray"));
-    let run = audit_snapshot(&store.snapshot(), "");
+    let run = audit_snapshot(&store.snapshot(), "--checks tag");
     assert_eq!(run.rows("violation", "name"), ["a"]);
     assert_eq!(run.rows("unchecked", "kind namespace name"), ["Secret shop db"]);
     assert_eq!(run.summary()["foreign"], 1);
