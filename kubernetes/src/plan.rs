@@ -75,9 +75,10 @@ impl Plan {
         let Subject { rules, settings, kind, version, type_name } = subject;
         let write = kind.status.filter(|_| request == Request::Status).unwrap_or(kind.write);
         // A server runs a type's tags on `/status` only once the type says that it has one.
-        let has_subresources = |it: &dv_compiler::ir::TypeDef| !it.subresources.is_empty();
-        let tags = request != Request::Status
-            || rules.pack().types.get(type_name).is_some_and(has_subresources);
+        let has_status =
+            |it: &dv_compiler::ir::TypeDef| it.subresources.iter().any(|it| it == "/status");
+        let tags =
+            request != Request::Status || rules.pack().types.get(type_name).is_some_and(has_status);
         let config = Config {
             operation: if request.is_update() { Operation::Update } else { Operation::Create },
             subresource: if request == Request::Status { "/status" } else { "/" }.into(),

@@ -150,6 +150,8 @@ fn distinct_names(t: &Table<'_>) {
             }
             lasting.extend(container.opt(name));
         }
+        // Only an ephemeral container collides with an init container that has no name.
+        lasting.extend(spec.items(init).map(|it| it.get(name)));
         for container in spec.items(ephemeral) {
             let own = container.at(ephemeral_name);
             if lasting.contains(own.bytes()) || !passing.insert(own.bytes()) {
