@@ -23,7 +23,7 @@ Examples:
 
 Exit status:
   0  everything was checked and nothing blocks
-  1  an enforced violation or an undecodable object
+  1  a blocker, or with --fail-on warning a warning
   2  could not run, or the input is damaged
   3  nothing blocks, but some objects were not fully checked";
 
@@ -135,6 +135,8 @@ pub(crate) struct AuditArgs {
     /// Exit with 0 in place of 3
     #[arg(long, help_heading = "Output")]
     pub(crate) allow_unchecked: bool,
+    #[command(flatten)]
+    pub(crate) policy: dv_audit::PolicyOptions,
     /// Worker threads [default: one per core]
     #[arg(long, short, value_name = "N")]
     pub(crate) jobs: Option<NonZeroUsize>,

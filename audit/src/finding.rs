@@ -5,7 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use dv_engine::{DecodeError, Lifecycle, Path, RuleSource, ViolationKind};
+use dv_engine::{DecodeError, Lifecycle, Path, PathStep, RuleSource, ViolationKind};
 pub use dv_kubernetes::Consequence;
 use serde::Serialize;
 
@@ -124,6 +124,20 @@ pub struct Finding {
     pub line: Option<usize>,
     /// With an earlier release as the baseline, the first release that has this finding.
     pub since: Option<String>,
+    /// What the audit's [`Policy`](crate::Policy) makes of it.
+    pub ruling: Ruling,
+}
+
+/// Whether a finding fails the run.
+#[derive(Clone, Debug, Default)]
+pub enum Ruling {
+    /// It does if its consequence blocks.
+    #[default]
+    ByConsequence,
+    /// It does, even if it is only a warning.
+    Fails,
+    /// It does not, for this reason.
+    Waived(Arc<str>),
 }
 
 /// The three outcomes other than "valid".
@@ -168,14 +182,16 @@ pub struct Breach {
 }
 
 impl Finding {
+    fn new(problem: Problem, consequence: Consequence) -> Self {
+        Self { problem, consequence, line: None, since: None, ruling: Ruling::default() }
+    }
+
     pub(crate) fn undecodable(reason: impl Into<String>) -> Self {
-        let problem = Problem::Undecodable(reason.into());
-        Self { problem, consequence: Consequence::Reads, line: None, since: None }
+        Self::new(Problem::Undecodable(reason.into()), Consequence::Reads)
     }
 
     pub(crate) fn unchecked(reason: impl Into<String>, remedy: Option<&'static str>) -> Self {
-        let problem = Problem::Unchecked { reason: reason.into(), remedy };
-        Self { problem, consequence: Consequence::Unknown, line: None, since: None }
+        Self::new(Problem::Unchecked { reason: reason.into(), remedy }, Consequence::Unknown)
     }
 
     /// Giving up at a limit says nothing against the object.
@@ -188,11 +204,36 @@ impl Finding {
     }
 
     pub(crate) fn violation(breach: Breach, consequence: Consequence) -> Self {
-        Self { problem: Problem::Violation(Box::new(breach)), consequence, line: None, since: None }
+        Self::new(Problem::Violation(Box::new(breach)), consequence)
     }
 
     pub(crate) fn at_line(self, line: Option<usize>) -> Self {
         Self { line, ..self }
+    }
+
+    /// Whether it fails the run.
+    pub fn fails(&self) -> bool {
+        match self.ruling {
+            Ruling::ByConsequence => self.consequence.blocks(),
+            Ruling::Fails => true,
+            Ruling::Waived(_) => false,
+        }
+    }
+
+    /// The reason for which it is waived, if it is.
+    pub fn waiver(&self) -> Option<&str> {
+        match &self.ruling {
+            Ruling::Waived(reason) => Some(reason),
+            _ => None,
+        }
+    }
+
+    /// The name of its rule in reports and waivers, such as `tag/minimum`. It depends on neither
+    /// the rule's wording nor its place in a file.
+    pub fn rule_id(&self) -> String {
+        let Some(breach) = self.breach() else { return self.problem.name().to_owned() };
+        let rule = if breach.origin.is_empty() { breach.kind.name() } else { &breach.origin };
+        [breach.check.name(), rule].join("/")
     }
 
     /// The violation, if it is one.
@@ -219,6 +260,16 @@ impl Breach {
             rule: Arc::new(RuleSource { check: check.name(), text: rule, ..RuleSource::default() }),
             manager: String::new(),
         }
+    }
+
+    /// The path to the field, with `[*]` for every index.
+    pub(crate) fn field_of_any_item(&self) -> String {
+        let mut path = Path::default();
+        self.path.steps().for_each(|step| match step {
+            PathStep::Index(_) => path.push(PathStep::Key("*")),
+            step => path.push(step),
+        });
+        path.to_string()
     }
 
     /// Where the rule was written, as `file:line`. Empty if no file holds it.

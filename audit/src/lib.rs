@@ -21,6 +21,7 @@
 //! ```
 
 mod audit;
+mod causes;
 mod check;
 #[cfg(feature = "cluster")]
 mod cluster;
@@ -32,6 +33,7 @@ mod identity;
 mod inspect;
 pub mod limits;
 mod outline;
+mod policy;
 mod report;
 mod snapshot;
 mod summary;
@@ -40,14 +42,16 @@ mod watched;
 mod wire;
 
 pub use audit::{Audit, Options, Sink, SnapshotOptions};
+pub use causes::{Cause, CauseId};
 pub use check::{Kubelets, Releases};
 #[cfg(feature = "cluster")]
 pub use cluster::Cluster;
 pub use encryption::Keyring;
 pub use error::Error;
 pub use files::{FileOptions, SkipReason, Skipped, objects_in};
-pub use finding::{Breach, Check, Consequence, Finding, Flagged, Place, Problem, Subject};
+pub use finding::{Breach, Check, Consequence, Finding, Flagged, Place, Problem, Ruling, Subject};
 pub use inspect::{Contents, Form, Grouping, Lookup, Request, Selection};
+pub use policy::{FailOn, Policy, PolicyOptions, Waived, Waiver};
 pub use report::{Format, Report};
 pub use snapshot::{Checksum, Row, Snapshot, Store};
-pub use summary::{Cause, CauseId, Counts, History, KeyCount, KindCount, Summary, Verdict};
+pub use summary::{Counts, History, KeyCount, KindCount, Summary, Verdict};

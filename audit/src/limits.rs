@@ -27,5 +27,8 @@ pub const YAML_DEPTH: usize = dv_engine::MAX_DEPTH as usize;
 /// How many violations of each lifecycle are listed for one object.
 pub const VIOLATIONS_PER_OBJECT: usize = dv_kubernetes::MAX_VIOLATIONS;
 
+/// How much text those may hold: their paths, values and details. The engine sets this.
+pub const VIOLATION_TEXT_BYTES: usize = 8 << 20;
+
 /// How many findings of one consequence the HTML report's table holds. Its counts cover them all.
 pub const HTML_ROWS: usize = 200_000;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use dv_audit::{
-    Audit, Cluster, Error, Flagged, Format, Keyring, Options, Report, Sink, Snapshot,
+    Audit, Cluster, Error, Flagged, Format, Keyring, Options, Policy, Report, Sink, Snapshot,
     SnapshotOptions, Verdict,
 };
 use dv_compiler::printable;
@@ -50,6 +50,7 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
         crds: args.crds,
         enforce: args.enforce.map(lifecycle),
         show_values: args.show_values,
+        policy: Policy::load(&args.policy)?,
     };
     let baseline = args.baseline.as_deref().zip(baseline.as_ref());
     let audit = Audit { rules: &rules, baseline, options };

@@ -1,16 +1,16 @@
 //! The outcome of a whole audit. Its size depends on the kinds and rules, not on the objects.
 
-use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use ahash::AHashSet;
 use serde::Serialize;
 
+use crate::causes::Cause;
 use crate::check::Releases;
 use crate::files::Skipped;
-use crate::finding::{Check, Consequence, Finding, Flagged, Problem, Subject};
+use crate::finding::{Check, Consequence};
+use crate::policy::{FailOn, Waived};
 use crate::snapshot::Checksum;
-
-const EXAMPLES_PER_CAUSE: usize = 3;
 
 /// The counts and the verdict.
 #[derive(Debug, Default, Serialize)]
@@ -32,6 +32,18 @@ pub struct Summary {
     /// The target release.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes: Option<String>,
+    /// The exact version that its rules are from, if that is only a release candidate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<String>,
+    /// The checks that ran. Empty if all did.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    /// The mildest finding that fails the run.
+    #[serde(rename = "failOn")]
+    pub fail_on: FailOn,
+    /// What the waivers came to, if there is a file of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waived: Option<Waived>,
     /// What the findings are new since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<String>,
@@ -52,8 +64,11 @@ pub struct Summary {
     /// The files and folders that were not read as manifests, by reason.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Skipped>,
-    /// The findings by cause, worst first.
+    /// The findings that are not waived, by cause, worst first.
     pub causes: Vec<Cause>,
+    /// The groups of findings that only repeat a fault of their objects' controller.
+    #[serde(skip)]
+    pub(crate) inherited: AHashSet<u64>,
     /// The objects by kind and by the version that they are stored in.
     pub kinds: Vec<KindCount>,
     /// The encrypted values, by provider and key name.
@@ -109,61 +124,13 @@ pub struct KeyCount {
     pub values: u64,
 }
 
-/// The findings that one rule or reason accounts for in one kind.
-#[derive(Clone, Debug, Serialize)]
-pub struct Cause {
-    /// What they have in common.
-    #[serde(flatten)]
-    pub id: CauseId,
-    /// How many objects, or replayed updates, have them.
-    pub objects: u64,
-    /// How many findings there are.
-    pub findings: u64,
-    /// The first few.
-    #[serde(skip)]
-    pub(crate) examples: Vec<Example>,
-    #[serde(skip)]
-    pub(crate) remedy: Option<&'static str>,
-    /// The number of the object that was counted last.
-    #[serde(skip)]
-    last_object: u64,
-}
-
-/// What tells one [`Cause`] from another.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct CauseId {
-    /// What would fail.
-    pub consequence: Consequence,
-    /// The objects' kind, if known.
-    pub kind: String,
-    /// The check, for violations.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub check: Option<Check>,
-    /// The rule's text, or the reason for being unchecked. Empty for undecodable objects.
-    pub text: String,
-    /// Where the rule was written.
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub at: String,
-    /// The findings come from updates.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub update: bool,
-}
-
-/// An object, or the Pods of one owner.
-#[derive(Clone, Debug)]
-pub(crate) struct Example {
-    pub(crate) subject: Subject,
-    pub(crate) finding: Finding,
-    pub(crate) objects: u64,
-}
-
 /// The answer, in order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// The input is damaged, or nothing was selected.
     Untrusted,
-    /// There is an enforced violation or an undecodable object.
+    /// A finding fails the run.
     Blocked,
     /// Nothing blocks, but some objects were not fully checked.
     Incomplete,
@@ -172,13 +139,21 @@ pub enum Verdict {
 }
 
 impl Summary {
+    pub(crate) fn ran(&self, check: Check) -> bool {
+        self.checks.is_empty() || self.checks.contains(&check)
+    }
+
     /// The answer.
     pub fn verdict(&self) -> Verdict {
+        let consequences = || self.causes.iter().map(|cause| cause.id.consequence);
+        let fails = |it: Consequence| {
+            it.blocks() || self.fail_on == FailOn::Warning && it != Consequence::Unknown
+        };
         if !self.errors.is_empty() {
             Verdict::Untrusted
-        } else if self.causes.iter().any(|cause| cause.id.consequence.blocks()) {
+        } else if consequences().any(fails) {
             Verdict::Blocked
-        } else if self.counts.unchecked > 0 {
+        } else if consequences().any(|it| it == Consequence::Unknown) {
             Verdict::Incomplete
         } else {
             Verdict::Ready
@@ -199,66 +174,5 @@ impl AddAssign for Counts {
         self.unchecked += other.unchecked;
         self.filtered += other.filtered;
         self.foreign += other.foreign;
-    }
-}
-
-/// Groups findings as they stream by.
-#[derive(Default)]
-pub(crate) struct Causes {
-    by_id: BTreeMap<CauseId, Cause>,
-    objects: u64,
-}
-
-impl Causes {
-    pub(crate) fn add(&mut self, Flagged { subject, findings }: &Flagged) {
-        self.objects += 1;
-        for finding in findings {
-            let (check, text, at, remedy) = match &finding.problem {
-                Problem::Violation(breach) => {
-                    (Some(breach.check), breach.rule.text.clone(), breach.rule_position(), None)
-                }
-                Problem::Undecodable(_) => (None, String::new(), String::new(), None),
-                Problem::Unchecked { reason, remedy } => {
-                    (None, reason.clone(), String::new(), *remedy)
-                }
-            };
-            let (consequence, kind) = (finding.consequence, subject.kind.clone());
-            let id = CauseId { consequence, kind, check, text, at, update: subject.is_update };
-            let cause = self.by_id.entry(id).or_insert_with_key(|id| Cause {
-                id: id.clone(),
-                objects: 0,
-                findings: 0,
-                examples: Vec::new(),
-                remedy,
-                last_object: 0,
-            });
-            cause.findings += 1;
-            if std::mem::replace(&mut cause.last_object, self.objects) != self.objects {
-                cause.add_object(subject, finding);
-            }
-        }
-    }
-
-    /// Worst first, and within one consequence the most widespread first.
-    pub(crate) fn into_sorted(self) -> Vec<Cause> {
-        let mut causes: Vec<_> = self.by_id.into_values().collect();
-        causes.sort_by_key(|cause| (cause.id.consequence, std::cmp::Reverse(cause.objects)));
-        causes
-    }
-}
-
-impl Cause {
-    fn add_object(&mut self, subject: &Subject, finding: &Finding) {
-        self.objects += 1;
-        let foldable = !subject.owner.is_empty() && !subject.is_update;
-        let sibling = self.examples.iter().position(|Example { subject: other, .. }| {
-            foldable && (&other.owner, &other.namespace) == (&subject.owner, &subject.namespace)
-        });
-        if let Some(sibling) = sibling {
-            self.examples[sibling].objects += 1;
-        } else if self.examples.len() < EXAMPLES_PER_CAUSE {
-            let (subject, finding) = (subject.clone(), finding.clone());
-            self.examples.push(Example { subject, finding, objects: 1 });
-        }
     }
 }

@@ -13,15 +13,17 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use dv_compiler::Rules;
+use dv_compiler::{Rules, builtin};
 use dv_engine::Lifecycle;
 use rayon::prelude::*;
 
 pub use self::snapshot::SnapshotOptions;
+use crate::causes::Causes;
 use crate::check::{self, Catalog, Checker};
 use crate::error::Error;
 use crate::finding::{Breach, Check, Flagged};
-use crate::summary::{Causes, Summary};
+use crate::policy::{Policy, Referee};
+use crate::summary::Summary;
 
 const OBJECTS_PER_WAVE: usize = 8192;
 const TASKS_PER_WORKER: usize = 32;
@@ -59,6 +61,8 @@ pub struct Options {
     pub enforce: Option<Lifecycle>,
     /// Show offending text and structures, except those of a Secret.
     pub show_values: bool,
+    /// Which findings fail the run.
+    pub policy: Policy,
 }
 
 impl Options {
@@ -124,6 +128,7 @@ fn weight(flagged: &Flagged) -> usize {
 struct Run<'a> {
     /// One for each thread of the pool, so no lock is ever waited for.
     checkers: Vec<Mutex<Checker<'a>>>,
+    referee: Referee<'a>,
     causes: Causes,
     sink: &'a mut dyn Sink,
 }
@@ -132,7 +137,8 @@ impl<'a> Run<'a> {
     fn new(catalog: &'a Catalog<'a>, sink: &'a mut dyn Sink) -> Self {
         let checker = |_| Mutex::new(Checker::new(catalog));
         let checkers = (0..rayon::current_num_threads()).map(checker).collect();
-        Self { checkers, causes: Causes::default(), sink }
+        let referee = Referee::new(&catalog.options.policy);
+        Self { checkers, referee, causes: Causes::default(), sink }
     }
 
     /// Checks the objects numbered below `count` in parallel and reports on them in order.
@@ -166,7 +172,8 @@ impl<'a> Run<'a> {
             tasks.iter_mut().take_while(|_| has_room()).par_bridge().for_each(work);
             while let Some(task) = tasks.front_mut() {
                 for flagged in task.found.drain(..) {
-                    let flagged = flagged?;
+                    let mut flagged = flagged?;
+                    self.referee.rule_on(&mut flagged);
                     self.causes.add(&flagged);
                     self.sink.add(&flagged).map_err(Error::Write)?;
                 }
@@ -185,7 +192,13 @@ impl<'a> Run<'a> {
         summary.kubernetes = audit.rules.heading().release.clone();
         let checkers = self.checkers.into_iter().map(Mutex::into_inner);
         check::total(checkers.map(|c| c.unwrap_or_else(PoisonError::into_inner)), &mut summary);
-        summary.causes = self.causes.into_sorted();
+        (summary.causes, summary.inherited) = self.causes.finish();
+        (summary.fail_on, summary.waived) = (audit.options.policy.fail_on, self.referee.finish());
+        if !Check::ALL.into_iter().all(|check| audit.options.runs(check)) {
+            summary.checks = Check::ALL.into_iter().filter(|&it| audit.options.runs(it)).collect();
+        }
+        let version = summary.kubernetes.as_deref().and_then(builtin::source_version);
+        summary.candidate = version.filter(|version| version.contains('-')).map(String::from);
         summary.baseline = audit.baseline.map(|(name, _)| name.to_owned());
         if summary.counts.selected() == 0 && summary.errors.is_empty() {
             let why = match (summary.counts.filtered, summary.counts.foreign) {

@@ -20,7 +20,7 @@ use crate::snapshot::Key;
 
 /// Shared by all workers.
 pub(crate) struct Catalog<'a> {
-    pub(super) options: &'a Options,
+    pub(crate) options: &'a Options,
     pub(crate) crds: Crds,
     pub(super) servers: Servers,
     /// Where the documents of files are sent: `/` for the object itself, or such as `/status`.

@@ -1,8 +1,62 @@
 //! Decides how much of a violation a report may show. Every violation passes through here.
 
-use dv_engine::{BadValue, Path, PathStep, Violation, ViolationKind};
+use dv_compiler::closest;
+use dv_engine::{BadValue, Path, PathStep, RuleSource, Violation, ViolationKind};
+use serde_json::Value;
 
 use crate::finding::{Breach, Check};
+
+/// The fields by which Kubernetes' own lists tell their items apart.
+const KEY_FIELDS: [&str; 10] = [
+    "containerPort",
+    "devicePath",
+    "ip",
+    "mountPath",
+    "name",
+    "port",
+    "protocol",
+    "topologyKey",
+    "type",
+    "uid",
+];
+const NAME_BYTES: usize = 63;
+
+/// Whether text has the form of a name, as opposed to free text.
+fn is_name(text: &str) -> bool {
+    text.len() <= NAME_BYTES
+        && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_./".contains(&b))
+}
+
+/// The part of a value that is shown unasked: the key of a repeated item, or a choice that is
+/// within a slip of one that `detail` offers.
+fn telling_part(
+    value: &str,
+    kind: ViolationKind,
+    detail: &str,
+    rule: &RuleSource,
+) -> Option<String> {
+    if !matches!(kind, ViolationKind::Duplicate | ViolationKind::NotSupported) {
+        return None;
+    }
+    let told = match (kind, serde_json::from_str(value).ok()?) {
+        (ViolationKind::NotSupported, Value::String(choice)) if is_name(&choice) => {
+            closest(&choice, detail.split([' ', ',', '"']).filter(|word| !word.is_empty()))?;
+            Value::String(choice)
+        }
+        (ViolationKind::Duplicate, Value::String(key)) if is_name(&key) => Value::String(key),
+        (ViolationKind::Duplicate, Value::Object(mut item)) => {
+            // For such a list the value holds only the keys.
+            let is_keys = rule.text.starts_with("x-kubernetes-list-map-keys");
+            item.retain(|field, value| {
+                (is_keys || KEY_FIELDS.contains(&&**field))
+                    && (value.is_number() || value.as_str().is_some_and(is_name))
+            });
+            Some(item).filter(|item| !item.is_empty())?.into()
+        }
+        _ => return None,
+    };
+    Some(told.to_string())
+}
 
 /// How many steps of a path lead to a part of a Secret of which nothing is ever shown: not a value,
 /// a key or a length. A value that holds such a part is hidden as well.
@@ -35,7 +89,10 @@ pub(super) fn breach(violation: Violation, is_secret: bool, show_values: bool) -
     let value = match value {
         _ if is_hidden || !kind.shows_value() => None,
         BadValue::Plain(text) => Some(text),
-        BadValue::Content(text) => shows_content.then_some(text),
+        BadValue::Content(text) if shows_content => Some(text),
+        BadValue::Content(text) => {
+            telling_part(&text, kind, redacted_detail.as_ref().unwrap_or(&detail), &rule)
+        }
         BadValue::Omitted => None,
     };
     Breach {

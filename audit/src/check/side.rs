@@ -263,10 +263,10 @@ impl<'a> Assessor<'_, 'a> {
     fn word(&mut self, mut judgement: Judgement<'_>) {
         judgement.merge_twins();
         self.object_to(judgement.objections);
-        let limit = limits::VIOLATIONS_PER_OBJECT;
-        let cut = judgement
-            .truncated
-            .then(|| format!("violations past the limit of {limit} are not listed"));
+        let (limit, mib) = (limits::VIOLATIONS_PER_OBJECT, limits::VIOLATION_TEXT_BYTES >> 20);
+        let cut = judgement.truncated.then(|| {
+            format!("violations past the limit of {limit}, or of {mib} MiB of text, are not listed")
+        });
         let reasons = judgement.unchecked.into_iter().chain(cut);
         self.so_far.findings.extend(reasons.map(|reason| Finding::unchecked(reason, None)));
     }

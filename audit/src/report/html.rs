@@ -4,10 +4,12 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::json::summary_record;
-use super::{Array, Report, wording};
+use super::topic::{self, Section, Topic};
+use super::{Array, Report, advice, plain, wording};
+use crate::causes::{CauseId, brood_of};
 use crate::finding::{Consequence, Flagged};
 use crate::limits;
 use crate::summary::Summary;
@@ -24,31 +26,59 @@ pub(super) struct Html<'a> {
     rows: Array<'a>,
     /// Each consequence has its own room, so that mild findings cannot crowd out the blockers.
     listed: BTreeMap<Consequence, usize>,
+    /// The number by which rows refer to each cause.
+    numbers: BTreeMap<CauseId, usize>,
 }
 
 impl<'a> Html<'a> {
     pub(super) fn new(out: &'a mut dyn Write) -> Self {
-        Self { rows: Array::new(out, OPENING), listed: BTreeMap::new() }
+        Self { rows: Array::new(out, OPENING), listed: BTreeMap::new(), numbers: BTreeMap::new() }
     }
+
+    fn section(&self, section: &Section<'_>, summary: &Summary) -> Value {
+        let causes = section.causes.iter().map(|cause| {
+            let (words, rule) = plain::describe(cause);
+            json!({
+                "number": self.numbers.get(&cause.id),
+                "kind": cause.id.kind,
+                "findings": cause.own_findings(),
+                "words": words,
+                "rule": rule,
+                "outage": advice::outage(cause, summary),
+                "next": advice::next_step(cause, summary),
+            })
+        });
+        json!({
+            "tone": section.causes[0].id.consequence,
+            "heading": section.heading(),
+            "severity": section.topic as u8,
+            "isOpen": section.topic.blocks() || section.topic == Topic::Unchecked,
+            "causes": causes.collect::<Vec<_>>(),
+        })
+    }
+}
+
+/// JavaScript's numbers have too few digits for a hash.
+fn label(brood: u64) -> String {
+    format!("{brood:x}")
 }
 
 impl Report for Html<'_> {
     fn add(&mut self, Flagged { subject, findings }: &Flagged) -> io::Result<()> {
-        for finding in findings {
+        for finding in findings.iter().filter(|finding| finding.waiver().is_none()) {
             let listed = self.listed.entry(finding.consequence).or_default();
             if *listed < limits::HTML_ROWS {
                 *listed += 1;
-                let breach = finding.breach();
+                let next = self.numbers.len();
                 // In the order that page.js names them.
                 self.rows.push(&(
-                    finding.consequence,
-                    &subject.kind,
+                    *self.numbers.entry(CauseId::of(subject, finding)).or_insert(next),
+                    brood_of(subject, finding).map(label),
                     subject.location(finding.line),
                     subject.qualified_name(),
                     &subject.owner,
                     finding.problem.to_string(),
-                    breach.map_or("", |breach| &breach.rule.text),
-                    breach.map_or("", |breach| &breach.manager),
+                    finding.breach().map_or("", |breach| &breach.manager),
                 ))?;
             }
         }
@@ -57,24 +87,18 @@ impl Report for Html<'_> {
 
     fn finish(&mut self, summary: &Summary) -> io::Result<()> {
         let (word, headline) = wording::headline(summary);
-        let sections = summary.causes.chunk_by(|a, b| a.id.consequence == b.id.consequence);
-        let sections = sections.map(|causes| {
-            let consequence = causes[0].id.consequence;
-            json!({
-                "consequence": consequence,
-                "heading": wording::heading(consequence, summary),
-                "causes": causes.iter().map(|c| wording::describe(c, summary)).collect::<Vec<_>>(),
-                "next": wording::next_step(consequence, summary),
-            })
-        });
+        let sections = topic::sections(summary);
+        let mut inherited: Vec<_> = summary.inherited.iter().copied().map(label).collect();
+        inherited.sort_unstable();
         let mut notes = wording::caveats(summary);
-        notes.push(wording::SCOPE.to_owned());
+        notes.push(wording::scope(summary));
         let rest = json!({
             "word": word,
             "source": summary.snapshot,
             "headline": headline,
             "accounting": wording::accounting(summary),
-            "sections": sections.collect::<Vec<_>>(),
+            "sections": sections.iter().map(|it| self.section(it, summary)).collect::<Vec<_>>(),
+            "inherited": inherited,
             "notes": notes,
             "summary": summary_record(summary),
         });

@@ -117,13 +117,16 @@ impl Serialize for Record<'_> {
                 map.serialize_entry("detail", &breach.detail)?;
                 optional(&mut map, "value", breach.value.as_deref().unwrap_or_default())?;
                 map.serialize_entry("lifecycle", breach.lifecycle.name())?;
-                map.serialize_entry("enforced", &finding.consequence.blocks())?;
+                map.serialize_entry("enforced", &finding.fails())?;
                 let rule = Rule { text: &breach.rule.text, at: breach.rule_position() };
                 map.serialize_entry("rule", &rule)?;
                 optional(&mut map, "manager", &breach.manager)?;
             }
         }
         map.serialize_entry("consequence", &finding.consequence)?;
+        map.serialize_entry("ruleId", &finding.rule_id())?;
+        optional(&mut map, "since", finding.since.as_deref().unwrap_or_default())?;
+        optional(&mut map, "waived", finding.waiver().unwrap_or_default())?;
         map.end()
     }
 }

@@ -1,9 +1,14 @@
 //! The report formats. Each writes findings as they arrive and the summary last.
 
+mod advice;
 mod html;
 mod json;
+mod junit;
+mod plain;
+mod rules;
 mod sarif;
 mod text;
+mod topic;
 mod wording;
 
 use std::io::{self, Write};
@@ -22,6 +27,8 @@ pub enum Format {
     Jsonl,
     /// SARIF 2.1.0, for code scanners
     Sarif,
+    /// JUnit XML, for the test reports of CI systems
+    Junit,
     /// One self-contained page
     Html,
 }
@@ -48,6 +55,7 @@ impl Format {
             Self::Json => Box::new(json::Document::new(out)),
             Self::Jsonl => Box::new(json::Lines::new(out)),
             Self::Sarif => Box::new(sarif::Sarif::new(out, snapshot)),
+            Self::Junit => Box::new(junit::Junit::new(out)),
             Self::Html => Box::new(html::Html::new(out)),
         }
     }

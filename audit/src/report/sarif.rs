@@ -1,14 +1,14 @@
 //! The SARIF 2.1.0 report. Results come before the tool's list of rules, which they fill.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Array, Report, json::summary_record};
-use crate::finding::{Consequence, Finding, Flagged, Place, Problem};
+use super::{Array, Report, json::summary_record, rules, wording};
+use crate::finding::{Consequence, Flagged, Place};
 use crate::summary::{Summary, Verdict};
 
 const OPENING: &str = r#"{"$schema":"https://json.schemastore.org/sarif-2.1.0.json","version":"2.1.0","runs":[{"results":[
@@ -19,7 +19,7 @@ const ESCAPED_IN_PATHS: &AsciiSet =
 pub(super) struct Sarif<'a> {
     results: Array<'a>,
     snapshot: String,
-    rules: BTreeSet<String>,
+    rules: BTreeMap<String, Value>,
 }
 
 #[derive(Serialize)]
@@ -29,7 +29,9 @@ struct SarifResult<'a> {
     level: &'static str,
     message: Message,
     locations: [Location<'a>; 1],
-    properties: Properties,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suppressions: Option<Value>,
+    properties: Properties<'a>,
 }
 
 #[derive(Serialize)]
@@ -38,8 +40,10 @@ struct Message {
 }
 
 #[derive(Serialize)]
-struct Properties {
+struct Properties<'a> {
     consequence: Consequence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    since: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -78,7 +82,7 @@ struct LogicalLocation<'a> {
 impl<'a> Sarif<'a> {
     pub(super) fn new(out: &'a mut dyn Write, snapshot: Option<&str>) -> Self {
         let snapshot = uri(snapshot.unwrap_or_default());
-        Self { results: Array::new(out, OPENING), snapshot, rules: BTreeSet::new() }
+        Self { results: Array::new(out, OPENING), snapshot, rules: BTreeMap::new() }
     }
 }
 
@@ -90,7 +94,7 @@ impl Report for Sarif<'_> {
             Place::Document { source, .. } => (&uri(source), &title),
         };
         for finding in findings {
-            let rule_id = rule_id(finding);
+            let rule_id = finding.rule_id();
             let physical_location = PhysicalLocation {
                 artifact_location: Artifact { uri },
                 region: finding.line.map(|start_line| Region { start_line }),
@@ -101,23 +105,31 @@ impl Report for Sarif<'_> {
             self.results.push(&SarifResult {
                 rule_id: &rule_id,
                 level: match finding.consequence {
-                    consequence if consequence.blocks() => "error",
+                    _ if finding.fails() => "error",
+                    // GitHub does not read suppressions.
+                    _ if finding.waiver().is_some() => "note",
                     Consequence::Unknown => "note",
                     _ => "warning",
                 },
-                message: message(format!("{title}{colon}{}", finding.problem)),
+                message: message(format!("{title}{colon}{}", wording::message(finding))),
                 locations: [Location { physical_location, logical_locations }],
-                properties: Properties { consequence: finding.consequence },
+                suppressions: finding
+                    .waiver()
+                    .map(|reason| json!([{ "kind": "external", "justification": reason }])),
+                properties: Properties {
+                    consequence: finding.consequence,
+                    since: finding.since.as_deref(),
+                },
             })?;
-            self.rules.insert(rule_id);
+            self.rules.entry(rule_id).or_insert_with(|| rules::descriptor(finding));
         }
         Ok(())
     }
 
     fn finish(&mut self, summary: &Summary) -> io::Result<()> {
-        let rules: Vec<_> = self.rules.iter().map(|id| json!({ "id": id })).collect();
+        let rules: Vec<_> = self.rules.values().collect();
         let errors = summary.errors.iter().map(|error| ("error", error.clone()));
-        let notes = super::wording::skipped_files(summary).into_iter().map(|note| ("note", note));
+        let notes = wording::caveats(summary).into_iter().map(|note| ("note", note));
         let notify = |(level, text)| json!({ "level": level, "message": message(text) });
         let rest = json!({
             "tool": {
@@ -130,16 +142,6 @@ impl Report for Sarif<'_> {
             "properties": { "summary": summary_record(summary) },
         });
         self.results.close(&rest, "]}\n")
-    }
-}
-
-fn rule_id(finding: &Finding) -> String {
-    match &finding.problem {
-        Problem::Violation(breach) => {
-            let rule = if breach.origin.is_empty() { breach.kind.name() } else { &breach.origin };
-            [breach.check.name(), rule].join("/")
-        }
-        other => other.name().to_owned(),
     }
 }
 

@@ -1,12 +1,36 @@
 //! The sentences that the text and HTML reports share.
 
 use crate::files::Skipped;
-use crate::finding::{Check, Consequence};
+use crate::finding::{Check, Consequence, Finding};
+use crate::policy::{FailOn, Waiver};
 use crate::snapshot::Checksum;
-use crate::summary::{Cause, Summary, Verdict};
+use crate::summary::{Summary, Verdict};
 
-pub(super) const SCOPE: &str =
-    "Kubernetes' hand-written rules and admission webhooks are outside this audit.";
+/// What the verdict does not cover.
+pub(super) fn scope(summary: &Summary) -> String {
+    if summary.checks.is_empty() {
+        return "Outside this audit: admission, the allocation of addresses and ports, and type and cost checks of CEL.".into();
+    }
+    let checks = list(summary.checks.iter().copied().map(Check::name).map(String::from));
+    format!("Only --checks {checks} ran, so the server's own answer may differ.")
+}
+
+/// `a, b and c`.
+pub(super) fn list(items: impl Iterator<Item = String>) -> String {
+    let items: Vec<_> = items.collect();
+    match &items[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// A finding in full, for the formats that do not group findings.
+pub(super) fn message(finding: &Finding) -> String {
+    let mut message = finding.problem.to_string();
+    message.extend(finding.since.as_ref().map(|release| format!(" (from {release} on)")));
+    message.extend(finding.waiver().map(|reason| format!(" (waived: {reason})")));
+    message
+}
 
 /// `48,211`.
 pub(super) fn number(n: u64) -> String {
@@ -40,32 +64,36 @@ pub(super) fn headline(summary: &Summary) -> (&'static str, String) {
     };
     let findings = |blocking: bool| {
         let known = summary.causes.iter().filter(|c| c.id.consequence != Consequence::Unknown);
-        known.filter(|c| c.id.consequence.blocks() == blocking).map(|c| c.findings).sum()
+        known.filter(|c| c.id.consequence.blocks() == blocking).map(|c| c.own_findings()).sum()
     };
-    let target = summary.kubernetes.as_ref().map(|release| format!(" for Kubernetes {release}"));
-    let since = summary.baseline.as_ref().map(|baseline| format!(" new since {baseline}"));
-    let (blockers, warnings) =
-        (count(findings(true), "blocker"), count(findings(false), "warning"));
-    (
-        word,
-        format!(
-            "{}: {blockers}, {warnings}{}",
-            target.unwrap_or_default(),
-            since.unwrap_or_default()
-        ),
-    )
+    let mut rest = String::new();
+    rest.extend(summary.kubernetes.as_ref().map(|release| format!(" for Kubernetes {release}")));
+    rest.extend(summary.candidate.as_ref().map(|it| format!(" (release candidate {it})")));
+    rest +=
+        &format!(": {}, {}", count(findings(true), "blocker"), count(findings(false), "warning"));
+    rest.extend(summary.baseline.as_ref().map(|baseline| format!(" new since {baseline}")));
+    let waived = summary.waived.as_ref().map(|waived| waived.findings).filter(|&n| n > 0);
+    rest.extend(waived.map(|n| format!("; {} waived", number(n))));
+    if summary.fail_on == FailOn::Warning && findings(false) > 0 {
+        rest += "; warnings fail this run";
+    }
+    (word, rest)
 }
 
 /// `48,211 keys: 46,901 checked, 1,310 unchecked; revision 88123401, checksum ok`.
 pub(super) fn accounting(summary: &Summary) -> String {
     let counts = &summary.counts;
-    let noun = if summary.snapshot.is_some() { "key" } else { "document" };
+    let noun = match (&summary.cluster, &summary.snapshot) {
+        (Some(_), _) => "object",
+        (None, Some(_)) => "key",
+        (None, None) => "document",
+    };
     let mut line = format!("{}: {} checked", count(summary.keys, noun), number(counts.checked));
     for (n, word) in [
         (counts.undecodable, "undecodable"),
         (counts.unchecked, "unchecked"),
-        (counts.filtered, "filtered"),
-        (counts.foreign, "foreign"),
+        (counts.filtered, "left out by filters"),
+        (counts.foreign, "of other etcd clients"),
     ] {
         line.extend((n > 0).then(|| format!(", {} {word}", number(n))));
     }
@@ -81,57 +109,6 @@ pub(super) fn accounting(summary: &Summary) -> String {
     line
 }
 
-/// What fails: for stored objects later, and for files as soon as they are sent.
-pub(super) fn heading(consequence: Consequence, summary: &Summary) -> &'static str {
-    match (consequence, summary.snapshot.is_some()) {
-        (Consequence::Reads, true) => "Blocks reads",
-        (Consequence::Reads, false) => "Cannot be loaded",
-        (Consequence::Updates, _) => "Blocks creation and every update",
-        (Consequence::Edits, true) => "Blocks re-creation and edits to the field",
-        (Consequence::Edits, false) => "Blocks creation and edits to the field",
-        (Consequence::Data, _) => "Loses data",
-        (Consequence::Pods, _) => "Blocks new Pods",
-        (Consequence::Apply, _) => "Breaks server-side apply",
-        (Consequence::None, _) => "Blocks nothing yet",
-        (Consequence::Unknown, _) => "Not checked",
-    }
-}
-
-/// `3 ResourceSlices break +k8s:maxItems=128`.
-pub(super) fn describe(cause: &Cause, summary: &Summary) -> String {
-    let Cause { id, objects, .. } = cause;
-    let kind = if id.kind.is_empty() { "object" } else { &id.kind };
-    let noun = if id.update { &format!("{kind} update") } else { kind };
-    let (subject, text) = (count(*objects, noun), &id.text);
-    match id.check {
-        Some(Check::StoredVersion) => format!("{subject}: {text}"),
-        Some(Check::Metadata) => format!("{subject} failed the check for {text}"),
-        Some(_) => format!("{subject} break{} {text}", if *objects == 1 { "s" } else { "" }),
-        None if id.consequence == Consequence::Unknown => {
-            let remedy = cause.remedy.map(|remedy| format!(" ({remedy})"));
-            format!("{subject}: {text}{}", remedy.unwrap_or_default())
-        }
-        None if summary.snapshot.is_some() => {
-            format!("{subject} cannot be decoded, so listing that resource fails")
-        }
-        None => format!("{subject} cannot be decoded"),
-    }
-}
-
-/// What to do about the causes under one heading.
-pub(super) fn next_step(consequence: Consequence, summary: &Summary) -> Option<&'static str> {
-    Some(match (consequence, summary.snapshot.is_some()) {
-        (Consequence::Reads, true) => {
-            "supply a missing encryption key, rewrite old versions, and repair or delete damage with etcdctl"
-        }
-        (Consequence::Updates | Consequence::Edits, true) => {
-            "correct each field at its source, before the upgrade or restore"
-        }
-        (Consequence::Apply, _) => "remove the repeated items",
-        _ => return None,
-    })
-}
-
 /// What else the reader should know was left out.
 pub(super) fn caveats(summary: &Summary) -> Vec<String> {
     let skipped = summary.history.map(|history| history.skipped).filter(|&n| n > 0);
@@ -145,11 +122,18 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
     let unpaired =
         unpaired.map(|n| format!("{} with no old object, checked as new", count(n, "document")));
     let releases = summary.releases.sentences(summary);
-    skipped.into_iter().chain(unpaired).chain(skipped_files(summary)).chain(releases).collect()
+    let unused = summary.waived.iter().flat_map(|waived| &waived.unused).map(unused_waiver);
+    skipped.into_iter().chain(unpaired).chain(skipped_files(summary)).chain(releases).chain(unused).collect()
+}
+
+fn unused_waiver(Waiver { object, path, rule, field, .. }: &Waiver) -> String {
+    let parts = [("at", field), ("for", object), ("in", path)].into_iter();
+    let parts = parts.filter_map(|(word, part)| Some(format!(" {word} {}", part.as_ref()?)));
+    format!("Unused waiver: {rule}{}", parts.collect::<String>())
 }
 
 /// A sentence for each sort of file whose objects could be checked another way, and one for the rest.
-pub(super) fn skipped_files(summary: &Summary) -> Vec<String> {
+fn skipped_files(summary: &Summary) -> Vec<String> {
     let (mut sentences, mut others) = (Vec::new(), Vec::new());
     for Skipped { reason, paths, example } in &summary.skipped {
         let what = reason.description();
