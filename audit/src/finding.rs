@@ -325,8 +325,10 @@ impl Subject {
         match (&self.place, line) {
             (Place::Key { key, revision }, _) if self.is_update => format!("{key}@{revision}"),
             (Place::Key { key, .. }, _) => key.clone(),
-            (Place::Document { source, .. }, Some(line)) => format!("{source}:{line}"),
-            (Place::Document { source, .. }, None) => source.to_string(),
+            (Place::Document { source, .. }, line) => {
+                let source = if &**source == "-" { "<stdin>" } else { source };
+                line.map_or_else(|| source.to_owned(), |line| format!("{source}:{line}"))
+            }
         }
     }
 }

@@ -272,7 +272,7 @@ fn edit(Example { subject, finding, .. }: &Example, breach: &Breach) -> Step {
     let is_status = breach.path.steps().next() == Some(PathStep::Field("status"));
     let words = match &*breach.field {
         _ if finding.consequence == Consequence::Data => {
-            "before the upgrade, say the same with fields that remain, or delete the object"
+            "before the upgrade, replace the field with ones that remain, or delete the object"
         }
         _ if is_status => "correct the controller that writes this status, or the status itself",
         "metadata.name" | "metadata.namespace" => {
@@ -285,7 +285,7 @@ fn edit(Example { subject, finding, .. }: &Example, breach: &Breach) -> Step {
             return step(words, None);
         }
         _ if finding.consequence == Consequence::Pods => "correct the template",
-        _ => "correct it at its source, or in place unless the field is immutable",
+        _ => "correct it at its source or in place (an immutable field needs a new object)",
     };
     let namespace = if subject.namespace.is_empty() { "" } else { " -n {}" };
     let subresource = if is_status { " --subresource status" } else { "" };

@@ -8,7 +8,7 @@ use crate::causes::Cause;
 use crate::finding::{Breach, Check, Consequence};
 
 /// Holders whose names tell a reader nothing.
-const UNTOLD: [&str; 2] = ["spec", "template"];
+const UNTOLD: [&str; 4] = ["metadata", "spec", "status", "template"];
 
 /// The words, and then the rule with the id that a waiver takes.
 pub(super) fn describe(cause: &Cause) -> (String, String) {
@@ -24,7 +24,8 @@ pub(super) fn describe(cause: &Cause) -> (String, String) {
         Some(_) if id.rule_id == ALARM => (format!("The alarm {}", id.text), None),
         Some(breach) if is_in_words(breach) => (format!("{subject}: {}", id.text), None),
         Some(breach) => {
-            let is_written = matches!(breach.check, Check::Tag | Check::Crd);
+            let is_written =
+                matches!(breach.check, Check::Tag | Check::Crd) && breach.origin != "pruned";
             let tag = is_written.then(|| without_lifecycle(&id.text));
             (format!("{subject} {has} {}", fault(breach, cause)), tag)
         }

@@ -97,11 +97,7 @@ impl Text<'_> {
     fn cause(&mut self, cause: &Cause, layout: Layout, summary: &Summary) -> io::Result<()> {
         let (words, rule) = plain::describe(cause);
         self.line(2, &format!("{words}  [{rule}]"))?;
-        cause
-            .examples
-            .iter()
-            .take(layout.examples)
-            .try_for_each(|it| self.line(4, &example(it)))?;
+        layout.listed(cause).iter().try_for_each(|it| self.line(4, &example(it)))?;
         if let unlisted @ 1.. = layout.unlisted(cause) {
             self.line(4, &format!("and {} more", number(unlisted)))?;
         }
@@ -120,7 +116,7 @@ impl Text<'_> {
         let (words, rule) = plain::describe(cause);
         let first = cause.examples.first().map(whereabouts).unwrap_or_default();
         let such_as = if cause.own_objects() > 1 { "such as " } else { "" };
-        self.line(2, &format!("{words}; {such_as}{first}  [{rule}]"))
+        self.line(2, &format!("{words} ({such_as}{first})  [{rule}]"))
     }
 
     fn heading(&mut self, color: AnsiColor, heading: &str) -> io::Result<()> {
@@ -170,10 +166,7 @@ impl Layout {
         let of_section = |Section { topic, causes, .. }: &Section<'_>| {
             let of_cause = |cause: &&Cause| match topic {
                 Topic::Deprecated => 1,
-                _ => {
-                    2 + cause.examples.len().min(self.examples)
-                        + usize::from(self.unlisted(cause) > 0)
-                }
+                _ => 2 + self.listed(cause).len() + usize::from(self.unlisted(cause) > 0),
             };
             let listed: usize = causes.iter().take(self.causes).map(of_cause).sum();
             2 + listed + usize::from(causes.len() > self.causes)
@@ -181,9 +174,15 @@ impl Layout {
         sections.iter().map(of_section).sum()
     }
 
+    /// A last example takes the place of the line that would count it.
+    fn listed(self, cause: &Cause) -> &[Example] {
+        let is_one_more = cause.examples.len() == self.examples + 1;
+        cause.examples.get(..self.examples).filter(|_| !is_one_more).unwrap_or(&cause.examples)
+    }
+
     /// How many of a cause's findings no listed example stands for.
     fn unlisted(self, cause: &Cause) -> u64 {
-        let listed = cause.examples.iter().take(self.examples).map(|example| example.objects);
+        let listed = self.listed(cause).iter().map(|example| example.objects);
         cause.own_findings() - listed.sum::<u64>()
     }
 

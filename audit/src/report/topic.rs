@@ -64,7 +64,7 @@ impl Topic {
             Self::Alarm => "The store refuses requests",
             Self::Unreadable => "Blocks reading the object, and listing its kind",
             Self::Unloadable => "Cannot be read as an object",
-            Self::Data => "Loses data without a word",
+            Self::Data => "Silently loses data",
             Self::Refused => "The server refuses the request",
             Self::Updates => "Blocks every update, even a new label",
             Self::Edits => "Blocks re-creation, and edits to the field",

@@ -120,7 +120,10 @@ fn a_dropped_version_is_reported_where_it_is_listed_and_where_it_is_stored() {
 #[test]
 fn what_cannot_be_evaluated_is_unchecked_and_says_why() {
     let mut webhook = crd(&["v1", "v2"], bays(json!({})));
-    webhook["spec"]["conversion"] = json!({ "strategy": "Webhook" });
+    webhook["spec"]["conversion"] = json!({ "strategy": "Webhook", "webhook": {
+        "conversionReviewVersions": ["v1"],
+        "clientConfig": { "service": { "namespace": "shop", "name": "convert" } },
+    } });
     let ruled =
         |rule| crd(&["v1"], bays(json!({ "x-kubernetes-validations": [{ "rule": rule }] })));
     let costly = "lists.range(2000).all(a, lists.range(2000).all(b, a + b + self > 0))";
@@ -130,8 +133,9 @@ fn what_cannot_be_evaluated_is_unchecked_and_says_why() {
         (ruled(costly), "may cost more"),
         (crd(&["v1"], json!({ "type": "table" })), "cannot be used"),
     ] {
-        let run =
-            stored(&crd, &depot("v1", json!({ "bays": 1 }))).audit("--snapshot etcd.db").exits(3);
+        // The server would not have stored each of these CRDs.
+        let folder = stored(&crd, &depot("v1", json!({ "bays": 1 })));
+        let run = folder.audit("--snapshot etcd.db --kind Depot").exits(3);
         let unchecked = run.rows("unchecked", "key reason");
         assert!(
             matches!(&unchecked[..], [only] if only.starts_with(DEPOT_KEY) && only.contains(why)),

@@ -15,7 +15,7 @@ kind: ReplicationController
 metadata: &names
   name: web
 spec:
-
+  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: b}]}}
   replicas: -1
 --- # another
 apiVersion: rbac.authorization.k8s.io/v1
@@ -24,9 +24,10 @@ metadata:
   name: reader
 rules:
 - verbs: [get]
-  resources:
-    - pods
+  apiGroups: ['']
+  resources: [pods]
 - resources: [pods]
+  apiGroups: ['']
 ";
 const FOUND: [&str; 2] = ["0 10 web spec.replicas", "1 20 reader rules[1].verbs"];
 
@@ -56,9 +57,9 @@ fn findings_give_document_and_line_however_the_file_was_saved() {
 
 #[test]
 fn lines_survive_anchors_merges_and_repeated_keys() {
-    let yaml = "x: &spec\n  replicas: 1\nspec:\n  replicas: 2\nkind: ReplicationController\napiVersion: v1\nmetadata: {name: a}\nspec:\n  <<: *spec\n  minReadySeconds: -1\n";
+    let yaml = "x: &spec\n  replicas: 1\nspec:\n  replicas: 2\nkind: ReplicationController\napiVersion: v1\nmetadata: {name: a}\nspec:\n  <<: *spec\n  minReadySeconds: -1\n  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: b}]}}\n";
     assert_eq!(
-        found(&Folder::with("a.yaml", yaml).audit("a.yaml")),
+        found(&Folder::with("a.yaml", yaml).audit("a.yaml --allow-unknown-fields")),
         ["0 10 a spec.minReadySeconds"]
     );
 }
@@ -79,7 +80,7 @@ fn scalars_are_those_of_yaml_1_1() {
 
 #[test]
 fn manifests_may_rely_on_defaults() {
-    let yaml = "apiVersion: v1\nkind: ReplicationController\nmetadata: {name: a}\nspec:\n  template:\n    spec:\n      containers: [{name: a, image: b, ports: [{containerPort: 80}]}]\n";
+    let yaml = "apiVersion: v1\nkind: ReplicationController\nmetadata: {name: a}\nspec:\n  template:\n    metadata: {labels: {a: b}}\n    spec:\n      containers: [{name: a, image: b, ports: [{containerPort: 80}]}]\n";
     Folder::with("a.yaml", yaml).audit("a.yaml --enforce alpha").exits(0);
 }
 
@@ -163,7 +164,7 @@ fn protobuf_is_read_in_an_envelope_or_with_a_type() {
     let wrapped = envelope("v1", "ReplicationController", "shop", "Bad_Name");
     let bare = &wrapped[wrapped.len() - 18..];
     let folder = Folder::with("wrapped", &wrapped).and("bare", bare);
-    for args in ["wrapped", "bare --type ReplicationController"] {
+    for args in ["wrapped --checks tag", "bare --type ReplicationController --checks tag"] {
         assert_eq!(
             folder.audit(args).exits(1).rows("violation", "name field"),
             ["Bad_Name metadata.name"]
@@ -245,7 +246,9 @@ fn nothing_of_a_secret_shows_through_a_finding_or_a_parser() {
 #[test]
 fn an_update_may_leave_out_what_the_server_carries_over_but_not_change_it() {
     let deployment = |metadata| {
-        json!({ "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata }).to_string()
+        let mut object = deployment("a");
+        object["metadata"] = metadata;
+        object.to_string()
     };
     let live = json!({ "name": "a", "uid": "1", "generation": 4, "creationTimestamp": "2026-01-01T00:00:00Z" });
     let folder = Folder::with("live.json", deployment(live))
@@ -313,7 +316,7 @@ fn a_list_past_what_is_held_whole_is_read_like_a_short_one() {
         ),
     ] {
         let line = text.lines().position(|line| line.contains("not valid")).unwrap();
-        let run = Folder::with("in", text).audit("in").exits(1);
+        let run = Folder::with("in", text).audit("in --checks metadata").exits(1);
         assert_eq!(found(&run), [format!("9 {line} m metadata.finalizers")]);
         assert_eq!(row(&run.summary(), "checked unchecked"), format!("10 {unchecked}"));
     }

@@ -19,3 +19,6 @@ mod servers;
 mod snapshots;
 mod store;
 mod support;
+mod verdict;
+mod waivers;
+mod wording;

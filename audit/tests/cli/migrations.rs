@@ -41,8 +41,11 @@ fn a_promotion_from_shadow_is_new_and_undecodable_objects_always_show() {
             .rows("violation", "name lifecycle enforced");
         rows.into_iter().filter(|row| row.starts_with("negative-replicas")).collect::<Vec<_>>()
     };
-    assert_eq!(negative("--kubernetes 1.36"), ["negative-replicas alpha false"]);
-    assert_eq!(negative("--baseline 1.36"), ["negative-replicas beta true"]);
+    assert_eq!(negative("--checks tag --kubernetes 1.36"), ["negative-replicas alpha false"]);
+    assert_eq!(negative("--checks tag --baseline 1.36"), ["negative-replicas beta true"]);
+    // The tag's hand-written twin refuses it in both releases.
+    assert_eq!(negative("--kubernetes 1.36"), ["negative-replicas alpha true"]);
+    assert_eq!(negative("--baseline 1.36"), [""; 0]);
     let unchanged = folder.audit("--snapshot etcd.db --baseline 1.37").exits(1);
     assert_eq!(
         (unchanged.records("violation").len(), unchanged.records("undecodable").len()),
@@ -80,7 +83,7 @@ fn stored_versions_are_counted_and_judged() {
             "/registry/podsecuritypolicy/a",
             envelope("policy/v1beta1", "PodSecurityPolicy", "", "a"),
         );
-    let run = audit_snapshot(&store.snapshot(), "").exits(0);
+    let run = audit_snapshot(&store.snapshot(), "--checks tag,stored-version").exits(0);
     assert_eq!(
         run.rows("violation", "check kind enforced"),
         ["stored-version PodSecurityPolicy false"]
@@ -94,7 +97,8 @@ fn stored_versions_are_counted_and_judged() {
     assert_eq!(counted, ["apps/v1 1", "apps/v1beta2 1", "policy/v1beta1 1"]);
 
     let store = store.put("/registry/deployments/shop/older", deployment("apps/v1alpha1", "older"));
-    let run = audit_snapshot(&store.snapshot(), "--kind Deployment").exits(1);
+    let run =
+        audit_snapshot(&store.snapshot(), "--kind Deployment --checks tag,stored-version").exits(1);
     assert_eq!(run.rows("violation", "name consequence"), ["older reads"]);
     audit_snapshot(&store.snapshot(), "--checks tag").exits(3);
 }
@@ -137,7 +141,7 @@ fn pod(name: &str, labels: Value) -> Value {
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": { "name": name, "namespace": "shop", "labels": labels, "ownerReferences": [owner], "managedFields": managers },
-        "spec": { "containers": [{ "name": "proxy" }, { "name": "web", "env": env }] },
+        "spec": { "containers": [{ "name": "proxy", "image": "a" }, { "name": "web", "image": "b", "env": env }] },
     })
 }
 
@@ -151,14 +155,21 @@ fn findings_name_their_consequence_owner_and_manager() {
         warned.rows("violation", "check field consequence owner manager")[0],
         "list-key spec.containers[1].env[1] apply ReplicaSet/web-1 helm"
     );
+    // Only a new Service is held to the strict form of an address.
+    let service = json!({
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": { "name": "c", "namespace": "shop" },
+        "spec": { "ports": [{ "port": 80 }], "externalIPs": ["192.000.2.1"] },
+    });
 
     let store = store
-        .put_json("/registry/controllers/shop/c", &controller("c", -1))
+        .put_json("/registry/services/specs/shop/c", &service)
         .put_json("/registry/pods/shop/d", &pod("d", json!({ "not a key": "" })))
         .put("/registry/pods/shop/e", "garbage");
     let text = Folder::with("etcd.db", store.snapshot()).run("--snapshot etcd.db").exits(1).stdout;
     let order = [
-        "Blocks reads",
+        "Blocks reading",
         "every update",
         "edits to the field",
         "server-side apply",

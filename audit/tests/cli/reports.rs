@@ -62,14 +62,31 @@ fn sarif_points_at_file_and_line_and_lists_its_rules() {
     let place = &first["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "m/my%20app.json");
     assert_eq!(place["region"]["startLine"], 9);
-    assert!(
-        run["tool"]["driver"]["rules"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|rule| rule["id"] == first["ruleId"])
-    );
+    let rules = run["tool"]["driver"]["rules"].as_array().unwrap();
+    assert!(rules.iter().any(|rule| rule["id"] == first["ruleId"]));
+    // GitHub requires these three, and cuts them at 1,024 characters.
+    for (rule, member) in rules
+        .iter()
+        .flat_map(|rule| ["shortDescription", "fullDescription", "help"].map(|it| (rule, it)))
+    {
+        assert!((10..=1024).contains(&rule[member]["text"].as_str().unwrap().len()), "{rule}");
+    }
     assert!(run["results"][1]["message"]["text"].as_str().unwrap().contains(r"\[x\](y){{0}}"));
+}
+
+#[test]
+fn junit_counts_its_cases_and_escapes_names() {
+    let widget = r#"{"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"<a&\"b>"}}"#;
+    let folder =
+        Folder::with("in", format!("{}{}{widget}", controller("a", -1), controller("b", 1)));
+    let xml = folder.run("in -o junit").exits(1).stdout;
+    assert!(xml.contains(r#"tests="3" failures="1" errors="0" skipped="1""#), "{xml}");
+    let tags = ["<testcase ", "</testcase>", "<failure type=\"tag/minimum\"", "<skipped "];
+    assert_eq!(tags.map(|tag| xml.matches(tag).count()), [3, 3, 1, 1]);
+    assert!(xml.contains("Widget &lt;a&amp;&quot;b&gt; unchecked"), "{xml}");
+    assert!(
+        folder.run("in -n none -o junit").exits(2).stdout.contains("<error message=\"no object")
+    );
 }
 
 #[test]

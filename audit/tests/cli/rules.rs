@@ -82,7 +82,7 @@ E *Depot");
 /// validation-gen refuses to generate code for a release that has any finding.
 #[test]
 fn kubernetes_own_rules_pass_lint() {
-    let folder = Folder::with("k8s.json", fs::read("../compiler/packs/1.37.json").unwrap());
+    let folder = Folder::with("k8s.json", dv_compiler::builtin::release("1.37").unwrap().to_json());
     assert_eq!(folder.run("rules lint k8s.json").exits(0).stdout, "0 errors, 0 warnings\n");
 }
 

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 /// Every Secret in the corpus holds this.
 pub(crate) const CANARY: &str = "CANARY-SECRET-VALUE";
-pub(crate) const FORMATS: [&str; 5] = ["text", "json", "jsonl", "sarif", "html"];
+pub(crate) const FORMATS: [&str; 6] = ["text", "json", "jsonl", "sarif", "junit", "html"];
 
 pub(crate) fn corpus(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../corpus/snapshots").join(name)
@@ -39,7 +39,25 @@ pub(crate) fn controller(name: &str, replicas: i32) -> Value {
         "apiVersion": "v1",
         "kind": "ReplicationController",
         "metadata": { "name": name, "namespace": "shop" },
-        "spec": { "replicas": replicas },
+        "spec": { "replicas": replicas, "template": template() },
+    })
+}
+
+/// The least that a server takes as the template of a Pod.
+fn template() -> Value {
+    serde_json::json!({
+        "metadata": { "labels": { "app": "web" } },
+        "spec": { "containers": [{ "name": "main", "image": "web" }] },
+    })
+}
+
+/// A valid Deployment in namespace `shop`.
+pub(crate) fn deployment(name: &str) -> Value {
+    serde_json::json!({
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": { "name": name, "namespace": "shop" },
+        "spec": { "selector": { "matchLabels": { "app": "web" } }, "template": template() },
     })
 }
 
