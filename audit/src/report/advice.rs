@@ -195,7 +195,7 @@ fn of_store(
             let revision = subject.name.strip_prefix("sh.helm.release.v1.");
             let release = revision.and_then(|it| it.rsplit_once(".v")).map(|(name, _)| name);
             step(
-                "upgrade the release to served versions before the cluster, or mend its record with the mapkubeapis plugin",
+                "upgrade the release to served versions before the cluster, or mend its record with the mapkubeapis plugin (a newly removed version may need --mapfile)",
                 command(
                     "helm mapkubeapis {} --namespace {}",
                     &[release.unwrap_or(&subject.name), &subject.namespace],

@@ -44,6 +44,7 @@ fn title(check: Check, origin: &str, kind: ViolationKind) -> String {
         ("unserved-kind" | "leftover", _) => "The kind is not served",
         ("dropped-version", _) => "A CRD drops a version that is still stored",
         ("helm-release", _) => "A Helm release holds a version that is not served",
+        ("deprecated-version", _) => "The API version is deprecated",
         ("alarm", _) => "An etcd alarm is raised",
         ("key", _) => "The name disagrees with the etcd key",
         ("immutable", _) => "An immutable field is changed",

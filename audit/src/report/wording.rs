@@ -123,7 +123,13 @@ pub(super) fn caveats(summary: &Summary) -> Vec<String> {
         unpaired.map(|n| format!("{} with no old object, checked as new", count(n, "document")));
     let releases = summary.releases.sentences(summary);
     let unused = summary.waived.iter().flat_map(|waived| &waived.unused).map(unused_waiver);
-    skipped.into_iter().chain(unpaired).chain(skipped_files(summary)).chain(releases).chain(unused).collect()
+    skipped
+        .into_iter()
+        .chain(unpaired)
+        .chain(skipped_files(summary))
+        .chain(releases)
+        .chain(unused)
+        .collect()
 }
 
 fn unused_waiver(Waiver { object, path, rule, field, .. }: &Waiver) -> String {
