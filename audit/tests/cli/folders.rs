@@ -222,7 +222,7 @@ fn a_namespace_that_kustomize_will_name_is_no_blocker() {
 #[test]
 fn a_fault_in_a_value_that_awaits_substitution_is_no_blocker() {
     let claim = "apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {name: a}\nspec:\n  resources:\n    requests:\n      storage: ${SIZE}\n";
-    let controller = "apiVersion: v1\nkind: ReplicationController\nmetadata:\n  name: a\nspec:\n  replicas: 1\n  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: b}]}}\n";
+    let controller = "apiVersion: v1\nkind: ReplicationController\nmetadata:\n  name: a\nspec:\n  replicas: 1\n  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: b}]}}\n";
     let scripted = controller.replace("name: a", "name: a\n  annotations: {a: 'echo ${A}'}");
     for (text, status) in [
         (claim.to_owned(), 3),
