@@ -9,6 +9,7 @@ use crate::language::{
 
 const MAX_SELECTABLE_FIELDS: usize = 8;
 
+const UNDESCRIBED: &str = "must come with a schema";
 const MISPLACED: &str = "must be the same in all versions exactly if the schema is";
 
 const WARNING: Format = Format::new("1 to 256 bytes of printable text", |text| {
@@ -228,6 +229,7 @@ impl Versions {
             let (fields, old) = (version.at(own), old_fields.get(version.get(self.name)).copied());
             match shares_schema {
                 true => fields.invalid(MISPLACED),
+                false if self.root_of(&version).is_nil() => fields.invalid(UNDESCRIBED),
                 false => self.judge_fields(&fields, &version.at(self.validation.own), old),
             }
         }
@@ -240,8 +242,8 @@ impl Versions {
         old: Option<Value<'a>>,
     ) {
         let root = validation.at(self.root).against(&Value::Nil);
-        if !root.is_set() {
-            return fields.invalid("must come with a schema");
+        if !validation.is_set() {
+            return fields.invalid(UNDESCRIBED);
         }
         self.schemas.judge_selectable(&root);
         let mut paths = fields.new_set();
