@@ -186,6 +186,7 @@ impl CustomKind {
                 report_pruned: arrival != Arrival::Storage
                     || self.options.is_incoming && request == Request::Stored,
                 max_violations: crate::MAX_VIOLATIONS,
+                ..CrdConfig::default()
             };
             self.crd.compile(&version.name, &config)
         };

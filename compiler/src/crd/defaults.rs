@@ -45,7 +45,12 @@ pub struct DefaultFindings {
 }
 
 /// Checks the `default` at the top of a structural schema, which is given as JSON.
-pub fn check_default(schema: &str, standing: Standing<'_>) -> Result<DefaultFindings, CrdError> {
+/// `number_ranges` is as in [`CrdConfig`](super::CrdConfig).
+pub fn check_default(
+    schema: &str,
+    standing: Standing<'_>,
+    number_ranges: bool,
+) -> Result<DefaultFindings, CrdError> {
     let read = |for_keywords| {
         let mut node: Node = serde_json::from_str(schema)?;
         node.is_resource |= matches!(standing, Standing::Root);
@@ -58,11 +63,11 @@ pub fn check_default(schema: &str, standing: Standing<'_>) -> Result<DefaultFind
         return Ok(DefaultFindings::default());
     };
     let typed = schema.contains("x-kubernetes-validations").then(|| read(false)).transpose()?;
-    let findings = check(&node, typed.as_ref().map(|(node, _)| node), default)?;
+    let findings = check(&node, typed.as_ref().map(|(node, _)| node), default, number_ranges)?;
     let Standing::InMetadata(steps) = standing else { return Ok(findings) };
     let resource = Arc::new(Node { is_resource: true, ..Node::default() });
     let DefaultFindings { is_altered, violations, .. } =
-        check(&resource, None, &within_resource(steps, default))?;
+        check(&resource, None, &within_resource(steps, default), number_ranges)?;
     Ok(match violations.is_empty() {
         true => DefaultFindings { has_unknown_fields: false, is_altered, ..findings },
         false => DefaultFindings { spoils_metadata: true, is_altered, ..Default::default() },
@@ -106,8 +111,10 @@ fn check(
     node: &Arc<Node>,
     typed: Option<&Arc<Node>>,
     json: &str,
+    number_ranges: bool,
 ) -> Result<DefaultFindings, CrdError> {
     let lowering = &mut Lowering::new(String::new(), "<nil>", true);
+    lowering.checks_ranges = number_ranges;
     let mut passes: Vec<(BlockId, bool)> = Vec::new();
     let embedded = lowering.everywhere(node, object_meta::embedded);
     let keywords = keywords::lower(lowering, node, Mode::Plain);

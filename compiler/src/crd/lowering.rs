@@ -20,6 +20,8 @@ pub(super) struct Lowering {
     /// Where upstream reports the errors that have no path of their own.
     pub(super) root_path: &'static str,
     pub(super) checks_metadata: bool,
+    /// See [`CrdConfig::number_ranges`](super::CrdConfig::number_ranges).
+    pub(super) checks_ranges: bool,
     /// The schema being lowered, such as `depots.example.com#v1.spec.bays[*]`.
     place: String,
 }
@@ -33,7 +35,13 @@ pub(super) enum Keys {
 
 impl Lowering {
     pub(super) fn new(place: String, root_path: &'static str, checks_metadata: bool) -> Self {
-        Self { graph: GraphBuilder::default(), root_path, checks_metadata, place }
+        Self {
+            graph: GraphBuilder::default(),
+            root_path,
+            checks_metadata,
+            checks_ranges: true,
+            place,
+        }
     }
 
     /// A rule of the schema being lowered.

@@ -71,6 +71,8 @@ pub struct CrdConfig {
     pub metadata: bool,
     /// Report each field that pruning drops, as an alpha violation of origin [`PRUNED`].
     pub report_pruned: bool,
+    /// Numbers and their bounds must fit their type and format, such as `int32`, as they must from 1.36 on.
+    pub number_ranges: bool,
     /// How many violations of each lifecycle to keep for one object.
     pub max_violations: usize,
 }
@@ -82,6 +84,7 @@ impl Default for CrdConfig {
             arrival: Arrival::Request,
             metadata: true,
             report_pruned: false,
+            number_ranges: true,
             max_violations: Program::DEFAULT_LIMIT,
         }
     }

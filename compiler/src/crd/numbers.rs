@@ -157,7 +157,8 @@ impl Operands {
 }
 
 pub(super) fn lower(lowering: &mut Lowering, node: &Node) -> Vec<Step> {
-    let (range, path) = (Range::of(node), lowering.root_path);
+    let range = if lowering.checks_ranges { Range::of(node) } else { Range::Any };
+    let path = lowering.root_path;
     let mut steps = Vec::new();
     let mut check =
         |text: fmt::Arguments<'_>| RangeCheck { range, rule: lowering.rule(text), path };

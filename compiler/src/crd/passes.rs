@@ -29,6 +29,7 @@ pub(super) fn compile(
     let place = format!("{}#{}", crd.name, version.name);
     let lowering =
         &mut Lowering::new(place, if is_status { "status" } else { "<nil>" }, config.metadata);
+    lowering.checks_ranges = config.number_ranges;
 
     let mut steps =
         Vec::from_iter(config.metadata.then(|| object_meta::of_root(lowering, is_update)));

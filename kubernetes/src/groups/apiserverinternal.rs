@@ -4,7 +4,7 @@ use crate::common::api_names::API_VERSION;
 use crate::common::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, LABEL_KEY};
 use crate::common::meta::Names;
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, Format, Invalid, Table};
+use crate::language::{Format, Invalid, Table};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[Kind::cluster_wide("internal.apiserver.k8s.io", "StorageVersion", "storageversions")

@@ -3,7 +3,7 @@
 use crate::common::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN, LABEL_KEY};
 use crate::common::meta::{CONDITION_REASON, SUBDOMAIN_NAMES, condition};
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, Format, Invalid, Node, Table};
+use crate::language::{Format, Invalid, Node, Table};
 
 const NAME: &str = "storagemigration.k8s.io";
 

@@ -8,7 +8,7 @@ mod webhooks;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::common::webhooks::default_port;
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, Table};
+use crate::language::Table;
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[

@@ -5,7 +5,7 @@ use crate::common::api_names::has_wildcard;
 use crate::common::formats::FULLY_QUALIFIED_NAME;
 use crate::common::labels::{lenient_selector, selector};
 use crate::common::webhooks::{client_config, has_only_unknown_versions};
-use crate::language::{Cond, Edits, Literal, Node, NotSupported, Table};
+use crate::language::{Cond, Edits, Literal, Node, Table};
 
 const HARMLESS: [&str; 2] = ["None", "NoneOnDryRun"];
 

@@ -5,7 +5,6 @@ mod ingresses;
 mod policies;
 
 use crate::kind::{Group, Kind};
-use crate::language::Edits;
 
 const NAME: &str = "networking.k8s.io";
 

@@ -1,10 +1,10 @@
 //! NetworkPolicies.
 
-use crate::common::addresses::{Network, STRICT_CIDR};
+use crate::common::addresses::Network;
 use crate::common::formats::PORT_NAME;
 use crate::common::labels::{lenient_selector, selector};
 use crate::common::meta::SUBDOMAIN_NAMES;
-use crate::language::{Cond, Edits, Forbidden, IntOrText, Invalid, Literal, Required, Table};
+use crate::language::{Cond, Edits, Forbidden, IntOrText, Literal, Required, Table};
 
 pub(super) fn default_types(e: &Edits<'_>) {
     e.when(e.has("spec.egress"), |e| {

@@ -17,6 +17,7 @@ pub(super) struct Defaults {
     choices: Handle,
     /// The text of a `JSON`.
     raw: Handle,
+    number_ranges: bool,
 }
 
 impl Defaults {
@@ -33,6 +34,7 @@ impl Defaults {
             ),
             choices: schema.handle("enum"),
             raw: json.unwrap_or(tree.default),
+            number_ranges: schema.since(36),
         }
     }
 
@@ -100,7 +102,8 @@ impl Defaults {
         if matches!(standing, Standing::Inner) && self.is_plainly_valid(schema) {
             return Some(DefaultFindings::default());
         }
-        check_default(&schema.cx.reader.view(*schema.value).to_json(), standing).ok()
+        check_default(&schema.cx.reader.view(*schema.value).to_json(), standing, self.number_ranges)
+            .ok()
     }
 
     /// Most defaults are scalars with nothing to meet but a type and an enum, and need no program.

@@ -4,7 +4,7 @@ use dv_compiler::crd::syntax::is_pattern;
 
 use super::keywords::exactly;
 use super::tree::{Edge, Tree};
-use crate::language::{Handle, Invalid, Node, Required, Rows, Scope, Selector, Table, Value};
+use crate::language::{Handle, Invalid, Node, Required, Rows, Scope, Selector, Table};
 
 const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
 const EMBEDDED: &str = "x-kubernetes-embedded-resource";
