@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"net"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/cache"
+
 	"k8s.io/kubernetes/pkg/registry/core/service/ipallocator"
 	"k8s.io/kubernetes/pkg/registry/core/service/portallocator"
 )
@@ -31,10 +32,10 @@ type memory struct {
 func (m *memory) reset(old runtime.Object) { m.old, m.nodePorts = old, nil }
 
 func (m *memory) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
-	open := func(*storagebackend.ConfigForResource, string, func(runtime.Object) (string, error), func() runtime.Object,
-		func() runtime.Object, storage.AttrFunc, storage.IndexerFuncs, *cache.Indexers) (storage.Interface, factory.DestroyFunc, error) {
-		return m, func() {}, nil
-	}
+	// The decorator's parameters change from release to release, and none of them is needed.
+	var open generic.StorageDecorator
+	results := []reflect.Value{reflect.ValueOf(m), reflect.ValueOf(factory.DestroyFunc(func() {})), reflect.Zero(reflect.TypeFor[error]())}
+	reflect.ValueOf(&open).Elem().Set(reflect.MakeFunc(reflect.TypeOf(open), func([]reflect.Value) []reflect.Value { return results }))
 	return generic.RESTOptions{StorageConfig: &storagebackend.ConfigForResource{}, Decorator: open, ResourcePrefix: resource.Resource}, nil
 }
 
