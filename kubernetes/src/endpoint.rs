@@ -130,7 +130,7 @@ impl Endpoint {
         if request == Request::Status && !self.has_status() {
             return Err(Refusal::NotServed(format!("{} has no /status", self.kind.name)));
         }
-        let compile = || Plan::new(self.subject(), request, false).map(Box::new);
+        let compile = || Plan::new(self.subject(), request, &|_, _, _| {}).map(Box::new);
         Ok(self.plans[request as usize].get_or_init(compile).as_deref().map_err(Clone::clone)?)
     }
 
@@ -143,6 +143,7 @@ impl Endpoint {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::RefCell;
     use std::collections::BTreeMap;
 
     use dv_compiler::builtin;
@@ -152,7 +153,10 @@ mod tests {
     /// A row whose field is unknown is left out, which must never happen because of a slip.
     #[test]
     fn every_name_in_a_rule_is_known_to_some_release() {
-        let mut names = BTreeMap::new();
+        let names = RefCell::new(BTreeMap::new());
+        let watcher = |location, name, is_known| {
+            *names.borrow_mut().entry((location, name)).or_insert(false) |= is_known
+        };
         for (release, all_gates) in builtin::releases().flat_map(|it| [(it, false), (it, true)]) {
             let rules = builtin::rules(release).unwrap();
             let mut settings = Settings { gives_advice: true, ..Settings::of(&rules) };
@@ -163,15 +167,11 @@ mod tests {
             {
                 for request in [Request::Create, Request::Update, Request::Status, Request::Stored]
                 {
-                    for binding in
-                        Plan::new(endpoint.subject(), request, true).unwrap().steps.bindings
-                    {
-                        *names.entry((binding.location, binding.name)).or_insert(false) |=
-                            binding.is_known;
-                    }
+                    Plan::new(endpoint.subject(), request, &watcher).unwrap();
                 }
             }
         }
+        let names = names.take();
         let unknown = names.iter().filter(|(_, is_known)| !**is_known);
         let unknown: Vec<_> =
             unknown.map(|((location, name), _)| format!("{location}: {name}")).collect();

@@ -25,8 +25,6 @@
 //! - `groups` states each kind's defaults and rules, with the pieces that `common` has for all.
 //! - `language` is what they are stated in.
 
-#![allow(dead_code, unused_imports)]
-
 mod common;
 mod custom;
 mod dry_run;

@@ -10,7 +10,7 @@ use ahash::{AHashMap, AHashSet};
 use dv_compiler::builtin;
 use dv_compiler::ir::Type;
 use dv_engine::schema::{Field, Int, Shape};
-use dv_engine::{Fault, Handle, Path, PathStep, RuleSource, Value, Violation, ViolationKind};
+use dv_engine::{Fault, Path, PathStep, RuleSource, Value, Violation, ViolationKind};
 
 use crate::language::{Build, ByType};
 

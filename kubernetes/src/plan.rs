@@ -12,7 +12,7 @@ use dv_engine::{Handle, Input, Operation, Program, RuleSource, Value, View, Viol
 use crate::common::lifecycle;
 use crate::judgement::{Judgement, Objection, Unreadable};
 use crate::kind::{Kind, Write};
-use crate::language::{Binding, Build, ByType, Context, Node, Rewrite, Rows, Scope, Statement};
+use crate::language::{Build, ByType, Context, NameWatcher, Node, Rewrite, Rows, Scope, Statement};
 use crate::request::Request;
 use crate::settings::{Settings, SetupError};
 use crate::{groups, lost_fields, tags, unknown_fields};
@@ -26,13 +26,13 @@ static PREPARATION: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
 pub(crate) struct Plan {
     /// It decodes the kind, and runs its tags and the checks that all metadata gets.
     pub(crate) program: Program,
-    pub(crate) steps: Steps,
+    steps: Steps,
     settings: Arc<Settings>,
     is_strict: bool,
     is_stored: bool,
 }
 
-pub(crate) struct Steps {
+struct Steps {
     defaults: ByType,
     /// For a stored object: reports the fields that the release does not have.
     lost: ByType,
@@ -44,8 +44,6 @@ pub(crate) struct Steps {
     /// For a restore: the status, and the rules for writing it back.
     status: Option<(Handle, Rows)>,
     warnings: Rows,
-    /// The names that the tables use, if they were asked for.
-    pub(crate) bindings: Vec<Binding>,
 }
 
 /// What a plan is for.
@@ -70,7 +68,7 @@ impl Plan {
     pub(crate) fn new(
         subject: Subject<'_>,
         request: Request,
-        notes_bindings: bool,
+        watcher: NameWatcher<'_>,
     ) -> Result<Self, SetupError> {
         let Subject { rules, settings, kind, version, type_name } = subject;
         let write = kind.status.filter(|_| request == Request::Status).unwrap_or(kind.write);
@@ -100,7 +98,7 @@ impl Plan {
                 is_stored: matches!(request, Request::Stored | Request::Backup),
                 check: Cell::new("server"),
                 checks_metadata: Cell::new(request.is_update()),
-                bindings: notes_bindings.then(RefCell::default),
+                watcher,
             };
             let steps = Steps::new(Scope::new(&build, root), kind, write, request);
             (build.messages.take(), steps)
@@ -282,18 +280,7 @@ impl Steps {
             build.is_update.set(true);
             (root.bind::<Any>("status"), root.table(status.rules))
         });
-        let bindings = build.bindings.as_ref().map(RefCell::take).unwrap_or_default();
-        Self {
-            defaults,
-            lost,
-            prepare,
-            rules,
-            fallback,
-            checks_metadata,
-            status,
-            warnings,
-            bindings,
-        }
+        Self { defaults, lost, prepare, rules, fallback, checks_metadata, status, warnings }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use dv_compiler::closest;
 use dv_engine::schema::{Field, JsonForm, Message, MessageId, Shape};
 use dv_engine::{
-    Fault, Input, Path, PathStep, Program, Reader, RuleSource, Value, Violation, ViolationKind,
+    Fault, Input, Path, PathStep, Reader, RuleSource, Value, Violation, ViolationKind,
 };
 
 use crate::language::MAX_VIOLATIONS;

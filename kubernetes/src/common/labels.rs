@@ -1,7 +1,7 @@
 //! Labels, annotations and label selectors, wherever they stand apart from an object's own metadata.
 
 use super::formats::{LABEL_KEY, LABEL_VALUE};
-use crate::language::{Cond, Format, Handle, Invalid, Node, Row, Scope, Table, Text, TooLong};
+use crate::language::{Cond, Format, Handle, Invalid, Node, Scope, Table, Text, TooLong};
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 

@@ -4,7 +4,7 @@ use super::formats::{
     DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, PATH_SEGMENT, is_made_of,
 };
 use super::lifecycle;
-use crate::language::{Edits, Format, Node, Table};
+use crate::language::{Edits, Format, Table};
 
 /// What the objects of a kind may be called.
 #[derive(Clone, Copy)]

@@ -183,7 +183,15 @@ impl Cond {
     pub(crate) fn holds(&self, node: &Node<'_, '_>) -> bool {
         match &self.0 {
             Form::Constant(holds) => *holds,
-            Form::Open(question) => question.answer(node),
+            // Most conditions only ask whether a field of the node's own struct is set.
+            Form::Open(question) => match &**question {
+                Question::Any(selector, Match::Set, false)
+                    if node.message() == Some(selector.owner) =>
+                {
+                    selector.finds(node.value)
+                }
+                other => other.answer(node),
+            },
         }
     }
 }
@@ -200,7 +208,7 @@ impl Question {
                     }
                 };
                 // Asked again for each item below the anchor, a search would take quadratic time.
-                if !selector.searches() || std::ptr::eq(anchor, node) {
+                if !selector.searches || std::ptr::eq(anchor, node) {
                     return search();
                 }
                 let key = [(self as *const Self).addr(), address(new), address(old)];

@@ -12,7 +12,7 @@ use dv_engine::schema::{Field, JsonForm, MessageId, Shape};
 use dv_engine::{Entry, Handle, Input, Value};
 
 use super::condition::Cond;
-use super::node::Node;
+use super::node::{Node, is_set};
 use super::scope::{Build, NO_MESSAGE, Scope};
 use super::selector::Branch;
 
@@ -190,11 +190,15 @@ impl<'p, 'a> Draft<'p, 'a> {
     fn apply(&mut self, edits: &[Edit], defaults: &[Box<[Edit]>]) {
         for edit in edits {
             match edit {
-                Edit::Default(field, _) if self.has(*field) => {}
+                Edit::Default(field, _)
+                    if is_set(field.scanned(self.value), field.is_pointer()) => {}
+                Edit::Set(field, Constant::Scalar(Value::Int(wanted))) if matches!(field.scanned(self.value), Value::Int(n) if n == wanted) =>
+                    {}
                 Edit::Default(field, constant) | Edit::Set(field, constant) => {
                     self.set(*field, constant.value(self));
                 }
-                Edit::Clear(field) | Edit::Drop(field) if !self.has(*field) => {}
+                Edit::Clear(field) | Edit::Drop(field)
+                    if !is_set(field.scanned(self.value), field.is_pointer()) => {}
                 Edit::Clear(field) => self.set(*field, Value::Nil),
                 Edit::Drop(field) => {
                     self.cx.has_dropped.set(true);

@@ -49,6 +49,6 @@ pub use self::node::MAX_VIOLATIONS;
 pub(crate) use self::node::{Context, Map, Node, Set, UNIT};
 pub(crate) use self::row::Row;
 pub(crate) use self::run::Rows;
-pub(crate) use self::scope::{Binding, Build, Scope};
+pub(crate) use self::scope::{Build, NameWatcher, Scope};
 pub(crate) use self::selector::Selector;
 pub(crate) use self::table::Table;

@@ -136,11 +136,19 @@ pub(crate) struct Node<'p, 'a> {
 /// Whether a field counts as set: a pointer that is not nil, or anything else that is not zero.
 #[inline(always)]
 pub(super) fn is_set(value: &Value<'_>, is_pointer: bool) -> bool {
+    // A chain of tests, likeliest first, is quicker here than a jump on the sort of value.
+    if matches!(value, Value::Nil) {
+        false
+    } else if let Value::Str(text) = value {
+        is_pointer || !text.is_empty()
+    } else {
+        is_pointer || is_not_zero(value)
+    }
+}
+
+#[inline]
+fn is_not_zero(value: &Value<'_>) -> bool {
     match value {
-        Value::Nil => false,
-        _ if is_pointer => true,
-        Value::Str(text) => !text.is_empty(),
-        Value::Struct(_) => true,
         Value::Time(time) | Value::MicroTime(time) => *time != Instant::ZERO,
         other => !other.is_zero(),
     }

@@ -6,7 +6,7 @@ use dv_engine::{Handle, ViolationKind};
 use super::check::{Check, Elsewhere, Format, Plain, Report, Source, Test};
 use super::condition::Cond;
 use super::node::{Node, UNIT};
-use super::run::{FieldOp, Op};
+use super::run::{FieldOp, Op, unwrapped};
 use super::scope::{NO_MESSAGE, Scope};
 use super::table::Table;
 
@@ -347,7 +347,7 @@ impl Drop for Row<'_, '_> {
                 Cell::Op(op @ (Op::Check(_) | Op::Table(_) | Op::Function(..))) => op,
                 _ if reversed.is_empty() => continue,
                 Cell::Field(field) => Op::Field(FieldOp::new(field, below(&mut reversed))),
-                Cell::Each => Op::Each(below(&mut reversed)),
+                Cell::Each => Op::Each(unwrapped(below(&mut reversed), false)),
                 Cell::Keys => Op::Keys(below(&mut reversed)),
                 Cell::Op(op) => op,
             };

@@ -3,6 +3,8 @@
 //! Most rows are about a field that is unset, or hold only tests of the value. Both are decided
 //! where the field is read, so a node is made only for a struct that is there, or for a fault.
 
+use std::ops::ControlFlow;
+
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::{Handle, Reader, Value};
 
@@ -45,7 +47,19 @@ pub(super) struct FieldOp {
 impl FieldOp {
     pub(super) fn new(field: Handle, ops: Box<[Op]>) -> Self {
         let is_idle_when_unset = is_idle(&ops, field.is_pointer());
+        let ops = unwrapped(ops, field.is_pointer());
         Self { field, is_idle_when_unset, is_plain: ops.iter().all(Op::is_plain), ops }
+    }
+}
+
+/// The ops of a row that only runs a table, without the call that the table would cost.
+pub(super) fn unwrapped(ops: Box<[Op]>, is_pointer: bool) -> Box<[Op]> {
+    match <Box<[Op; 1]>>::try_from(ops).map(|only| *only) {
+        Ok([Op::Table(inner)]) => {
+            is_pointer.then_some(Op::Optional).into_iter().chain(inner).collect()
+        }
+        Ok(other) => other.into(),
+        Err(ops) => ops,
     }
 }
 
@@ -78,11 +92,19 @@ fn is_idle(ops: &[Op], is_pointer: bool) -> bool {
 /// Whether plain `ops` find no fault in a value.
 #[inline(always)]
 fn passes<'a>(ops: &[Op], reader: Reader<'a>, value: &Value<'a>, is_pointer: bool) -> bool {
-    ops.iter().all(|op| match op {
-        Op::Check(Check { test: Test::Plain(test), .. }) => test.admits(reader, value, is_pointer),
-        Op::Each(_) | Op::Keys(_) => elements_pass(op, reader, value),
-        _ => true,
-    })
+    for op in ops {
+        let passes = match op {
+            Op::Check(Check { test: Test::Plain(test), .. }) => {
+                test.admits(reader, value, is_pointer)
+            }
+            Op::Each(_) | Op::Keys(_) => elements_pass(op, reader, value),
+            _ => true,
+        };
+        if !passes {
+            return false;
+        }
+    }
+    true
 }
 
 fn elements_pass<'a>(op: &Op, reader: Reader<'a>, value: &Value<'a>) -> bool {
@@ -113,44 +135,59 @@ impl Rows {
 fn run<'a>(ops: &[Op], node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
     let (cx, start) = (node.cx, node.cx.faults.get());
     for op in ops {
-        match op {
-            Op::Field(FieldOp { field, ops, is_idle_when_unset, is_plain }) => {
-                let (value, is_pointer) = (field.scanned(node.value), field.is_pointer());
-                let is_settled = *is_idle_when_unset && !is_set(value, is_pointer)
-                    || *is_plain && passes(ops, cx.reader, value, is_pointer);
-                if !is_settled && !node.is_nil_pointer() {
-                    run(ops, &node.child(field, value, field.scanned(node.old_value)), seen);
-                }
+        // By far the commonest op is told apart first, which spares it an indirect jump.
+        if let Op::Field(FieldOp { field, ops, is_idle_when_unset, is_plain }) = op {
+            let (value, is_pointer) = (field.scanned(node.value), field.is_pointer());
+            let is_settled = *is_idle_when_unset && !is_set(value, is_pointer)
+                || *is_plain && passes(ops, cx.reader, value, is_pointer);
+            if !is_settled && !node.is_nil_pointer() {
+                run(ops, &node.child(field, value, field.scanned(node.old_value)), seen);
             }
-            Op::Each(ops) => {
-                let mut seen = (node.count() > 1).then(|| node.new_set());
-                let list = if node.is_item() { node.below() } else { *node };
-                list.each().for_each(|item| run(ops, &item, &mut seen));
-            }
-            Op::Keys(ops) => node.keys().for_each(|key| run(ops, &key, &mut None)),
-            Op::Check(check) => {
-                if !admits(check, node, seen) {
-                    check.fail(node);
-                    if check.stops {
-                        return;
-                    }
-                }
-            }
-            Op::Optional if !node.is_set() => return,
-            Op::OnlyIf(condition) if !condition.holds(node) => return,
-            Op::Then if cx.faults.get() > start => return,
-            Op::Optional | Op::OnlyIf(_) | Op::Then => {}
-            Op::Table(_) if node.is_nil_pointer() => {}
-            Op::Table(ops) => run(ops, node, seen),
-            Op::Function(function, words, source) => {
-                let before = cx.faults.get();
-                function(node);
-                if cx.faults.get() > before {
-                    cx.attribute(before, &source.get(words).0);
+        } else if run_other(op, node, seen, start).is_break() {
+            return;
+        }
+    }
+}
+
+/// Runs an op that does not step into a field. `start` counts the faults before its table or row.
+#[inline(never)]
+fn run_other<'a>(
+    op: &Op,
+    node: &Node<'_, 'a>,
+    seen: &mut Seen<'a>,
+    start: usize,
+) -> ControlFlow<()> {
+    let cx = node.cx;
+    match op {
+        Op::Each(ops) => {
+            let mut seen = (node.count() > 1).then(|| node.new_set());
+            let list = if node.is_item() { node.below() } else { *node };
+            list.each().for_each(|item| run(ops, &item, &mut seen));
+        }
+        Op::Keys(ops) => node.keys().for_each(|key| run(ops, &key, &mut None)),
+        Op::Check(check) => {
+            if !admits(check, node, seen) {
+                check.fail(node);
+                if check.stops {
+                    return ControlFlow::Break(());
                 }
             }
         }
+        Op::Optional if !node.is_set() => return ControlFlow::Break(()),
+        Op::OnlyIf(condition) if !condition.holds(node) => return ControlFlow::Break(()),
+        Op::Then if cx.faults.get() > start => return ControlFlow::Break(()),
+        Op::Field(_) | Op::Optional | Op::OnlyIf(_) | Op::Then => {}
+        Op::Table(_) if node.is_nil_pointer() => {}
+        Op::Table(ops) => run(ops, node, seen),
+        Op::Function(function, words, source) => {
+            let before = cx.faults.get();
+            function(node);
+            if cx.faults.get() > before {
+                cx.attribute(before, &source.get(words).0);
+            }
+        }
     }
+    ControlFlow::Continue(())
 }
 
 #[inline(always)]

@@ -12,13 +12,8 @@ use crate::settings::Settings;
 /// The owner of a handle into a struct that this version does not have.
 pub(super) const NO_MESSAGE: MessageId = MessageId(u32::MAX);
 
-/// A name that a rule used, and whether this release and version knew it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Binding {
-    pub(crate) location: &'static Location<'static>,
-    pub(crate) name: &'static str,
-    pub(crate) is_known: bool,
-}
+/// Learns where a rule uses a name, and whether this release and version know it.
+pub(crate) type NameWatcher<'w> = &'w dyn Fn(&'static Location<'static>, &'static str, bool);
 
 /// What all the tables of one kind, version and request share.
 pub(crate) struct Build<'s> {
@@ -33,16 +28,13 @@ pub(crate) struct Build<'s> {
     pub(crate) check: Cell<&'static str>,
     /// The kind's own rules check its metadata, so the server's fallback adds little.
     pub(crate) checks_metadata: Cell<bool>,
-    /// Every name that is used, if someone wants to know.
-    pub(crate) bindings: Option<RefCell<Vec<Binding>>>,
+    pub(crate) watcher: NameWatcher<'s>,
 }
 
 impl Build<'_> {
     #[track_caller]
     pub(super) fn note(&self, name: &'static str, is_known: bool) {
-        if let Some(bindings) = &self.bindings {
-            bindings.borrow_mut().push(Binding { location: Location::caller(), name, is_known });
-        }
+        (self.watcher)(Location::caller(), name, is_known);
     }
 
     /// Binds a path without wildcards, and does not note the outcome.

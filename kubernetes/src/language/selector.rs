@@ -12,6 +12,8 @@ use super::scope::{Build, NO_MESSAGE, Scope};
 pub(crate) struct Selector {
     pub(super) text: &'static str,
     pub(super) owner: MessageId,
+    /// The time that it takes depends on the object's size.
+    pub(super) searches: bool,
     pub(super) branches: Box<[Branch]>,
 }
 
@@ -29,7 +31,7 @@ impl Scope<'_> {
     #[track_caller]
     pub(crate) fn select(&self, path: &'static str) -> Selector {
         let branches = branches(self.build, self.message, path);
-        Selector { text: path, owner: self.message, branches }
+        Selector { text: path, owner: self.message, searches: path.contains("[]"), branches }
     }
 }
 
@@ -72,13 +74,9 @@ impl Selector {
     }
 
     /// Whether it selects anything. This is [`any`](Self::any) without the cost of nodes.
+    #[inline]
     pub(super) fn finds(&self, from: &Value<'_>) -> bool {
         finds(&self.branches, from)
-    }
-
-    /// Whether the time that it takes depends on the object's size.
-    pub(super) fn searches(&self) -> bool {
-        self.text.contains("[]")
     }
 }
 
@@ -100,17 +98,23 @@ fn visit<'a>(
     })
 }
 
+#[inline(always)]
 fn finds(branches: &[Branch], parent: &Value<'_>) -> bool {
-    branches.iter().any(|Branch { field, is_each, below, .. }| {
-        let value = field.scanned(parent);
-        match is_each {
-            _ if !is_set(value, field.is_pointer()) => false,
-            _ if below.is_empty() => true,
-            false => finds(below, value),
-            true => {
-                value.items().iter().any(|item| finds(below, item))
-                    || value.entries().iter().any(|entry| finds(below, &entry.value))
-            }
+    for branch in branches {
+        let value = branch.field.scanned(parent);
+        if is_set(value, branch.field.is_pointer())
+            && (branch.below.is_empty() || finds_below(branch, value))
+        {
+            return true;
         }
-    })
+    }
+    false
+}
+
+fn finds_below(Branch { is_each, below, .. }: &Branch, value: &Value<'_>) -> bool {
+    match value {
+        Value::List(items) if *is_each => items.iter().any(|item| finds(below, item)),
+        Value::Map(entries) if *is_each => entries.iter().any(|entry| finds(below, &entry.value)),
+        _ => finds(below, value),
+    }
 }

@@ -4,7 +4,7 @@ use super::totals::is_pod_level;
 use crate::common::formats::{DNS_LABEL, DNS_SUBDOMAIN};
 use crate::groups::core::resource_names::is_native;
 use crate::groups::core::volumes::sources::not_empty;
-use crate::language::{Format, Invalid, Map, Required, Scope, Table};
+use crate::language::{Format, Invalid, Map, Scope, Table};
 
 const ALLOCATABLE: Format = Format::new("cpu, memory or huge pages", is_pod_level);
 const NATIVE: Format = Format::new("a resource of Kubernetes itself", is_native);
