@@ -24,7 +24,13 @@ pub struct Format {
 }
 
 /// Every format.
-pub static FORMATS: [Format; 11] = [
+pub static FORMATS: [Format; 12] = [
+    Format {
+        name: "k8s-condition-reason",
+        doc: "Letters, digits, `_`, `,` and `:`, starting with a letter and not ending in `,` or `:`.",
+        check: condition_reason,
+        holds: is_condition_reason,
+    },
     Format {
         name: "k8s-extended-resource-name",
         doc: "A label key with a prefix, without `kubernetes.io/`, and not starting with `requests.`.",
@@ -158,6 +164,14 @@ pub fn is_path_segment(text: &[u8]) -> bool {
 /// Whether `text` is a `k8s-extended-resource-name`.
 pub fn is_extended_resource_name(text: &[u8]) -> bool {
     is_flawless(extended_resource_name, text)
+}
+
+/// Whether `text` is a `k8s-condition-reason`.
+pub fn is_condition_reason(text: &[u8]) -> bool {
+    let is_plain = |byte: &u8| class(byte) & (ALPHANUMERIC | UNDERSCORE) != 0;
+    text.first().is_some_and(u8::is_ascii_alphabetic)
+        && text.last().is_some_and(is_plain)
+        && text.iter().all(|byte| is_plain(byte) || matches!(byte, b',' | b':'))
 }
 
 macro_rules! flaw {
@@ -349,6 +363,17 @@ pub(crate) fn path_segment_name(text: &[u8], sink: Sink<'_>) {
     }
     for banned in b"/%".iter().filter(|&&banned| memchr(banned, text).is_some()) {
         sink(flaw!("may not contain '{}'", char::from(*banned)));
+    }
+}
+
+fn condition_reason(text: &[u8], sink: Sink<'_>) {
+    if !is_condition_reason(text) {
+        sink(flaw!(
+            "a condition reason must start with alphabetic character, optionally followed by a \
+             string of alphanumeric characters or '_,:', and must end with an alphanumeric \
+             character or '_' (e.g. 'my_name',  or 'MY_NAME',  or 'MyName',  or 'ReasonA,ReasonB',  \
+             or 'ReasonA:ReasonB', {REGEX} '[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?')"
+        ));
     }
 }
 

@@ -36,8 +36,9 @@ fn the_corpus_uses_every_tag_and_format() {
     let words: BTreeSet<_> = sources.split(['+', ':', '(', '=', '\n']).collect();
     let names = tags::ALL.iter().map(|tag| tag.name).chain(tags::FORMATS.iter().map(|f| f.name));
     // Only built-in kinds have custom rules, and the other tag never compiles.
+    // The format is newer than the generator that the corpus is checked against.
     let unused: Vec<_> = names.filter(|name| !words.contains(name)).collect();
-    assert_eq!(unused, ["customValidation", "validateError"]);
+    assert_eq!(unused, ["customValidation", "validateError", "k8s-condition-reason"]);
 }
 
 /// The comparison is only worth running if it catches a broken rule.

@@ -67,8 +67,9 @@ pub(crate) fn is_quota_resource(name: &str) -> bool {
 
 /// Whether an amount in billionths suits the resource, which may come only in whole units.
 pub(crate) fn is_whole_enough(name: &str, nanos: i128) -> bool {
-    // The server rounds to thousandths first.
-    let is_whole = nanos.unsigned_abs().div_ceil(1_000_000).is_multiple_of(1000);
+    // The server rounds to thousandths first. An amount too large to read has no fraction.
+    let is_whole =
+        nanos == i128::MAX || nanos.unsigned_abs().div_ceil(1_000_000).is_multiple_of(1000);
     is_whole || !(COUNTED.contains(&name) || is_extended(name))
 }
 
