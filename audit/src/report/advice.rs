@@ -16,8 +16,8 @@ use crate::summary::Summary;
 const WORD_BYTES: usize = 1024;
 
 /// The kinds whose informers a default API server waits for: in `/readyz`'s `informer-sync`, or
-/// for CRDs and APIServices in a post-start hook. Those behind a gate or an optional admission
-/// plugin are left out.
+/// for CRDs and APIServices in a post-start hook. Those that only an optional admission plugin
+/// watches are left out.
 const WATCHED: [&str; 23] = [
     "APIService",
     "CustomResourceDefinition",
@@ -55,6 +55,15 @@ const WATCHED_BY_AUTHORIZERS: [&str; 7] = [
     "VolumeAttachment",
 ];
 
+/// Those that are watched behind a gate, and the first release that has it on.
+const WATCHED_SINCE: [(&str, &str); 4] = [
+    ("DeviceClass", "1.36"),
+    ("MutatingAdmissionPolicy", "1.36"),
+    ("MutatingAdmissionPolicyBinding", "1.36"),
+    ("ResourceClaim", "1.36"),
+];
+const WATCHED_BY_AUTHORIZERS_SINCE: (&str, &str) = ("PodCertificateRequest", "1.37");
+
 /// What to do next.
 #[derive(Serialize)]
 pub(super) struct Step {
@@ -88,12 +97,17 @@ pub(super) fn outage(cause: &Cause, summary: &Summary) -> Option<&'static str> {
     let group = group_of(&subject.api_version);
     let is_built_in = !group.contains('.') || group.ends_with(".k8s.io");
     let is_stored = summary.snapshot.is_some() && summary.cluster.is_none();
+    let has_begun = |&(kind, since): &(&str, &str)| {
+        kind == subject.kind && summary.kubernetes.as_deref() >= Some(since)
+    };
     if cause.id.consequence != Consequence::Reads || !is_stored || !is_built_in {
         None
-    } else if WATCHED.contains(&&*subject.kind) {
+    } else if WATCHED.contains(&&*subject.kind) || WATCHED_SINCE.iter().any(has_begun) {
         Some("The API server watches this kind, so once restarted it does not become ready")
     } else {
-        WATCHED_BY_AUTHORIZERS.contains(&&*subject.kind).then_some(
+        let is_watched = WATCHED_BY_AUTHORIZERS.contains(&&*subject.kind)
+            || has_begun(&WATCHED_BY_AUTHORIZERS_SINCE);
+        is_watched.then_some(
             "The Node and RBAC authorizers watch this kind, so a restarted server that uses them does not become ready",
         )
     }

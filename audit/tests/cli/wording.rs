@@ -136,11 +136,17 @@ fn a_release_that_is_only_a_candidate_is_labelled() {
 
 #[test]
 fn only_a_watched_kind_keeps_the_server_from_becoming_ready() {
-    for (resource, is_watched) in [("pods", true), ("secrets", true), ("deployments", false)] {
+    for (resource, release, is_watched) in [
+        ("pods", "1.37", true),
+        ("secrets", "1.37", true),
+        ("deployments", "1.37", false),
+        ("resourceclaims", "1.35", false),
+        ("resourceclaims", "1.37", true),
+    ] {
         let store = Store::default()
             .put("/registry/configmaps/shop/a", envelope("v1", "ConfigMap", "shop", "a"))
             .put(&format!("/registry/{resource}/shop/a;id"), "garbage");
-        let text = text_of(&store, "");
+        let text = text_of(&store, &format!("--kubernetes {release}"));
         assert_eq!(text.contains("does not become ready"), is_watched, "{text}");
         assert!(
             text.contains(&format!("dv-audit get '/registry/{resource}/shop/a;id' ")),
