@@ -138,8 +138,9 @@ fn json_form(named: Named<'_>, fields: &[Field]) -> JsonForm {
     let raw = || fields.iter().position(|field| field.shape == Shape::Bytes).map(JsonForm::Raw);
     let with = |count: usize, form| (fields.len() == count).then_some(form);
     let (package, name) = named.split();
-    let is_extensions =
-        package.starts_with("k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/");
+    // 1.38 moves these types from `apiextensions-apiserver` to `apiextensions-api`.
+    let is_extensions = package.starts_with("k8s.io/apiextensions-api")
+        && package.contains("/pkg/apis/apiextensions/");
     let form = match (package, name) {
         ("k8s.io/apimachinery/pkg/apis/meta/v1", "FieldsV1")
         | ("k8s.io/apimachinery/pkg/runtime", "RawExtension")

@@ -140,7 +140,10 @@ impl Comparison {
                     (is_found, *is_expected) = (true, true);
                 }
             }
-            if !is_found {
+            // Recorded answers may hold this consequence of a type error without its cause.
+            let may_follow =
+                matches!(expected, Verdict::AtLeast(_)) && fault.path.ends_with(".optionalOldSelf");
+            if !is_found && !may_follow {
                 let fault = Fault { path: paths::spelled(&places.join(" | ")), ..fault.clone() };
                 differences.push(Difference { is_missing: true, fault });
             }
