@@ -18,6 +18,8 @@ pub(super) struct Defaults {
     /// The text of a `JSON`.
     raw: Handle,
     number_ranges: bool,
+    /// Too small a size has types of error of its own.
+    names_shortfalls: bool,
 }
 
 impl Defaults {
@@ -35,6 +37,7 @@ impl Defaults {
             choices: schema.handle("enum"),
             raw: json.unwrap_or(tree.default),
             number_ranges: schema.since(36),
+            names_shortfalls: schema.since(38),
         }
     }
 
@@ -52,7 +55,10 @@ impl Defaults {
             if findings.spoils_metadata {
                 default.invalid("must be valid in the metadata of a resource");
             }
-            findings.violations.iter().for_each(|violation| report_within(&default, violation));
+            findings
+                .violations
+                .iter()
+                .for_each(|violation| report_within(&default, violation, self.names_shortfalls));
             if findings.is_unchecked {
                 default.unchecked("a rule of a schema could not be evaluated on its default");
             }
@@ -124,7 +130,7 @@ impl Defaults {
 
 /// Reports at its place within the default what the schema's program found. That quotes the
 /// schema, so its words are not kept.
-fn report_within(default: &Node<'_, '_>, found: &Violation) {
+fn report_within(default: &Node<'_, '_>, found: &Violation, names_shortfalls: bool) {
     let at = default.cx.violations.borrow().len();
     let detail = match found.kind {
         ViolationKind::Required => "must be set, as the default's schema requires",
@@ -135,7 +141,12 @@ fn report_within(default: &Node<'_, '_>, found: &Violation) {
         }
         _ => "must meet the limits and rules of its schema",
     };
-    default.report(found.kind, detail);
+    let kind = match found.rule.text.split_once(':').filter(|_| names_shortfalls) {
+        Some(("minLength", _)) => ViolationKind::TooShort,
+        Some(("minItems" | "minProperties", _)) => ViolationKind::TooFew,
+        _ => found.kind,
+    };
+    default.report(kind, detail);
     if let Some(violation) = default.cx.violations.borrow_mut().get_mut(at) {
         found
             .path
