@@ -73,7 +73,13 @@ pub(super) fn complete(e: &Edits<'_>) {
         (Totals::new(e), e.handle("resources.requests"), e.handle("resources.limits"));
     let is_thorough = e.enabled("PodLevelResourcesFixDefaulting");
     let ephemeral = e.handle("ephemeralContainers");
-    e.when(e.has("resources.{requests,limits}") & e.enabled("PodLevelResources"), |e| {
+    let is_used = match e.since(38) {
+        true => {
+            e.any("resources.{requests,limits}[]", "can be shared", |it| is_pod_level(it.key()))
+        }
+        false => e.has("resources.{requests,limits}"),
+    };
+    e.when(is_used & e.enabled("PodLevelResources"), |e| {
         e.edit(move |spec| {
             let (requested, allowed) = (totals.requests(spec), totals.limits(spec));
             let given = **spec;
