@@ -64,6 +64,8 @@ pub mod formats;
 mod front;
 #[cfg(feature = "grpc")]
 pub mod grpc;
+#[doc(hidden)]
+pub mod images;
 pub mod ir;
 mod lint;
 mod lower;

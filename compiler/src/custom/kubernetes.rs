@@ -12,6 +12,8 @@ pub(super) fn find(name: &str) -> Option<fn(&mut Call<'_, '_>)> {
         "k8s.io/api/core/v1.EvictionResponder.Priority" => priority_is_free,
         "k8s.io/api/core/v1.EvictionResponder.Name"
         | "k8s.io/api/lifecycle/v1alpha1.EvictionRequestSpec.Requester" => domain_is_free,
+        "k8s.io/api/core/v1.SecurityProfileOCI.Ref" => image_is_pinned,
+        "k8s.io/api/core/v1.SecurityProfileOCIBase.LocalhostProfile" => path_descends,
         _ => return None,
     })
 }
@@ -39,5 +41,22 @@ fn domain_is_free(call: &mut Call<'_, '_>) {
     };
     if RESERVED_DOMAINS.into_iter().any(is_within) {
         call.invalid("domain names *.k8s.io, *.kubernetes.io are reserved");
+    }
+}
+
+/// The tags on its presence and its length speak for themselves.
+fn image_is_pinned(call: &mut Call<'_, '_>) {
+    let reference = call.new.as_str().filter(|it| (1..=1024).contains(&it.chars().count()));
+    if reference.is_some_and(|it| !crate::images::is_pinned(&it)) {
+        call.invalid("must be REGISTRY/REPOSITORY@DIGEST, with no tag");
+    }
+}
+
+fn path_descends(call: &mut Call<'_, '_>) {
+    let Some(path) = call.new.as_str().filter(|it| it.chars().count() <= 4096) else { return };
+    if path.is_empty() {
+        call.report(Fault::new(ViolationKind::Required, "must not be empty"));
+    } else if path.starts_with('/') || path.split('/').any(|step| step == "..") {
+        call.invalid("must be a relative path without '..'");
     }
 }

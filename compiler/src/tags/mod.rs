@@ -52,6 +52,7 @@ pub static ALL: &[&TagDef] = &[
     &each::EACH_VAL,
     &enums::ENUM,
     &enums::ENUM_EXCLUDE,
+    &values::EQ,
     &presence::FORBIDDEN,
     &format::FORMAT,
     &prefixes::IF_DISABLED,

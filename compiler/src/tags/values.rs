@@ -1,4 +1,4 @@
-//! Literals as values of a field, and `+k8s:neq`, which compares with one.
+//! Literals as values of a field, and `+k8s:eq` and `+k8s:neq`, which compare with one.
 
 use dv_engine::{BadValue, Fault, Flow, Lifecycle, Reader, Value, quote, step};
 
@@ -7,6 +7,33 @@ use crate::ir::Language;
 use crate::lower::Check;
 use crate::resolve::{Class, Route, Ty};
 use crate::syntax::{Literal, LiteralKind, Payload};
+
+pub(super) const EQ: TagDef = TagDef {
+    name: "eq",
+    stability: Lifecycle::Alpha,
+    takes: Takes::AnyLiteral,
+    example: "+k8s:eq=\"Always\"",
+    doc: "A string, integer or boolean must equal the given one.",
+    apply: eq,
+    ..TagDef::BASE
+};
+
+fn eq<'p>(here: Here<'_, 'p>) -> Checks<'p> {
+    let Payload::Literal(literal) = &here.tag.payload else { return Ok(Vec::new()) };
+    let (wanted, print) = (Constant::of(literal, here.site.ty)?, ValuePrinter::of(here.site.ty));
+    Ok(vec![Check::new(move |_, rule| {
+        let wanted = wanted.clone();
+        Some(step(move |cx, at| match at.new.is_nil() || wanted.equals(at.new) {
+            true => Flow::Continue,
+            false => cx.report(rule, at, |reader| {
+                let quotes = if matches!(wanted, Constant::Str(_)) { "" } else { "\"" };
+                let detail = format!("supported values: {quotes}{wanted}{quotes}");
+                Fault::new(dv_engine::ViolationKind::NotSupported, detail)
+                    .value(print.value(reader, at.new))
+            }),
+        }))
+    })])
+}
 
 pub(super) const NEQ: TagDef = TagDef {
     name: "neq",

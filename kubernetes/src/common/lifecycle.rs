@@ -6,7 +6,7 @@ use dv_engine::Instant;
 
 use super::formats::{DNS_LABEL, PATH_SEGMENT};
 use crate::kind::StateEdits;
-use crate::language::{Edits, Forbidden, Node, Table};
+use crate::language::{Edits, Forbidden, Invalid, Node, Table};
 
 /// How much of `generateName` is kept, so that the name fits a label.
 const MAX_PREFIX_BYTES: usize = 58;
@@ -95,6 +95,10 @@ pub(crate) fn update_rules(t: &Table<'_>) {
             ["name", "uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"],
             |f| f.immutable(),
         );
+        t.field("generation")
+            .required()
+            .when(t.had("generation") & t.since(38))
+            .reported_as(Invalid);
         t.field("namespace").immutable().when(t.had("namespace") & t.has("namespace"));
         t.field("finalizers")
             .only_if(t.had("deletionTimestamp"))

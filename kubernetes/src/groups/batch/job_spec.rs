@@ -12,6 +12,7 @@ const FEWER: i64 = 10_000;
 
 pub(super) fn prepare(e: &Edits<'_>) {
     e.gated("WorkloadWithJob", &["scheduling"]);
+    e.when(e.since(38), |e| e.gated("PodFailurePolicyName", &["podFailurePolicy.rules[].name"]));
     e.within("template", pod::prepare_template);
 }
 

@@ -113,11 +113,17 @@ pub(crate) fn has_company<'p, 'a: 'p>(
 
 #[track_caller]
 fn whole_pages<'t, 'b>(entry: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
-    let had = |path| spec.any_old(path, "splits a page", |entry| !is_in_whole_pages(entry));
+    let must_fit = spec.since(38);
+    let is_whole = move |entry: &Node<'_, '_>| {
+        let overflows =
+            || is_huge_pages(entry.key()) && i64::try_from(entry.nanos() / UNIT).is_err();
+        is_in_whole_pages(entry) && !(must_fit && overflows())
+    };
+    let had = |path| spec.any_old(path, "splits a page", move |entry| !is_whole(entry));
     let had_split_page = had(in_containers!("resources.{limits,requests}[]"))
         | had("overhead[]")
         | had("resources.{limits,requests}[]") & spec.since(38);
-    entry.holds("must be a multiple of a valid page size", is_in_whole_pages).unless(had_split_page)
+    entry.holds("must be a multiple of a valid page size", is_whole).unless(had_split_page)
 }
 
 pub(crate) fn is_in_whole_pages(entry: &Node<'_, '_>) -> bool {

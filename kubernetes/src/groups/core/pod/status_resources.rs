@@ -7,6 +7,9 @@ use crate::groups::core::volumes::sources::not_empty;
 use crate::language::{Format, Invalid, Map, Scope, Table};
 
 const ALLOCATABLE: Format = Format::new("cpu, memory or huge pages", is_pod_level);
+const EXTRA: Format = Format::new("cpu, memory, ephemeral-storage or huge pages", |name| {
+    is_pod_level(name) || name == "ephemeral-storage"
+});
 const NATIVE: Format = Format::new("a resource of Kubernetes itself", is_native);
 
 /// `t` is of the `PodStatus`.
@@ -187,7 +190,7 @@ fn extra_resources(t: &Table<'_>, pod: Scope<'_>) {
     let (owner, requests, limits) =
         (entry.text("containerName"), entry.handle("requests"), entry.handle("limits"));
     t.field("extraNodeAllocatableResources[]").rules(|t| {
-        t.fields(["requests[]", "limits[]"], |f| f.resource_name(ALLOCATABLE).min(0));
+        t.fields(["requests[]", "limits[]"], |f| f.resource_name(EXTRA).min(0));
         t.field("requests[]").holds("must not be above its limit", move |it| {
             it.nanos() <= it.at(limits).entry(it.key()).nanos()
         });
