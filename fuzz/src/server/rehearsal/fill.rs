@@ -40,6 +40,10 @@ pub(super) fn candidates(oracle: &mut Oracle) -> Result<Vec<Candidate>> {
     all.retain(|(_, it)| {
         it["kind"] != "APIService" && it["spec"]["conversion"]["strategy"] != "Webhook"
     });
+    // For a Service that an IPAddress cannot refer to, it tries every address before it refuses.
+    let is_plain =
+        |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains(['/', '%']);
+    all.retain(|(_, it)| it["kind"] != "Service" || is_plain(text(&it["metadata"]["name"])));
     Ok(all)
 }
 

@@ -13,6 +13,10 @@ pub(super) fn run(api: &Api<'_>, before: &BTreeMap<Name, Value>) -> Result<Failu
     let (after, mut failures, mut asked) = (api.list()?, Failures::default(), Vec::new());
     for (name, old) in before {
         let Some(object) = after.objects.get(name) else {
+            // The server deletes the APIServices of the versions that it no longer serves.
+            if old["metadata"]["labels"]["kube-aggregator.kubernetes.io/automanaged"].is_string() {
+                continue;
+            }
             let why = after.refusals.get(&name[0]).map_or("it is not listed", String::as_str);
             failures.add(name.clone(), "reads", why.to_owned());
             continue;
