@@ -40,7 +40,11 @@ func grow(style, path, copyCount, revisionCount, target string) error {
 		return err
 	}
 	var size int64
-	err = withRows(path, func(rows []row) error {
+	source := withRows
+	if style == "secret" {
+		source = withSecret
+	}
+	err = source(path, func(rows []row) error {
 		templates, err := readTemplates(liveRows(rows))
 		for pass := 0; pass < copies*revisions && err == nil; pass++ {
 			err = db.Update(func(tx *bolt.Tx) error { return appendPass(tx, style, templates, pass, copies) })
@@ -51,6 +55,21 @@ func grow(style, path, copyCount, revisionCount, target string) error {
 		return err
 	}
 	return appendTrailer(target)
+}
+
+// withSecret passes the stored Secret in a file to use, as the only row of a snapshot.
+func withSecret(path string, use func([]row) error) error {
+	value, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	object, _, err := decoder.Decode(value, nil, nil)
+	if err != nil {
+		return err
+	}
+	secret, revision := object.(metav1.Object), make([]byte, revisionLength)
+	revision[8] = '_'
+	return use([]row{{revision, []byte("/registry/secrets/" + secret.GetNamespace() + "/" + secret.GetName()), value}})
 }
 
 func readTemplates(live []row) ([]template, error) {

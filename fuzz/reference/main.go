@@ -19,7 +19,8 @@ const usage = `usage: reference COMMAND
   encode FILE           write one object as it would be stored
   grow STYLE SNAPSHOT N R OUT
                         write N copies of every live key, each with R revisions. STYLE is plain,
-                        encrypted, or custom, which copies only custom resources.`
+                        encrypted, custom, which copies only custom resources, or secret, for
+                        which SNAPSHOT is one stored Secret.`
 
 func main() {
 	// The collector's default setting would handicap the peer.

@@ -10,6 +10,7 @@ mod manifests;
 mod objects;
 mod race;
 mod snapshot;
+mod upgrade;
 
 use anyhow::Result;
 use dv_benches::{arguments, print_table};
@@ -66,9 +67,10 @@ fn time(seconds: f64) -> String {
 
 fn main() -> Result<()> {
     type Part = fn() -> Result<Vec<Figure>>;
-    let parts: [(_, Part); 5] = [
+    let parts: [(_, Part); 6] = [
         ("objects", objects::of_cluster),
         ("snapshot", snapshot::measure),
+        ("upgrade", upgrade::measure),
         ("manifests", manifests::measure),
         ("shapes", objects::of_odd_shapes),
         ("growth", growth::measure),
