@@ -19,6 +19,7 @@ mod servers;
 mod snapshots;
 mod store;
 mod support;
+mod upgrades;
 mod verdict;
 mod waivers;
 mod wording;
