@@ -178,6 +178,19 @@ impl Cond {
         if let Form::Constant(holds) = self.0 { Some(holds) } else { None }
     }
 
+    /// Whether it depends on earlier faults. Such a condition only keeps one fault from bringing on
+    /// others, so it is no part of what a valid object must be.
+    pub(super) fn asks_about_faults(&self) -> bool {
+        let Form::Open(question) = &self.0 else { return false };
+        match &**question {
+            Question::Clean(_) => true,
+            Question::Not(inner) => inner.asks_about_faults(),
+            Question::Both(first, second) => first.asks_about_faults() && second.asks_about_faults(),
+            Question::Either(first, second) => first.asks_about_faults() || second.asks_about_faults(),
+            _ => false,
+        }
+    }
+
     /// Whether it holds for a node at or below the struct that it was made for.
     #[inline]
     pub(crate) fn holds(&self, node: &Node<'_, '_>) -> bool {
