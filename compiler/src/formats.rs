@@ -101,6 +101,14 @@ pub static FORMATS: [Format; 12] = [
     },
 ];
 
+/// `k8s-resource-fully-qualified-name` as Kubernetes has it from 1.38 on.
+pub(crate) static ONE_SLASH_NAME: Format = Format {
+    name: "k8s-resource-fully-qualified-name",
+    doc: "",
+    check: one_slash_name,
+    holds: |text| is_flawless(one_slash_name, text),
+};
+
 /// One way in which a string misses its format.
 pub(crate) enum Flaw<'f> {
     /// The value is invalid, and prints as its Go type does.
@@ -447,6 +455,13 @@ fn fully_qualified_name(text: &[u8], sink: Sink<'_>) {
         }
         // Upstream has no case for more slashes, and so passes them.
         _ => {}
+    }
+}
+
+fn one_slash_name(text: &[u8], sink: Sink<'_>) {
+    match memchr::memchr_iter(b'/', text).count() {
+        0 | 1 => fully_qualified_name(text, sink),
+        _ => sink(Flaw::Part(text, format_args!("must not contain more than one slash"))),
     }
 }
 

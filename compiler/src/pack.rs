@@ -60,6 +60,11 @@ impl Pack {
         )
     }
 
+    /// Whether it holds this Kubernetes release or a later one.
+    pub(crate) fn is_since(&self, release: &str) -> bool {
+        self.release.as_deref().is_some_and(|own| (own.len(), own) >= (release.len(), release))
+    }
+
     /// Adds the rules of `later`. A kind or type that it defines again replaces the earlier one,
     /// unless `later` has that type only because it imports it. If `later` holds a release, that
     /// takes the place of the earlier one.

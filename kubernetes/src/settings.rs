@@ -68,6 +68,10 @@ impl Settings {
                 !is_on, self.minor
             )));
         }
+        // With it, tags replace some hand-written rules of some kinds. No release has it on by default.
+        if gate == "DeclarativeValidationTakeover" && is_on && self.minor < FIRST_TO_ENFORCE_TAGS {
+            return Err(SetupError(format!("dv cannot judge 1.{} with {gate} on", self.minor)));
+        }
         if !self.knows_gate(gate) && !is_named_by_a_tag(rules.pack(), gate) {
             let similar = closest(gate, self.gates.keys().map(String::as_str));
             let hint = similar.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
@@ -98,7 +102,7 @@ impl Settings {
         let by_gates = Gates { enforce_beta, ..Gates::default() }.least_mature_enforced(language);
         match self.enforce {
             Some(least_mature) => tag.is_enforced(least_mature),
-            None if is_too_early => self.is_enabled("DeclarativeValidationTakeover"),
+            None if is_too_early => false,
             None => tag.is_enforced(by_gates),
         }
     }

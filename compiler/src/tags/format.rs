@@ -4,7 +4,7 @@ use dv_engine::{Constraint, Fault, Flow, require};
 
 use super::values::ValuePrinter;
 use super::{Checks, Here, Problem, TagDef, Takes};
-use crate::formats::{FORMATS, Flaw};
+use crate::formats::{FORMATS, Flaw, ONE_SLASH_NAME};
 use crate::lower::Check;
 use crate::resolve::Class;
 use crate::syntax::LiteralKind;
@@ -31,6 +31,8 @@ fn format<'p>(here: Here<'_, 'p>) -> Checks<'p> {
         Problem::from(format!("unknown format `{name}`"))
             .suggest(name, FORMATS.iter().map(|f| f.name))
     })?;
+    let is_stricter = format.name == ONE_SLASH_NAME.name && here.site.ty.pack.is_since("1.38");
+    let format = if is_stricter { &ONE_SLASH_NAME } else { format };
     let print = ValuePrinter::of(here.site.ty);
     let check = Check::new(move |_, rule| {
         Some(require(Constraint::text(format.holds), move |cx, at| {

@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use dv_engine::{BadValue, Constraint, Fault, Value, ViolationKind, require};
+use dv_engine::handle::{Nanos, Reading};
+use dv_engine::{BadValue, Constraint, Fault, Flow, Value, ViolationKind, require, step};
 
 use super::values::{Constant, decimal};
 use super::{Checks, Here, Problem, Scope, TagDef, Takes};
@@ -11,13 +12,14 @@ use crate::lower::Check;
 use crate::resolve::Class;
 use crate::syntax::{LiteralKind, Payload};
 
+const QUANTITY: &str = "k8s.io/apimachinery/pkg/api/resource.Quantity";
 const MAX_PROPERTIES_BOUND: usize = 100_000;
 
 pub(super) const MINIMUM: TagDef = TagDef {
     name: "minimum",
     takes: Takes::Literal(LiteralKind::Int),
     example: "+k8s:minimum=0",
-    doc: "An integer must be at least this.",
+    doc: "An integer or a `Quantity` must be at least this.",
     apply: |here| number(here, "greater", |min| min..=i128::MAX),
     ..TagDef::BASE
 };
@@ -25,7 +27,7 @@ pub(super) const MINIMUM: TagDef = TagDef {
 pub(super) const MAXIMUM: TagDef = TagDef {
     name: "maximum",
     example: "+k8s:maximum=65535",
-    doc: "An integer must be at most this.",
+    doc: "An integer or a `Quantity` must be at most this.",
     apply: |here| number(here, "less", |max| i128::MIN..=max),
     ..MINIMUM
 };
@@ -112,6 +114,9 @@ fn number<'p>(
     side: &'static str,
     range: fn(i128) -> RangeInclusive<i128>,
 ) -> Checks<'p> {
+    if here.site.ty.named.is_some_and(|named| named.name == QUANTITY) {
+        return amount(here, side, range);
+    }
     here.require(matches!(here.site.ty.class, Class::Int(_)), "an integer")?;
     let Payload::Literal(literal) = &here.tag.payload else { return Ok(Vec::new()) };
     let Constant::Int(bound) = Constant::of(literal, here.site.ty)? else { return Ok(Vec::new()) };
@@ -120,6 +125,23 @@ fn number<'p>(
         Fault::invalid(value, format!("must be {side} than or equal to {bound}"))
     };
     Ok(vec![bounded(here, fault, Constraint::ints(range(bound)))])
+}
+
+fn amount<'p>(here: Here<'_, 'p>, side: &'static str, range: fn(i128) -> RangeInclusive<i128>) -> Checks<'p> {
+    const NANOS_PER_UNIT: i128 = 1_000_000_000;
+    let (bound, origin) = (decimal(here.tag.value())?, here.def.name);
+    Ok(vec![Check::new(move |_, rule| {
+        let allowed = range(bound.saturating_mul(NANOS_PER_UNIT));
+        Some(step(move |cx, at| {
+            if at.new.is_nil() || allowed.contains(&Nanos::read(cx.reader, at.new)) {
+                return Flow::Continue;
+            }
+            cx.report(rule, at, |reader| {
+                let detail = format!("must be {side} than or equal to {bound}");
+                Fault::invalid(reader.bad_value(at.new), detail).origin(origin)
+            })
+        }))
+    })])
 }
 
 /// A check that reports `fault`, with the tag's name as its origin, unless the value satisfies `constraint`.

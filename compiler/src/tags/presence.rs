@@ -13,7 +13,12 @@ pub(super) const REQUIRED: TagDef = TagDef {
     example: "+k8s:required",
     doc: "The field must be set: a pointer not nil, a list or map not empty, a scalar not zero. \
           If it is unset, none of its other rules run.",
-    apply: |here| Ok(vec![required(settable(here)?)]),
+    apply: |here| {
+        // From 1.38 on, Kubernetes allows the tag on a struct that is no pointer, as documentation.
+        let ty = here.site.ty;
+        let is_a_note = ty.is_bare_struct() && ty.pack.is_since("1.38");
+        Ok(vec![if is_a_note { Check::inert(Role::Note) } else { required(settable(here)?) }])
+    },
     ..TagDef::BASE
 };
 

@@ -91,6 +91,8 @@ impl Oracle {
         if let Some(pack) = dv_compiler::builtin::release(&release.name) {
             for (name, gate) in &mut release.gates {
                 gate.locked |= !pack.options.contains_key(name);
+                // dv refuses this gate in the releases where it has an effect.
+                gate.locked |= name == "DeclarativeValidationTakeover";
             }
         }
         Ok(Self { process, answers, release })

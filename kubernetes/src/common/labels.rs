@@ -1,23 +1,11 @@
 //! Labels, annotations and label selectors, wherever they stand apart from an object's own metadata.
 
 use super::formats::{LABEL_KEY, LABEL_VALUE};
-use crate::language::{Cond, Format, Handle, Invalid, Node, Scope, Table, Text, TooLong};
+use super::lowercase::admits_lowercased;
+use crate::language::{Cond, Format, Handle, Invalid, Node, Scope, Table, Text};
 
-const MAX_ANNOTATION_BYTES: usize = 256 << 10;
-
-const ANNOTATION_KEY: Format = Format::new(LABEL_KEY.noun, |key| {
-    // Go lowercases the key first, which turns these two into ASCII letters.
-    let lower =
-        |c: char| if matches!(c, '\u{130}' | '\u{212a}') { 'a' } else { c.to_ascii_lowercase() };
-    let mut folded = [0; 253 + 1 + 63];
-    let len = key
-        .chars()
-        .zip(&mut folded)
-        .map(|(c, byte)| *byte = u8::try_from(lower(c)).unwrap_or(0))
-        .count();
-    LABEL_KEY.admits(key)
-        || len == key.chars().count() && dv_compiler::formats::is_label_key(&folded[..len])
-});
+const ANNOTATION_KEY: Format =
+    Format::new(LABEL_KEY.noun, |key| LABEL_KEY.admits(key) || admits_lowercased(LABEL_KEY, key));
 
 impl Table<'_> {
     /// The field is a map of labels.
@@ -30,14 +18,8 @@ impl Table<'_> {
     /// The field is a map of annotations.
     #[track_caller]
     pub(crate) fn annotations(&self, path: &'static str) {
-        let size = |map: &Node<'_, '_>| {
-            map.each().chain(map.keys()).map(|it| it.bytes().len()).sum::<usize>()
-        };
         self.field(path).keys().format(ANNOTATION_KEY);
-        self.field(path)
-            .optional()
-            .holds("must have at most 256 KiB in all", move |map| size(map) <= MAX_ANNOTATION_BYTES)
-            .reported_as(TooLong);
+        self.field(path).optional().within_256_kib();
     }
 }
 
