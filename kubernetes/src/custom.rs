@@ -4,13 +4,29 @@ use std::sync::{Arc, OnceLock};
 
 use bumpalo::Bump;
 use dv_compiler::crd::{Arrival, Crd, CrdConfig, CrdError, CrdVersion, PRUNED};
-use dv_engine::{Input, Lifecycle, Operation, PathStep, Program, Verdict, Violation};
+use dv_engine::{
+    Input, Lifecycle, Operation, PathStep, Program, Verdict, Violation, ViolationKind,
+};
 
 use crate::common::lifecycle::generated_name;
 use crate::judgement::{Consequence, Judgement, Objection, Unreadable};
 use crate::refusal::Refusal;
 use crate::request::{Request, Submission};
 use crate::route::unserved;
+
+/// The release from which a number must fit its format, such as `int32`.
+pub(crate) const FIRST_TO_CHECK_RANGES: u32 = 36;
+/// The release from which too small a size has types of error of its own.
+pub(crate) const FIRST_TO_NAME_SHORTFALLS: u32 = 38;
+
+/// The type of error that such a release gives to what a schema's program found.
+pub(crate) fn naming_shortfalls(found: &Violation) -> ViolationKind {
+    match (found.kind, found.rule.text.split_once(':')) {
+        (ViolationKind::Invalid, Some(("minLength", _))) => ViolationKind::TooShort,
+        (ViolationKind::Invalid, Some(("minItems" | "minProperties", _))) => ViolationKind::TooFew,
+        (kind, _) => kind,
+    }
+}
 
 /// A kind that a CRD defines. Each of its programs is compiled when it is first needed, so a CRD
 /// that cannot be compiled costs only its own resources their check.
@@ -30,6 +46,8 @@ pub struct CustomKind {
 /// What is asked of a [`CustomKind`].
 #[derive(Clone, Copy, Debug)]
 pub struct CustomOptions {
+    /// The server's [`minor`](crate::Server::minor) version.
+    pub minor: u32,
     /// Metadata is checked too. As in the server, some faults there keep CEL rules from running.
     pub checks_metadata: bool,
     /// A request with a field that the schema does not list is refused.
@@ -185,8 +203,8 @@ impl CustomKind {
                 metadata: self.options.checks_metadata && request != Request::Replay,
                 report_pruned: arrival != Arrival::Storage
                     || self.options.is_incoming && request == Request::Stored,
+                number_ranges: self.options.minor >= FIRST_TO_CHECK_RANGES,
                 max_violations: crate::MAX_VIOLATIONS,
-                ..CrdConfig::default()
             };
             self.crd.compile(&version.name, &config)
         };
@@ -196,7 +214,10 @@ impl CustomKind {
     }
 
     #[inline]
-    fn weigh<'a>(&self, verdict: Verdict<'a>, request: Request) -> Judgement<'a> {
+    fn weigh<'a>(&self, mut verdict: Verdict<'a>, request: Request) -> Judgement<'a> {
+        if self.options.minor >= FIRST_TO_NAME_SHORTFALLS {
+            verdict.violations.iter_mut().for_each(|it| it.kind = naming_shortfalls(it));
+        }
         let is_pruned = |violation: &Violation| violation.origin == PRUNED;
         let is_lenient = !(self.options.is_strict && request.is_from_a_client());
         let weigh = |it: &Violation| {

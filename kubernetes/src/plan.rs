@@ -182,9 +182,7 @@ impl Plan {
             false => cx.attribute(0, &PREPARATION),
         }
         let is_clean = cx.faults.get() == 0;
-        if is_clean {
-            steps.fallback.run(&prepared);
-        }
+
         let mut tagged = *prepared.value;
         if let Some((status, rules)) = &steps.status {
             rules.run(&Node::root(cx, given, given));
@@ -193,6 +191,11 @@ impl Plan {
         steps.warnings.run(&prepared);
         steps.lost.apply(Node::root(cx, given, old));
         let mut verdict = self.program.run(reader, tagged, *old);
+        let has_stopped_at_metadata = steps.checks_metadata
+            && verdict.violations.iter().any(|it| it.rule.check == "metadata");
+        if is_clean && !has_stopped_at_metadata {
+            steps.fallback.run(&prepared);
+        }
         if self.settings.minor < 37 {
             // These releases call a blank field of an owner reference invalid.
             let of_metadata =

@@ -47,6 +47,7 @@ impl Server {
     fn start(settings: Settings, rules: Rules, crds: Vec<Arc<Crd>>) -> Self {
         let built_in = rules.kinds().iter().map(|_| OnceLock::new()).collect();
         let options = CustomOptions {
+            minor: settings.minor,
             checks_metadata: true,
             is_strict: settings.is_strict,
             is_incoming: false,
@@ -144,6 +145,11 @@ impl Server {
     /// Its types and their tags.
     pub fn rules(&self) -> &Rules {
         &self.rules
+    }
+
+    /// The minor version of the release, such as 37.
+    pub fn minor(&self) -> u32 {
+        self.settings.minor
     }
 
     /// Whether it serves a kind in a version, CRDs aside.

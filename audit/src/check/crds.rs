@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use ahash::AHashMap;
 use dv_compiler::crd::Crd;
 use dv_engine::{Input, Program, Validated};
-use dv_kubernetes::{CustomKind, CustomOptions, group_of};
+use dv_kubernetes::{CustomKind, CustomOptions, Server, group_of};
 use memchr::memmem;
 use rayon::prelude::*;
 
@@ -112,6 +112,7 @@ impl Crds {
     pub(super) fn of_kind(
         &self,
         options: &Options,
+        server: &Server,
         api_version: &str,
         kind: &str,
         is_baseline: bool,
@@ -119,6 +120,7 @@ impl Crds {
         let name = (group_of(api_version).to_owned(), kind.to_owned());
         let given = self.given.get(&name).map(|crd| Found { crd: crd.clone(), folder: Vec::new() });
         let options = CustomOptions {
+            minor: server.minor(),
             checks_metadata: options.runs(Check::Metadata),
             is_strict: options.runs(Check::Server) && !options.allow_unknown_fields,
             is_incoming: given.is_some(),

@@ -94,7 +94,8 @@ impl Obstacle {
             Route::Gone => "does without it".to_owned(),
             Route::Custom => {
                 let is_earlier = !std::ptr::eq(server, &catalog.servers.target);
-                let crds = catalog.crds.of_kind(catalog.options, api_version, kind, is_earlier);
+                let crds =
+                    catalog.crds.of_kind(catalog.options, server, api_version, kind, is_earlier);
                 crds.of(None)?.version_objection(false).filter(|it| it.consequence.blocks())?;
                 "uses a version that the CRD serves".to_owned()
             }

@@ -73,7 +73,7 @@ impl Side {
         let wants_endpoint = options.runs(Check::Server) || options.runs(Check::Deprecation);
         Self {
             route,
-            crds: catalog.crds.of_kind(options, api_version, name, is_earlier),
+            crds: catalog.crds.of_kind(options, server, api_version, name, is_earlier),
             release: rules.heading().release.clone(),
             endpoint: server.endpoint(api_version, name).filter(|_| wants_endpoint).cloned(),
             tagged: type_name

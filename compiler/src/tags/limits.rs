@@ -127,7 +127,11 @@ fn number<'p>(
     Ok(vec![bounded(here, fault, Constraint::ints(range(bound)))])
 }
 
-fn amount<'p>(here: Here<'_, 'p>, side: &'static str, range: fn(i128) -> RangeInclusive<i128>) -> Checks<'p> {
+fn amount<'p>(
+    here: Here<'_, 'p>,
+    side: &'static str,
+    range: fn(i128) -> RangeInclusive<i128>,
+) -> Checks<'p> {
     const NANOS_PER_UNIT: i128 = 1_000_000_000;
     let (bound, origin) = (decimal(here.tag.value())?, here.def.name);
     Ok(vec![Check::new(move |_, rule| {

@@ -121,8 +121,7 @@ impl Special {
             return Some(Self::WellKnown(spellings));
         }
         let (package, name) = name.strip_prefix("k8s.io/")?.rsplit_once('.')?;
-        if !package.starts_with("apimachinery/") && !package.starts_with("apiextensions-apiserver/")
-        {
+        if !package.starts_with("apimachinery/") && !package.starts_with("apiextensions-api") {
             return None;
         }
         Some(match name {

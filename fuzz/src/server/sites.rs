@@ -66,11 +66,15 @@ impl Schema {
 
     /// Looks through pointers, and through the unions in which a CRD nests its schemas.
     pub(super) fn resolve(&self, shape: ShapeId) -> ShapeId {
-        const SCHEMA: &str =
-            "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1.JSONSchemaProps";
+        // 1.38 moves the type to another module.
+        let schema = |module| {
+            self.named(&format!("k8s.io/{module}/pkg/apis/apiextensions/v1.JSONSchemaProps"))
+        };
         match self.form(shape) {
             Form::Pointer(target) => self.resolve(*target),
-            Form::Special(Special::SchemaOr(..)) => self.named(SCHEMA).unwrap_or(shape),
+            Form::Special(Special::SchemaOr(..)) => schema("apiextensions-apiserver")
+                .or_else(|| schema("apiextensions-api"))
+                .unwrap_or(shape),
             _ => shape,
         }
     }

@@ -185,8 +185,12 @@ impl Cond {
         match &**question {
             Question::Clean(_) => true,
             Question::Not(inner) => inner.asks_about_faults(),
-            Question::Both(first, second) => first.asks_about_faults() && second.asks_about_faults(),
-            Question::Either(first, second) => first.asks_about_faults() || second.asks_about_faults(),
+            Question::Both(first, second) => {
+                first.asks_about_faults() && second.asks_about_faults()
+            }
+            Question::Either(first, second) => {
+                first.asks_about_faults() || second.asks_about_faults()
+            }
             _ => false,
         }
     }

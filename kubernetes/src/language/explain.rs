@@ -52,7 +52,9 @@ fn explain(ops: &[Op], path: &str, outer: &str, statements: &mut Vec<Statement>)
             Op::Each(ops) => explain(ops, &format!("{path}[*]"), &conditions, statements),
             Op::Keys(ops) => explain(ops, &format!("{path}[key]"), &conditions, statements),
             Op::Table(ops) => explain(ops, path, &conditions, statements),
-            Op::OnlyIf(condition) if !condition.asks_about_faults() => conditions += &format!("; if {condition}"),
+            Op::OnlyIf(condition) if !condition.asks_about_faults() => {
+                conditions += &format!("; if {condition}")
+            }
             Op::OnlyIf(_) | Op::Optional | Op::Then => {}
         }
     }

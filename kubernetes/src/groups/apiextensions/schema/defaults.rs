@@ -6,6 +6,7 @@ use dv_engine::schema::Shape;
 use dv_engine::{Input, PathStep, Violation, ViolationKind};
 
 use super::tree::{Edge, Tree};
+use crate::custom::{FIRST_TO_CHECK_RANGES, FIRST_TO_NAME_SHORTFALLS, naming_shortfalls};
 use crate::language::{Handle, Node, Scope, Selector, Value};
 
 type Visitor<'v, 'a> = &'v mut dyn FnMut(&Node<'_, 'a>, Standing<'_>);
@@ -36,8 +37,8 @@ impl Defaults {
             ),
             choices: schema.handle("enum"),
             raw: json.unwrap_or(tree.default),
-            number_ranges: schema.since(36),
-            names_shortfalls: schema.since(38),
+            number_ranges: schema.since(FIRST_TO_CHECK_RANGES),
+            names_shortfalls: schema.since(FIRST_TO_NAME_SHORTFALLS),
         }
     }
 
@@ -141,11 +142,7 @@ fn report_within(default: &Node<'_, '_>, found: &Violation, names_shortfalls: bo
         }
         _ => "must meet the limits and rules of its schema",
     };
-    let kind = match found.rule.text.split_once(':').filter(|_| names_shortfalls) {
-        Some(("minLength", _)) => ViolationKind::TooShort,
-        Some(("minItems" | "minProperties", _)) => ViolationKind::TooFew,
-        _ => found.kind,
-    };
+    let kind = if names_shortfalls { naming_shortfalls(found) } else { found.kind };
     default.report(kind, detail);
     if let Some(violation) = default.cx.violations.borrow_mut().get_mut(at) {
         found
