@@ -72,7 +72,13 @@ mod cel {
         Some(ABSENT)
     }
 
-    pub(super) fn evaluate(_: &Validation, _: &Node, _: Value<'_>, _: Value<'_>) -> Outcome {
+    pub(super) fn evaluate(
+        _: dv_engine::Reader<'_>,
+        _: &Validation,
+        _: &Node,
+        _: Value<'_>,
+        _: Value<'_>,
+    ) -> Outcome {
         Outcome::Unknown(ABSENT.into())
     }
 }
@@ -160,7 +166,7 @@ fn rule(lowering: &mut Lowering, node: &Arc<Node>, index: usize, forgiven: Forgi
         if matches!(at.new, Value::Null) {
             return Flow::Continue;
         }
-        match cel::evaluate(validation, &node, at.new, at.old) {
+        match cel::evaluate(cx.reader, validation, &node, at.new, at.old) {
             Outcome::Holds => {}
             Outcome::Fails { message, reads_old } => {
                 let is_forgiven = match forgiven {

@@ -22,27 +22,88 @@ fn every_recorded_answer_is_reproduced() {
     assert!(all.is_empty(), "{} mismatches:\n{}", all.len(), all[..all.len().min(10)].concat());
 }
 
+/// Asserts that a case is valid, and allocates nothing once it has warmed up.
+fn assert_allocates_nothing(case: &Case, name: &str) {
+    let (program, mut scratch) = (crds::compile(case).unwrap(), Scratch::default());
+    let (new, old) = (Input::Json(&case.object.0), case.old.as_ref());
+    let mut run = || {
+        let verdict =
+            program.validate(&mut scratch, new, old.map(|it| Input::Json(&it.0))).unwrap();
+        assert!(
+            verdict.violations.is_empty() && verdict.unchecked.is_empty(),
+            "{name}: {verdict:?}"
+        );
+    };
+    let [cold, _, _, warm] = [(); 4].map(|()| allocation_counter::measure(&mut run).count_total);
+    assert!(cold > 0, "warming up allocates");
+    assert_eq!(warm, 0, "{name}");
+}
+
 #[test]
-fn a_valid_resource_allocates_nothing_without_cel() {
+fn a_valid_resource_allocates_nothing() {
     for specimen in Specimen::read(None).unwrap() {
-        for create in specimen.without_rules().cases() {
+        for create in specimen.cases() {
             let update = Case { old: Some(create.object.clone()), ..create.clone() };
-            for case in [create, update] {
-                let (program, mut scratch) = (crds::compile(&case).unwrap(), Scratch::default());
-                let mut allocations = || {
-                    let (new, old) = (Input::Json(&case.object.0), case.old.as_ref());
-                    let run = || {
-                        let verdict =
-                            program.validate(&mut scratch, new, old.map(|_| new)).unwrap();
-                        assert!(verdict.violations.is_empty() && verdict.unchecked.is_empty());
-                    };
-                    allocation_counter::measure(run).count_total
-                };
-                let [cold, _, _, warm] = [(); 4].map(|()| allocations());
-                assert!(cold > 0, "warming up allocates");
-                assert_eq!(warm, 0, "{}", specimen.kind);
-            }
+            assert_allocates_nothing(&create, &specimen.kind);
+            assert_allocates_nothing(&update, &specimen.kind);
         }
+    }
+}
+
+#[test]
+fn common_rules_allocate_nothing() {
+    let (text, number) = (json!({ "type": "string" }), json!({ "type": "integer" }));
+    let bay = json!({
+        "type": "object", "required": ["name"],
+        "properties": { "name": text, "load": number, "door-code": text },
+    });
+    let properties = json!({
+        "name": text, "note": text, "min": number, "max": number,
+        "wait": { "type": "string", "format": "duration" },
+        "labels": { "type": "object", "additionalProperties": text },
+        "tags": { "type": "array", "items": text, "x-kubernetes-list-type": "set" },
+        "bays": {
+            "type": "array", "items": bay,
+            "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"],
+        },
+    });
+    let resource = |tags: [&str; 2], bays: [&Value; 2]| {
+        let spec = json!({
+            "name": "north-1", "min": 1, "max": 5, "wait": "90s", "labels": { "zone": "a" },
+            "tags": tags, "bays": bays,
+        });
+        let metadata = json!({ "name": "n", "resourceVersion": "1" });
+        Encoded(json!({ "metadata": metadata, "spec": spec }).to_string().into())
+    };
+    let east = json!({ "name": "east", "load": 2, "door-code": "7" });
+    let west = json!({ "name": "west" });
+    for rule in [
+        "self.min <= self.max && self.max - self.min < 10 && self.name != ''",
+        "has(self.name) && !has(self.note) && has(self.bays[0].door__dash__code)",
+        "size(self.name) == 7 && self.bays.size() == 2 && size(self.labels) == 1",
+        "self.bays.all(a, self.bays.exists_one(b, a.name == b.name))",
+        "self.bays.exists(bay, bay.load > 5 || bay.name == 'west')",
+        "self.bays.filter(bay, has(bay.load)).size() == 1",
+        "self.bays.map(bay, bay.name + '!') == ['east!', 'west!']",
+        "self.labels.all(key, key.matches('^[a-z]+$') && self.labels[key] in ['a', 'b'])",
+        "self.name.startsWith('north') && self.name.endsWith('1') && self.name.contains('-')",
+        "self.name.split('-')[0] == 'north' && !isIP(self.name) && 'cold' in self.tags",
+        "self.?note.orValue('none') == 'none' && self.wait > duration('1m')",
+        "self.name == oldSelf.name",
+        "self == oldSelf",
+    ] {
+        let rules = json!([{ "rule": rule }]);
+        let spec = json!({ "type": "object", "properties": properties, "x-kubernetes-validations": rules });
+        let case = Case {
+            ty: json!({ "type": "object", "properties": { "spec": spec } }).to_string(),
+            object: resource(["cold", "dry"], [&east, &west]),
+            old: Some(resource(["dry", "cold"], [&west, &east])),
+            ..Case::default()
+        };
+        assert_allocates_nothing(&case, rule);
+        // The rule does run, for its opposite fails.
+        let opposite = Case { ty: case.ty.replace(rule, &format!("!({rule})")), ..case };
+        assert_eq!(CrdSubject::default().answer(&opposite).errors().len(), 1, "{rule}");
     }
 }
 
@@ -62,13 +123,33 @@ fn a_rule_past_the_limits_of_cost_or_nesting_is_unchecked() {
         "self.all(a, lists.range(100000).size() > 0)",
         &format!("{doubled}.size() > 0"),
         &format!("[1]{}.size() > 0", ".map(x, [x, x])".repeat(30)),
-        &format!("{}true{}", "(".repeat(5000), ")".repeat(5000)),
+        "self.all(a, self.all(b, b >= 0)) || true",
+        &format!("{}true{}", "(true || ".repeat(5000), ")".repeat(5000)),
+        &format!("0{} > 0", " + 1".repeat(20_000)),
+        &format!("self{} > 0", "[0]".repeat(30_000)),
     ] {
         let rules = json!([{ "rule": rule }]);
         let schema = json!({ "type": "array", "items": { "type": "integer" }, "x-kubernetes-validations": rules });
         let answer = answer(schema, (0..2000).collect());
         assert!(matches!(&answer, Answer::Unchecked(_)), "{rule}: {answer:?}");
     }
+}
+
+#[test]
+fn a_rule_at_the_limit_of_nesting_fits_the_stack() {
+    let rule = (0..90).fold("true".to_owned(), |rule, _| format!("self.all(a, {rule})"));
+    let rules = json!([{ "rule": rule }]);
+    let schema = json!({ "type": "array", "items": { "type": "integer" }, "x-kubernetes-validations": rules });
+    assert!(matches!(answer(schema, json!([1])), Answer::Errors(errors) if errors.is_empty()));
+}
+
+#[test]
+fn one_object_may_compile_only_so_many_patterns() {
+    let rules = json!([{ "rule": "self.all(pattern, !''.matches(pattern))" }]);
+    let schema = json!({ "type": "array", "items": { "type": "string" }, "x-kubernetes-validations": rules });
+    let answer = |count| answer(schema.clone(), (0..count).map(|n: u32| n.to_string()).collect());
+    assert!(matches!(answer(2100), Answer::Unchecked(why) if why.contains("16 MiB")));
+    assert!(matches!(answer(100), Answer::Errors(errors) if errors.is_empty()));
 }
 
 /// With each alternative run twice, this would take 2^40 steps.

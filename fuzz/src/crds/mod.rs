@@ -29,15 +29,18 @@ use crate::{Case, Choices, Encoded, repository, seeded_bytes};
 const EFFORT: (u64, usize) = (6000, 300);
 const LARGEST_RECORDED: usize = 700;
 
-/// The `crds` target. Each input is one CRD and as many cases as its bytes last for.
+/// Enough for one CRD and a dozen or two cases. More cases would seldom try anything new.
+const BYTES_PER_CRD: usize = 512;
+
+/// The `crds` target. Each input is some CRDs, each with as many cases as its bytes last for.
 pub(crate) fn target() -> Result<Target> {
     let (mut reference, mut subject) = (Reference::crds()?, CrdSubject::default());
     Ok(Box::new(move |bytes, tally: &mut Tally| {
-        let cases = draw(bytes);
+        let cases: Vec<_> = bytes.chunks(BYTES_PER_CRD).flat_map(draw).collect();
         for (expected, case) in reference.ask(&cases)?.into_iter().zip(cases) {
             let actual = subject.answer(&case);
             match is_right(&case, &actual, &expected) {
-                None => tally.count(true),
+                None => tally.unjudged += 1,
                 Some(is_right) => tally.record(case, &expected, actual, is_right),
             }
         }

@@ -27,7 +27,14 @@ const GRAMMAR: &[(char, &str, &str)] = &[
          isURL($S); isQuantity($S); $Q.isInteger(); $Q.isLessThan($Q); isSemver($S); \
          semver($S, true).isGreaterThan(semver('1.0.0')); bool($S); \
          format.dns1123Label().validate($S).hasValue(); format.qualifiedName().validate($S).hasValue(); \
-         format.dns1035LabelPrefix().validate($S).hasValue(); format.named($S).hasValue()",
+         format.dns1035LabelPrefix().validate($S).hasValue(); format.named($S).hasValue(); \
+         $N < $N; $N == $N; $N >= $I; $D < $N; $Y < $Y; $B < $B; $V == $V; $V.hasValue(); $L != $L; \
+         $X in [1, 2]; $X in ['a']; $X in []; $X == $D; $D in [0.5, 1.0]; has($P.a); \
+         $L.exists(k, i, #I$B); $P.existsOne(s, i, #S#I$B); [$L] == [$L]; $L in [$L]; \
+         optional.ofNonZeroValue($L).hasValue(); optional.ofNonZeroValue($P).hasValue(); \
+         $A == $A; $A.isGlobalUnicast(); $A.isLinkLocalUnicast(); $A.isLinkLocalMulticast(); \
+         $A.isUnspecified(); $C.containsIP($A); $C.containsCIDR($C); $C.containsCIDR($S); \
+         $C == $C.masked(); semver($S, true) == semver($S, true); type($L) == list",
     ),
     (
         'I',
@@ -38,12 +45,17 @@ const GRAMMAR: &[(char, &str, &str)] = &[
          $M.lastIndexOf($S); $S.indexOf($S); $S.lastIndexOf($S); $S.indexOf($S, $I); $U.getSeconds(); \
          $U.getHours(); $U.getMilliseconds(); $T.getHours(); $T.getDayOfYear(); $T.getDate('+02:00'); \
          $T.getHours('Asia/Tokyo'); $Q.asInteger(); sign($Q); $Q.compareTo($Q); ip($S).family(); \
-         cidr($S).prefixLength(); semver($S, true).minor(); url($S).getQuery().size()",
+         cidr($S).prefixLength(); semver($S, true).minor(); url($S).getQuery().size(); int($N); \
+         $V.value(); $V.orValue($I); $S.lastIndexOf($S, $I); $U.getMinutes(); $T.getFullYear(); \
+         $T.getMonth(); $T.getDayOfMonth(); $T.getDayOfWeek(); $T.getMinutes('-00:30'); \
+         $T.getSeconds($S); $T.getMilliseconds(); {1: 2, $I: $I}[$I]; \
+         semver($S, true).compareTo(semver('1.0.0-rc.a'))",
     ),
     (
         'D',
         "0.5; 1.0; 2.5",
-        "$D + $D; $D * $D; $D / $D; -$D; double($I); double($S); $Q.asApproximateFloat()",
+        "$D + $D; $D * $D; $D / $D; -$D; double($I); double($S); $Q.asApproximateFloat(); \
+         $D - $D; double($N); $D * 1234.5; [$D, $D].sum(); [$D, $D].sort()[0]",
     ),
     (
         'S',
@@ -53,7 +65,32 @@ const GRAMMAR: &[(char, &str, &str)] = &[
          $S.substring($I); $S.substring($I, $I); $S.replace($S, $S); $S.replace($S, $S, $I); $M.join(); \
          $M.join($S); $M.max(); $M.last().orValue($S); $S.find('[a-z]+'); strings.quote($S); \
          '%s-%d'.format([$S, $I]); '%.2f %s'.format([$D, $L]); url($S).getHost(); url($S).getHostname(); \
-         url($S).getPort(); url($S).getScheme(); url($S).getEscapedPath(); string(cidr($S).masked())",
+         url($S).getPort(); url($S).getScheme(); url($S).getEscapedPath(); string($C.masked()); \
+         string($A); string($N); '%s'.format([$M]); '%s %s'.format([$P, [$D]]); '%f%%'.format([$D]); \
+         '%x %X %o %b'.format([$S, $I, $N, $I]); '%s %s'.format([$U, [$T]]); '%s %s'.format([$Y, $D]); \
+         '%s %d'.format([$X, $X]); $S.find($S)",
+    ),
+    (
+        'N',
+        "0u; 1u; 7u",
+        "$N + $N; $N - $N; $N * $N; $N / $N; $N % $N; uint($I); uint($D); uint($S)",
+    ),
+    (
+        'V',
+        "optional.of(1); optional.ofNonZeroValue(0)",
+        "$P.?a; $L[?$I]; $L.last(); $V.or($V); $V.optMap(i, #I$I); $V.optFlatMap(i, #I$V); \
+         optional.of($P).a; {'a': $L}.?a[$I]; optional.ofNonZeroValue($I)",
+    ),
+    (
+        'A',
+        "ip('10.0.0.1'); ip('169.254.0.1'); ip('224.0.0.9'); ip('255.255.255.255'); ip('::'); \
+         ip('fe80::1'); ip('ff02::1')",
+        "ip($S); $C.ip()",
+    ),
+    (
+        'C',
+        "cidr('10.1.0.0/8'); cidr('10.0.0.1/32'); cidr('0.0.0.0/0'); cidr('fe80::/10')",
+        "cidr($S)",
     ),
     ('Y', "b'a'; b''", "bytes($S); $Y + $Y"),
     ('U', "duration('1h'); duration('-1.5s')", "duration($S); $U + $U; $U - $U; $T - $T"),
@@ -68,15 +105,22 @@ const GRAMMAR: &[(char, &str, &str)] = &[
         "[1, 2]; [2, 1]; [0]",
         "[$I, $I]; [?$P[?$S], $I]; $L + $L; $L.filter(i, #I$B); $L.map(i, #I$I); $M.map(s, #S$B, $I); \
          $L.distinct(); $L.sort(); $L.reverse(); $L.slice($I, $I); [$L, $L].flatten(); lists.range($I % 5); \
-         $L.sortBy(i, -i); $L.transformList(k, i, #I$I); [$P[?$S], $L.first()].unwrapOpt()",
+         $L.sortBy(i, -i); $L.transformList(k, i, #I$I); [$P[?$S], $L.first()].unwrapOpt(); \
+         [[$L], [$L]].flatten($I).map(i, size([i])); [?$V]",
     ),
     (
         'M',
         "['a', 'b']; ['b', 'a']",
         "[$S]; $M + $M; $S.split($S); $S.split($S, $I); $S.findAll('.'); $S.findAll('a*', $I); \
-         $P.map(s, s).sort(); $M.filter(s, #S$B)",
+         $P.map(s, s).sort(); $M.filter(s, #S$B); $M.sortBy(s, size(s)); $M.distinct(); \
+         $M.transformList(i, s, #I#S$B, $S)",
     ),
-    ('P', "{'a': 1}; {'a': 1, 'b': 2}", "{$S: $I}; $P.transformMap(s, i, #S#I$I)"),
+    (
+        'P',
+        "{'a': 1}; {'a': 1, 'b': 2}",
+        "{$S: $I}; {$S: $I, $S: $I}; {?$S: $V}; $P.transformMap(s, i, #S#I$I); \
+         $M.transformMapEntry(i, s, #I#S{$S: $I})",
+    ),
     ('X', "dyn(1); dyn('a')", ""),
 ];
 
@@ -101,6 +145,13 @@ pub(super) fn add(node: &mut Value, choices: &mut Choices<'_>) {
     match choices.below(12) {
         0 => rule["message"] = " no ".into(),
         1 => rule["messageExpression"] = own.expression('S', 1, choices).into(),
+        // A message shows the whole of a value, where a rule shows one bit of it.
+        4 | 5 => {
+            let ty = choices.pick(&['S', 'S', 'S', 'I', 'I', 'D', 'L', 'M', 'P']);
+            let value = own.expression(ty, 2, choices);
+            let message = format!("'<%s>'.format([dyn({value})])");
+            rule = json!({ "rule": format!("{message} == ''"), "messageExpression": message });
+        }
         2 => {
             rule["reason"] = choices
                 .pick(&["FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate"])

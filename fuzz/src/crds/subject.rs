@@ -1,6 +1,6 @@
 //! dv's side of a case about a custom resource, and what it takes to agree with upstream.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use dv_compiler::crd::{Arrival, Crd, CrdConfig};
@@ -99,7 +99,14 @@ pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool>
             let body = if is_worded_freely(error) { "" } else { &error.body };
             [&error.field, &error.ty, body].map(str::to_owned)
         };
-        let mut errors: Vec<_> = errors.iter().map(essence).collect();
+        // A rule with the reason Duplicate can read just like a set's own error, and the reference
+        // keeps one of two such errors.
+        let mut seen = HashSet::new();
+        let is_new = |error: &&Error| {
+            error.ty != "FieldValueDuplicate"
+                || seen.insert([error.field.clone(), error.body.clone()])
+        };
+        let mut errors: Vec<_> = errors.iter().filter(is_new).map(essence).collect();
         errors.sort();
         errors
     };

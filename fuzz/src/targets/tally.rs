@@ -18,6 +18,8 @@ pub struct Tally {
     pub invalid: u64,
     /// Those that could not be decoded, parsed or compiled.
     pub refused: u64,
+    /// Inputs that dv left unchecked or that no server could be asked. They are not among `cases`.
+    pub unjudged: u64,
     /// Those on which dv was wrong.
     pub mismatches: Vec<Mismatch>,
 }
@@ -46,7 +48,7 @@ impl Tally {
 impl fmt::Display for Tally {
     /// The smallest mismatch of each sort, which is as good as shrinking when cases are this cheap.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { cases, updates, invalid, refused, mismatches } = self;
+        let Self { cases, updates, invalid, refused, unjudged, mismatches } = self;
         let mut examples: Vec<_> =
             mismatches.iter().map(|one| (one.to_string(), sort_of(one))).collect();
         examples.sort_by_key(|(text, _)| text.len());
@@ -57,7 +59,11 @@ impl fmt::Display for Tally {
             writeln!(f, "{text}")?;
         }
         write!(f, "{} mismatches in {cases} cases ", mismatches.len())?;
-        write!(f, "({updates} updates, {invalid} invalid, {refused} refused)")
+        write!(f, "({updates} updates, {invalid} invalid, {refused} refused)")?;
+        if *unjudged > 0 {
+            write!(f, ", besides {unjudged} that could not be compared")?;
+        }
+        Ok(())
     }
 }
 

@@ -1,164 +1,190 @@
-//! `==` as in upstream, where the left operand decides: sets and map lists ignore their order.
-//!
-//! The crate's own lists and maps equal only their own kind, so they are compared here too.
+//! `==` and `in` as in upstream, where the left operand decides: the object's sets and map lists
+//! ignore their order.
 
-use ahash::{AHashMap, AHashSet};
-use bumpalo::Bump;
-use cel::ExecutionError;
-use cel::common::types::{CelDouble, CelList, CelMap, CelOptional, CelString, Kind, Type};
-use cel::common::value::{CowVal, Val};
-use dv_engine::schema::{Dialect, Schema};
-use dv_engine::{Reader, Value};
+use std::cmp::Ordering;
 
-use super::library::{Boxed, Class, Opaque, boxed, items, size};
-use super::meter;
-use super::values::{Object, needs_escape};
-use crate::crd::schema::text;
+use dv_engine::{Entry, Value};
+
+use super::error::{Error, Evaluated, INVALID_UTF8, NO_OVERLOAD, Pending, UNHANDLED};
+use super::fields::{member_schema, needs_escape};
+use super::order;
+use super::run::Run;
+use super::values::{List, Map, Val};
+use crate::crd::schema::{ListType, Node, text};
 
 const INVALID_DATA: &str = "it compares a value that does not fit its schema";
 
-pub(super) fn equal(left: &dyn Val, right: &dyn Val) -> bool {
-    let len = left.downcast_ref::<CelString>().map_or(0, |text| text.inner().len());
-    if !meter::charge(1 + len / 10) {
-        return false;
-    }
-    if left.downcast_ref::<CelList>().is_some() {
-        return lists(left, right);
-    }
-    if let Some(map) = left.downcast_ref::<CelMap>() {
-        return is_map(right)
-            && size(left) == size(right)
-            && map.inner().iter().all(|(key, value)| {
-                member(right, key.inner()).is_some_and(|other| equal(&**value, &*other))
-            });
-    }
-    if let [Kind::Int, Kind::Duration] | [Kind::Duration, Kind::Int] =
-        [left, right].map(|side| side.get_type().kind())
-    {
-        meter::doubt("it compares the sum of no durations");
-    }
-    match [left, right].map(|side| side.downcast_ref::<CelOptional>()?.inner()) {
-        [Some(left), Some(right)] => equal(left, right),
-        _ => left.equals(right),
+type Truth<'a> = Evaluated<'a, bool>;
+
+#[inline]
+pub(super) fn equal<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Truth<'a> {
+    match (left, right) {
+        (Val::Str(a), Val::Str(b)) => run.spend(a.len().min(b.len()) / 10).map(|()| a == b),
+        (Val::Int(a), Val::Int(b)) => Ok(a == b),
+        (_, Val::Null) => Ok(matches!(left, Val::Null)),
+        _ => accepts(run, left, right),
     }
 }
 
-pub(super) fn is_list(value: &dyn Val) -> bool {
-    value.get_type().kind() == Kind::List
+/// The same, for where upstream makes something else of an error.
+pub(super) fn surely_equal<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Truth<'a> {
+    equal(run, left, right).map_err(|error| error.into_doubt(INVALID_DATA))
 }
 
-fn is_map(value: &dyn Val) -> bool {
-    value.get_type().kind() == Kind::Map
-}
-
-fn member<'b, 'v>(map: &'b (dyn Val + 'v), key: &dyn Val) -> Option<CowVal<'b, 'v>> {
-    let found = map.as_indexer()?.get(key);
-    if !matches!(found, Ok(_) | Err(ExecutionError::NoSuchKey(_) | ExecutionError::Interrupted)) {
-        meter::doubt(INVALID_DATA);
-    }
-    found.ok()
-}
-
-pub(super) fn objects(left: &Object<'_>, right: &dyn Val) -> bool {
-    let is_shared = |name: &[u8]| {
-        if left.schema_of(name).is_none() {
-            let key = Opaque(Unlisted(name.into()));
-            let [left, right] = [left, right].map(|side| member(side, &key));
-            // Upstream passes over such a member if the other object lacks it.
-            return right.is_none_or(|right| {
-                right.get_type().kind() == Kind::NullType || left == Some(right)
-            });
-        }
-        let key = CelString::from(String::from_utf8_lossy(name));
-        match [left, right].map(|side| member(side, &key)) {
-            [Some(left), Some(right)] => equal(&*left, &*right),
-            [left, right] => left.is_none() && right.is_none(),
-        }
+/// `wanted in container`.
+pub(super) fn contains<'a>(run: &Run<'a>, container: Val<'a>, wanted: Val<'a>) -> Truth<'a> {
+    let list = match container {
+        Val::List(list) => list,
+        Val::Map(map) => return Ok(map.find(run, wanted)?.is_some()),
+        _ => return Err(Error::mismatch(&[wanted, container])),
     };
-    let mut names = left.value.entries().iter().map(|entry| text(entry.key));
-    is_map(right) && size(left) == size(right) && names.all(is_shared)
+    run.spend(list.len())?;
+    let mut pending = Pending::default();
+    for item in list.items(run) {
+        let is_equal = match list {
+            List::Stored(..) => accepts(run, item?, wanted),
+            List::Built(_) => surely_equal(run, wanted, item?),
+        };
+        if pending.defer(is_equal)? == Some(true) {
+            return Ok(true);
+        }
+    }
+    pending.or(false)
 }
 
-pub(super) fn lists(left: &dyn Val, right: &dyn Val) -> bool {
-    is_list(right)
-        && size(left) == size(right)
-        && items(left).zip(items(right)).all(|(left, right)| equal(left, right))
+/// The left value's own test. Unlike `==`, it fails if the object's list or map meets a null.
+fn accepts<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Truth<'a> {
+    use Val::{Bool, Bytes, Cidr, Duration, Format, Int, Ip, Null, Optional, Preserved};
+    use Val::{Quantity, Semver, Str, Timestamp, Type, Url};
+    Ok(match (left, right) {
+        (Str(_), Str(_)) | (Int(_), Int(_)) => equal(run, left, right)?,
+        (Null, Null) | (Optional(None), Optional(None)) => true,
+        (Bool(a), Bool(b)) => a == b,
+        (Bytes(a), Bytes(b)) => run.spend(a.len().min(b.len()) / 10).map(|()| a == b)?,
+        (Duration(a), Duration(b)) => a == b,
+        (Timestamp(a), Timestamp(b)) => a == b,
+        (Type(a), Type(b)) | (Format(a), Format(b)) => a == b,
+        (Ip(a), Ip(b)) => a == b,
+        (Cidr(a), Cidr(b)) => a == b,
+        (Semver(a), Semver(b)) => a.order(run, b)?.is_eq(),
+        (Quantity(a), Quantity(b)) => a.equals(b)?,
+        (Optional(Some(a)), Optional(Some(b))) => accepts(run, *a, *b)?,
+        (Preserved(a), Preserved(b)) => untyped(run, *a, *b)?,
+        (Val::List(a), Val::List(b)) => {
+            run.spend(a.len().min(b.len()))?;
+            a.len() == b.len() && lists(run, a, b)?
+        }
+        (Val::Map(a), Val::Map(b)) => {
+            run.spend(a.len().min(b.len()))?;
+            a.len() == b.len() && maps(run, a, b)?
+        }
+        (Val::List(List::Stored(..)) | Val::Map(Map::Stored(..)), _) => return Err(NO_OVERLOAD),
+        (Url(_), Url(_)) => return Err(Error::Doubt("it compares two URLs")),
+        (Int(_), Duration(_)) | (Duration(_), Int(_)) => {
+            return Err(Error::Doubt("it compares the sum of no durations"));
+        }
+        (Preserved(_), Null) => false,
+        (Preserved(_) | Ip(_) | Cidr(_) | Semver(_) | Quantity(_) | Url(_) | Format(_), _) => {
+            return Err(UNHANDLED);
+        }
+        _ => order::numbers(left, right) == Some(Some(Ordering::Equal)),
+    })
 }
 
-pub(super) fn sets(left: &dyn Val, right: &dyn Val) -> bool {
-    let members = |list| items(list).map(fingerprint).collect::<AHashSet<_>>();
-    let is_same = |(left, right): (&dyn Val, &dyn Val)| {
-        is_plain(left) && left.get_type().kind() == right.get_type().kind() && equal(left, right)
+fn untyped<'a>(run: &Run<'a>, left: Value<'a>, right: Value<'a>) -> Truth<'a> {
+    run.weigh_stored(left).map(|()| run.reader.equal(left, right))
+}
+
+/// Whether `test` holds for each item.
+fn all<'a, T>(items: impl IntoIterator<Item = T>, test: impl FnMut(T) -> Truth<'a>) -> Truth<'a> {
+    items.into_iter().map(test).find(|truth| !matches!(truth, Ok(true))).unwrap_or(Ok(true))
+}
+
+/// Compares two maps of one size.
+fn maps<'a>(run: &Run<'a>, left: Map<'a>, right: Map<'a>) -> Truth<'a> {
+    let find = |map: Map<'a>, key| map.find(run, key).map_err(|it| it.into_doubt(INVALID_DATA));
+    match left {
+        Map::Built(entries) => all(entries, |&[key, value]| {
+            find(right, key)?.map_or(Ok(false), |other| surely_equal(run, value, other))
+        }),
+        Map::Stored(node, entries) => all(entries, |&Entry { key, value }| {
+            run.spend(text(key).len() / 10)?;
+            if member_schema(node, text(key)).is_none() {
+                let Map::Stored(_, others) = right else { return Err(NO_OVERLOAD) };
+                // Upstream passes over such a member if the other object lacks it.
+                let other = Value::Map(others).get(key);
+                return other.map_or(Ok(true), |other| untyped(run, value, other));
+            }
+            let key = Val::Str(str::from_utf8(text(key)).map_err(|_| INVALID_UTF8)?);
+            match (find(left, key)?, find(right, key)?) {
+                (Some(left), Some(right)) => accepts(run, left, right),
+                (left, right) => Ok(left.is_none() && right.is_none()),
+            }
+        }),
+    }
+}
+
+/// Compares two lists of one size.
+fn lists<'a>(run: &Run<'a>, left: List<'a>, right: List<'a>) -> Truth<'a> {
+    let pairs = left.items(run).zip(right.items(run));
+    match left {
+        List::Built(_) => all(pairs, |(left, right)| surely_equal(run, left?, right?)),
+        List::Stored(node, _) if node.list_type == ListType::Set => sets(run, left, right),
+        List::Stored(node, _) if node.map_keys().is_some() => map_lists(run, node, left, right),
+        List::Stored(..) => all(pairs, |(left, right)| accepts(run, left?, right?)),
+    }
+}
+
+fn sets<'a>(run: &Run<'a>, left: List<'a>, right: List<'a>) -> Truth<'a> {
+    let is_same = |a: &Val<'_>, b: &Val<'_>| order::scalars(a, b).is_eq();
+    let members = |list: List<'a>| {
+        let members = run.gather(list.items(run))?;
+        // Upstream refuses to compare sets of lists or objects, and tells times apart by their zones.
+        if !members.iter().all(order::is_scalar) {
+            return Err(Error::Doubt("it compares sets of objects, lists or times"));
+        }
+        if let List::Built(_) = list {
+            run.weigh(Val::List(list))?;
+        }
+        members.sort_unstable_by(order::scalars);
+        Ok(members.chunk_by(is_same))
     };
-    is_list(right)
-        && size(left) == size(right)
-        && (items(left).zip(items(right)).all(is_same) || members(left) == members(right))
+    let (mut left, mut right) = (members(left)?, members(right)?);
+    let is_matched = |own: &[Val<'_>]| right.next().is_some_and(|it| is_same(&own[0], &it[0]));
+    Ok(left.all(is_matched) && right.next().is_none())
 }
 
-pub(super) fn map_lists(left: &dyn Val, right: &dyn Val, keys: &[Box<str>]) -> bool {
+fn map_lists<'a>(run: &Run<'a>, node: &'a Node, left: List<'a>, right: List<'a>) -> Truth<'a> {
     // Upstream looks keys up under their escaped names, and so never finds those that have one.
-    let keys: Vec<_> = keys.iter().filter(|key| !needs_escape(key)).collect();
-    let identity = |item: &dyn Val| -> Vec<_> {
-        let part = |key: &str| member(item, &CelString::from(key)).map(|part| fingerprint(&*part));
-        keys.iter().map(|key| part(key)).collect()
+    let names = node.map_keys().into_iter().flat_map(|keys| &keys.names);
+    let names = &*run.gather(names.filter(|name| !needs_escape(name)).map(Ok))?;
+    let identity = |item| {
+        let Val::Map(Map::Stored(_, entries)) = item else { return Err(UNHANDLED) };
+        let part = |name| match Value::Map(entries).member(name) {
+            Value::Nil | Value::Null => Ok(Val::Null),
+            Value::Bool(b) => Ok(Val::Bool(b)),
+            Value::Int(n) => Ok(Val::Int(n)),
+            Value::Float(x) => Ok(Val::Double(x)),
+            Value::Str(text) => run.spend(text.len() / 10).map(|()| Val::Bytes(text)),
+            _ => Err(Error::Doubt(INVALID_DATA)),
+        };
+        run.gather(names.iter().map(|name| part(name))).map(|parts| &*parts)
     };
-    if !is_list(right) || size(left) != size(right) {
-        return false;
-    }
-    let by_key: AHashMap<_, _> = items(left).map(|item| (identity(item), item)).collect();
-    let mut seen = AHashSet::new();
-    let is_matched = |item| {
-        let key = identity(item);
-        let is_matched = by_key.get(&key).is_some_and(|&own| equal(own, item));
-        seen.insert(key);
-        is_matched
+    let by_identity = |a: &[Val<'_>], b: &[Val<'_>]| {
+        let mut orders = a.iter().zip(b).map(|(a, b)| order::scalars(a, b));
+        orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     };
-    items(right).all(is_matched) && seen.len() == by_key.len()
-}
-
-/// Upstream refuses to compare sets of lists or objects, and tells times apart by their zones.
-fn is_plain(member: &dyn Val) -> bool {
-    !matches!(member.get_type().kind(), Kind::List | Kind::Map | Kind::Timestamp)
-}
-
-/// Text that two scalars share if they are equal.
-fn fingerprint(scalar: &dyn Val) -> String {
-    if !is_plain(scalar) {
-        meter::doubt("it compares sets of objects, lists or times");
-        return String::new();
-    }
-    match scalar.downcast_ref::<CelDouble>() {
-        // Adding zero makes a negative zero positive.
-        Some(number) => format!("{:?}", number.inner() + 0.0),
-        None => format!("{scalar:?}"),
-    }
-}
-
-/// The key under which an object gives a member that its schema does not list, or else null.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Unlisted(Box<[u8]>);
-
-impl Class for Unlisted {
-    const TYPE: Type = Type::simple_type(Kind::Opaque, "unlisted");
-}
-
-impl Unlisted {
-    pub(super) fn name(key: &dyn Val) -> Option<&[u8]> {
-        key.downcast_ref::<Opaque<Self>>().map(|key| &*key.0.0)
-    }
-}
-
-/// The JSON of a value that no schema gives a type. Rules can only compare it.
-#[derive(Clone, Debug, PartialEq)]
-struct Preserved(String);
-
-impl Class for Preserved {
-    const TYPE: Type = Type::simple_type(Kind::Opaque, "preserved");
-}
-
-pub(super) fn preserved(value: Value<'_>) -> Boxed<'static> {
-    let (schema, arena) = (Schema::new(Vec::new(), Dialect::Kubernetes), Bump::new());
-    let json = Reader::new(&schema, &arena).view(value).to_json();
-    meter::spend(json.len() / 10)?;
-    boxed(Opaque(Preserved(json)))
+    let numbered = left.items(run).enumerate();
+    let own = run.gather(numbered.map(|(index, item)| Ok((identity(item?)?, index, false))))?;
+    own.sort_unstable_by(|a, b| by_identity(a.0, b.0).then(b.1.cmp(&a.1)));
+    // Of the items that share their keys only the last counts, which is now the first.
+    let is_matched = all(right.items(run), |item| {
+        let wanted = identity(item?)?;
+        let place = own.partition_point(|it| by_identity(it.0, wanted).is_lt());
+        let found = own.get_mut(place).filter(|it| by_identity(it.0, wanted).is_eq());
+        let Some((_, index, is_seen)) = found else { return Ok(false) };
+        *is_seen = true;
+        accepts(run, left.at(run, *index)?, item?)
+    })?;
+    Ok(is_matched && own.chunk_by(|a, b| by_identity(a.0, b.0).is_eq()).all(|same| same[0].2))
 }

@@ -133,7 +133,7 @@ impl LazyPattern {
     }
 
     #[inline]
-    fn compiled(&self) -> &Result<Pattern, String> {
+    pub(super) fn compiled(&self) -> &Result<Pattern, String> {
         let refusal = |why| format!("the pattern '{}' {why}", super::abridged(&self.source));
         self.compiled.get_or_init(|| Pattern::compile(&self.source).map_err(refusal))
     }

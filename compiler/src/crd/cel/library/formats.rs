@@ -1,9 +1,8 @@
 //! Kubernetes' named formats: `format.dns1123Label().validate(text)`.
 
-use cel::common::types::{CelOptional, Kind, STRING_TYPE, Type};
-use cel::common::value::CowVal;
-
-use super::{CONSISTENT, Class, Library, Opaque, boxed, meter, opaque, strings, text};
+use crate::crd::cel::error::{Evaluated, UNHANDLED};
+use crate::crd::cel::run::{Run, traversal};
+use crate::crd::cel::values::Val::{Format, Str};
 use crate::crd::formats::{self, dns1035_label, without_trailing_dash};
 use crate::formats::{Flaw, Sink, label_key, label_value, long_name, short_name};
 
@@ -28,46 +27,40 @@ const FORMATS: [(&str, Check); 13] = [
     ("datetime", |text, sink| of_schemas("datetime", "invalid datetime", text, sink)),
 ];
 
-/// An index into [`FORMATS`].
-#[derive(Clone, Debug, PartialEq)]
-struct Format(usize);
-
-impl Class for Format {
-    const TYPE: Type = Type::simple_type(Kind::Opaque, "kubernetes.NamedFormat");
+overloads! { |run|
+    "format.dns1123Label"() => Format("dns1123Label"),
+    "format.dns1123Subdomain"() => Format("dns1123Subdomain"),
+    "format.dns1035Label"() => Format("dns1035Label"),
+    "format.qualifiedName"() => Format("qualifiedName"),
+    "format.labelValue"() => Format("labelValue"),
+    "format.dns1123LabelPrefix"() => Format("dns1123LabelPrefix"),
+    "format.dns1123SubdomainPrefix"() => Format("dns1123SubdomainPrefix"),
+    "format.dns1035LabelPrefix"() => Format("dns1035LabelPrefix"),
+    "format.uri"() => Format("uri"),
+    "format.uuid"() => Format("uuid"),
+    "format.byte"() => Format("byte"),
+    "format.date"() => Format("date"),
+    "format.datetime"() => Format("datetime"),
+    "format.named"(Str(name)) => run.optional(named(name).map(|(name, _)| Format(name))),
+    ".validate"(Format(name), Str(text)) => validate(run, name, text)?,
 }
 
-pub(super) fn add(library: &mut Library) {
-    for (index, (name, _)) in FORMATS.iter().enumerate() {
-        let name = format!("format.{name}");
-        let added = library.0.add_overload_with(&name, &name, Vec::new(), move |_| {
-            Ok(CowVal::owned(Opaque(Format(index))))
-        });
-        added.expect(CONSISTENT);
-    }
-    library.function(
-        "format.named",
-        [STRING_TYPE],
-        overload!(|args| {
-            let index = FORMATS.iter().position(|(name, _)| *name == text(&args[0]));
-            boxed(CelOptional::from(index.map(|index| boxed(Opaque(Format(index)))).transpose()?))
-        }),
-    );
-    library.method(
-        "validate",
-        [Format::TYPE, STRING_TYPE],
-        overload!(|args| {
-            let ((name, check), text) = (FORMATS[opaque::<Format>(&args[0])?.0], text(&args[1]));
-            let factor = if name == "uri" { 12 } else { 1 };
-            meter::spend(meter::traversal(text.len() + 1) * COST_PER_TRAVERSAL * factor)?;
-            let mut details = Vec::new();
-            check(text.as_bytes(), &mut |flaw| {
-                if let Flaw::Whole(detail) = flaw {
-                    details.push(detail.to_string());
-                }
-            });
-            boxed(CelOptional::from((!details.is_empty()).then(|| strings(details)).transpose()?))
-        }),
-    );
+fn named(name: &str) -> Option<(&'static str, Check)> {
+    FORMATS.into_iter().find(|(known, _)| *known == name)
+}
+
+/// What is wrong with `text`, if anything.
+fn validate<'a>(run: &Run<'a>, name: &str, text: &str) -> Evaluated<'a> {
+    let (_, check) = named(name).ok_or(UNHANDLED)?;
+    let factor = if name == "uri" { 12 } else { 1 };
+    run.spend(traversal(text.len() + 1) * COST_PER_TRAVERSAL * factor)?;
+    let mut details = Vec::new();
+    check(text.as_bytes(), &mut |flaw| {
+        if let Flaw::Whole(detail) = flaw {
+            details.push(run.print(detail));
+        }
+    });
+    Ok(run.optional((!details.is_empty()).then(|| run.strings(details)).transpose()?))
 }
 
 /// Checks a format that schemas know too.

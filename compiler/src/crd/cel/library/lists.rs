@@ -1,102 +1,148 @@
-//! Kubernetes' list functions, and those of cel-go's optional library that the crate lacks.
+//! The functions of lists and sets: cel-go's extensions, and Kubernetes' own.
 
 use std::cmp::Ordering;
 
-use cel::ExecutionError;
-use cel::common::types::{CelInt, CelList, CelNull, CelOptional, DYN_TYPE, LIST_TYPE};
-use cel::common::value::Val;
+use bumpalo::collections::Vec;
 
-use super::{Args, Boxed, Library, boolean, boxed, equal, failure, integer, is_list, items, meter};
+use super::arithmetic::add;
+use super::{count, place};
+use crate::crd::cel::equality::{contains, surely_equal};
+use crate::crd::cel::error::{Error, Evaluated};
+use crate::crd::cel::order;
+use crate::crd::cel::run::Run;
+use crate::crd::cel::values::Val::{Bool, Int};
+use crate::crd::cel::values::{List, Val};
 
-pub(super) fn add(library: &mut Library) {
-    library.method(
-        "isSorted",
-        [LIST_TYPE],
-        overload!(|args| {
-            check_first(&*args[0])?;
-            for (earlier, later) in items(&*args[0]).zip(items(&*args[0]).skip(1)) {
-                if compare(earlier, later)?.is_gt() {
-                    return boolean(false);
-                }
-            }
-            boolean(true)
-        }),
-    );
-    library.method("min", [LIST_TYPE], overload!(|args| extreme(args, "min", Ordering::Less)));
-    library.method("max", [LIST_TYPE], overload!(|args| extreme(args, "max", Ordering::Greater)));
-    library.method("sum", [LIST_TYPE], overload!(sum));
-    library.method(
-        "indexOf",
-        [LIST_TYPE, DYN_TYPE],
-        overload!(|args| integer(places(args).next().unwrap_or(-1))),
-    );
-    library.method(
-        "lastIndexOf",
-        [LIST_TYPE, DYN_TYPE],
-        overload!(|args| { integer(places(args).last().unwrap_or(-1)) }),
-    );
-    library.method(
-        "includes",
-        [DYN_TYPE, DYN_TYPE],
-        overload!(|args| match is_list(&*args[0]) {
-            true => boolean(places(args).next().is_some()),
-            false => boolean(equal(&*args[0], &*args[1])),
-        }),
-    );
-    library.method("first", [LIST_TYPE], overload!(|args| optional(items(&*args[0]).next())));
-    library.method("last", [LIST_TYPE], overload!(|args| optional(items(&*args[0]).last())));
-    library.method("unwrapOpt", [LIST_TYPE], overload!(present));
-    library.function("optional.unwrap", [LIST_TYPE], overload!(present));
-}
-
-fn compare(left: &dyn Val, right: &dyn Val) -> Result<Ordering, ExecutionError> {
-    let order = left.as_comparer().and_then(|left| left.compare(right).ok());
-    order.ok_or_else(|| meter::doubt("it orders values that have no order"))
-}
-
-/// Upstream picks the overload by the first item, so even a list of one null finds none.
-fn check_first(list: &dyn Val) -> Result<(), ExecutionError> {
-    match items(list).next() {
-        Some(first) if first.downcast_ref::<CelNull>().is_some() => {
-            Err(meter::doubt("it orders or adds a list that starts with null"))
+overloads! { |run|
+    "size" | ".size"(Val::List(list)) => count(list.len()),
+    "size" | ".size"(Val::Map(map)) => count(map.len()),
+    ".isSorted"(Val::List(list)) => Bool(is_sorted(run, list)?),
+    ".min"(Val::List(list)) => extreme(run, list, "min", Ordering::Less)?,
+    ".max"(Val::List(list)) => extreme(run, list, "max", Ordering::Greater)?,
+    // With no type checker to pick the overload, the sum of no items is the integer 0. It compares
+    // with any number, and anything else makes the rule unchecked.
+    ".sum"(Val::List(list)) => reduce(run, list, |a, b| add(run, a, b))?.unwrap_or(Int(0)),
+    ".indexOf"(Val::List(list), wanted) => place(find(run, list, 0..list.len(), wanted)?),
+    ".lastIndexOf"(Val::List(list), wanted) => {
+        place(find(run, list, (0..list.len()).rev(), wanted)?)
+    },
+    ".includes"(Val::List(list), wanted) => Bool(find(run, list, 0..list.len(), wanted)?.is_some()),
+    ".includes"(value, wanted) => Bool(surely_equal(run, value, wanted)?),
+    ".reverse"(Val::List(list)) => run.list(list.items(run).rev())?,
+    ".slice"(Val::List(list), Int(start), Int(end)) => {
+        if !(0 <= start && start <= end && end <= list.len() as i64) {
+            let len = list.len();
+            Err(run.failure(format_args!("cannot slice({start}, {end}), list is length {len}")))?;
         }
-        _ => Ok(()),
+        run.list((start..end).map(|index| list.item(run, index as usize)))?
+    },
+    ".flatten"(Val::List(list)) => flatten(run, list, 1)?,
+    ".flatten"(Val::List(list), Int(depth)) => flatten(run, list, depth)?,
+    ".distinct"(Val::List(list)) => distinct(run, list)?,
+    ".sort"(Val::List(list)) => {
+        let items = run.gather(list.items(run))?;
+        order::sort(run, items, |item| *item)?;
+        run.list(items.iter().copied().map(Ok))?
+    },
+    "lists.range"(Int(..0)) => Err(Error::Failure("size must be non-negative"))?,
+    "lists.range"(Int(len)) => run.list((0..len).map(|n| Ok(Int(n))))?,
+    "sets.contains"(Val::List(all), Val::List(some)) => Bool(!has_any(run, all, some, false)?),
+    "sets.intersects"(Val::List(a), Val::List(b)) => Bool(has_any(run, b, a, true)?),
+    "sets.equivalent"(Val::List(a), Val::List(b)) => {
+        let (lacks, exceeds) = (has_any(run, a, b, false)?, has_any(run, b, a, false)?);
+        Bool(!lacks && !exceeds)
+    },
+}
+
+fn compare<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Evaluated<'a, Ordering> {
+    let order = order::compare(run, left, right);
+    order.map_err(|error| error.into_doubt("it orders values that have no order"))
+}
+
+fn reduce<'a>(
+    run: &Run<'a>,
+    list: List<'a>,
+    mut combine: impl FnMut(Val<'a>, Val<'a>) -> Evaluated<'a>,
+) -> Evaluated<'a, Option<Val<'a>>> {
+    let mut items = list.items(run);
+    match items.next().transpose()? {
+        None => Ok(None),
+        // Upstream picks the overload by the first item, so even a list of one null finds none.
+        Some(Val::Null) => Err(Error::Doubt("it orders or adds a list that starts with null")),
+        Some(first) => items.try_fold(first, |so_far, item| combine(so_far, item?)).map(Some),
     }
 }
 
-fn extreme<'v>(args: Args<'_, '_, 'v>, name: &str, side: Ordering) -> Boxed<'v> {
-    check_first(&*args[0])?;
-    let mut items = items(&*args[0]);
-    let first = items.next().ok_or_else(|| failure(format_args!("{name} called on empty list")))?;
-    let pick =
-        |best, item| compare(item, best).map(|order| if order == side { item } else { best });
-    Ok(items.try_fold(first, pick)?.clone_as_boxed())
+fn is_sorted<'a>(run: &Run<'a>, list: List<'a>) -> Evaluated<'a, bool> {
+    let mut is_sorted = true;
+    reduce(run, list, |earlier, later| {
+        is_sorted = is_sorted && compare(run, earlier, later)?.is_le();
+        Ok(later)
+    })?;
+    Ok(is_sorted)
 }
 
-/// With no type checker to pick the overload, the sum of no items is the integer 0. It compares with
-/// any number, and anything else makes the rule unchecked.
-fn sum<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
-    check_first(&*args[0])?;
-    let mut items = items(&*args[0]);
-    let Some(first) = items.next() else { return boxed(CelInt::from(0)) };
-    items.try_fold(first.clone_as_boxed(), |sum, item| {
-        let sum = sum.as_adder().ok_or_else(|| failure("no such overload"))?.add(item)?;
-        Ok(sum.into_owned())
-    })
+fn extreme<'a>(run: &Run<'a>, list: List<'a>, name: &str, side: Ordering) -> Evaluated<'a> {
+    let pick = |best, item| Ok(if compare(run, item, best)? == side { item } else { best });
+    reduce(run, list, pick)?.ok_or_else(|| run.failure(format_args!("{name} called on empty list")))
 }
 
-/// Where the list `args[0]` holds `args[1]`.
-fn places<'s>(args: Args<'s, '_, '_>) -> impl Iterator<Item = i64> + 's {
-    let (list, wanted): (&dyn Val, &dyn Val) = (&*args[0], &*args[1]);
-    (0..).zip(items(list)).filter(move |(_, item)| equal(*item, wanted)).map(|(at, _)| at)
+/// The first of `indices` at which the list holds `wanted`.
+fn find<'a>(
+    run: &Run<'a>,
+    list: List<'a>,
+    indices: impl Iterator<Item = usize>,
+    wanted: Val<'a>,
+) -> Evaluated<'a, Option<usize>> {
+    for index in indices {
+        if surely_equal(run, list.item(run, index)?, wanted)? {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
 }
 
-fn optional<'v>(item: Option<&(dyn Val + 'v)>) -> Boxed<'v> {
-    boxed(CelOptional::from(item.map(Val::clone_as_boxed)))
+/// Whether one of `items` is in `set`, or else whether one is missing from it.
+fn has_any<'a>(run: &Run<'a>, set: List<'a>, items: List<'a>, is_in: bool) -> Evaluated<'a, bool> {
+    // Upstream charges for every pair, however soon it finds the answer.
+    let mut is_found = false;
+    for item in items.items(run) {
+        let is_member = contains(run, Val::List(set), item?);
+        is_found |=
+            is_member.map_err(|it| it.into_doubt("it searches a list with a null"))? == is_in;
+    }
+    Ok(is_found)
 }
 
-/// The values in a list of optionals.
-fn present<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
-    let values = items(&*args[0]).filter_map(|item| item.downcast_ref::<CelOptional>()?.inner());
-    boxed(CelList::from(values.map(Val::clone_as_boxed).collect::<Vec<_>>()))
+fn flatten<'a>(run: &Run<'a>, list: List<'a>, depth: i64) -> Evaluated<'a> {
+    fn pour<'a>(
+        run: &Run<'a>,
+        list: List<'a>,
+        depth: usize,
+        flat: &mut Vec<'a, Val<'a>>,
+    ) -> Evaluated<'a, ()> {
+        list.items(run).try_for_each(|item| match item? {
+            Val::List(inner) if depth > 0 => pour(run, inner, depth - 1, flat),
+            item => run.spend(1).map(|()| flat.push(item)),
+        })
+    }
+    let depth = usize::try_from(depth).map_err(|_| Error::Failure("level must be non-negative"))?;
+    run.spend(list.len().saturating_mul(depth))?;
+    let mut flat = Vec::new_in(run.arena);
+    pour(run, list, depth, &mut flat)?;
+    run.list(flat.into_iter().map(Ok))
+}
+
+fn distinct<'a>(run: &Run<'a>, list: List<'a>) -> Evaluated<'a> {
+    run.spend(order::pairs(list.len()))?;
+    let mut kept = Vec::new_in(run.arena);
+    'items: for item in list.items(run) {
+        for &earlier in &kept {
+            if surely_equal(run, item?, earlier)? {
+                continue 'items;
+            }
+        }
+        kept.push(item?);
+    }
+    run.list(kept.into_iter().map(Ok))
 }

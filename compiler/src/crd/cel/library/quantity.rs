@@ -1,20 +1,18 @@
 //! Kubernetes' quantity functions.
 
-use std::cmp::Ordering;
-
-use cel::ExecutionError;
-use cel::common::types::{CelDouble, CelInt, INT_TYPE, Kind, STRING_TYPE, Type};
-use dv_engine::Quantity;
-
-use super::{
-    Args, Boxed, Class, Library, Opaque, boolean, boxed, failure, integer, meter, opaque, text,
-};
+use crate::crd::cel::error::{Error, Evaluated};
+use crate::crd::cel::run::Run;
+use crate::crd::cel::values::Val::{self, Bool, Double, Int, Quantity, Str};
 
 const BILLION: i128 = 1_000_000_000;
-const TOO_LARGE: &str = "it computes with a quantity of more than 29 digits";
+const TOO_LARGE: Error<'static> =
+    Error::Doubt("it computes with a quantity of more than 29 digits");
+const MALFORMED: Error<'static> = Error::Failure(
+    "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'",
+);
 
-#[derive(Clone, Copy, Debug, Eq)]
-struct Amount {
+#[derive(Clone, Copy)]
+pub(in crate::crd::cel) struct Amount {
     nanos: i128,
     /// Whether upstream holds it as a whole number, where that is known.
     is_whole: Option<bool>,
@@ -22,117 +20,65 @@ struct Amount {
     is_computed: bool,
 }
 
-impl Class for Amount {
-    const TYPE: Type = Type::simple_type(Kind::Opaque, "kubernetes.Quantity");
-}
-
-pub(super) fn add(library: &mut Library) {
-    library.function(
-        "isQuantity",
-        [STRING_TYPE],
-        overload!(|args| { boolean(Quantity::parse(text(&args[0]).as_bytes()).is_some()) }),
-    );
-    library.function("quantity", [STRING_TYPE], overload!(|args| {
-        let Quantity { nanos, is_whole } = Quantity::parse(text(&args[0]).as_bytes())
-            .ok_or_else(|| failure("quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"))?;
-        let nanos = nanos.ok_or_else(|| meter::doubt(TOO_LARGE))?;
-        boxed(Opaque(Amount { nanos, is_whole: Some(is_whole), is_computed: false }))
-    }));
-    library.function(
-        "sign",
-        [Amount::TYPE],
-        overload!(|args| integer(this(args)?.nanos.signum() as i64)),
-    );
-    library.comparisons::<Amount>();
-    library.method(
-        "isInteger",
-        [Amount::TYPE],
-        overload!(|args| boolean(this(args)?.whole()?.is_some())),
-    );
-    library.method(
-        "asInteger",
-        [Amount::TYPE],
-        overload!(|args| {
-            integer(this(args)?.whole()?.ok_or_else(|| failure("cannot convert value to integer"))?)
-        }),
-    );
-    library.method(
-        "asApproximateFloat",
-        [Amount::TYPE],
-        overload!(|args| { boxed(CelDouble::from(this(args)?.nanos as f64 / BILLION as f64)) }),
-    );
-    for operand in [|| Amount::TYPE, || INT_TYPE] {
-        library.method(
-            "add",
-            [Amount::TYPE, operand()],
-            overload!(|args| combine(args, i128::checked_add)),
-        );
-        library.method(
-            "sub",
-            [Amount::TYPE, operand()],
-            overload!(|args| combine(args, i128::checked_sub)),
-        );
-    }
-}
-
-fn this(args: Args<'_, '_, '_>) -> Result<Amount, ExecutionError> {
-    opaque(&args[0]).copied()
-}
-
-fn combine<'v>(args: Args<'_, '_, 'v>, operation: fn(i128, i128) -> Option<i128>) -> Boxed<'v> {
-    let other = match args[1].downcast_ref::<CelInt>() {
-        Some(n) => Amount {
-            nanos: i128::from(*n.inner()) * BILLION,
-            is_whole: Some(true),
-            is_computed: false,
-        },
-        None => *opaque(&args[1])?,
-    };
-    if other.nanos == i128::from(i64::MIN) * BILLION {
-        return Err(meter::doubt(
-            "it computes with the least integer, which upstream cannot negate",
-        ));
-    }
-    let this = this(args)?;
-    let nanos = operation(this.nanos, other.nanos).ok_or_else(|| meter::doubt(TOO_LARGE))?;
-    let is_small =
-        |it: Amount| it.is_whole == Some(true) && i64::try_from(it.nanos / BILLION).is_ok();
-    let are_whole = is_small(this) && is_small(other);
-    boxed(Opaque(Amount { nanos, is_whole: are_whole.then_some(true), is_computed: true }))
+overloads! { |run|
+    "isQuantity"(Str(text)) => Bool(dv_engine::Quantity::parse(text.as_bytes()).is_some()),
+    "quantity"(Str(text)) => {
+        let parsed = dv_engine::Quantity::parse(text.as_bytes()).ok_or(MALFORMED)?;
+        let (nanos, is_whole) = (parsed.nanos.ok_or(TOO_LARGE)?, Some(parsed.is_whole));
+        Quantity(run.arena.alloc(Amount { nanos, is_whole, is_computed: false }))
+    },
+    "sign"(Quantity(it)) => Int(it.nanos.signum() as i64),
+    ".isGreaterThan"(Quantity(a), Quantity(b)) => Bool(a.nanos > b.nanos),
+    ".isLessThan"(Quantity(a), Quantity(b)) => Bool(a.nanos < b.nanos),
+    ".compareTo"(Quantity(a), Quantity(b)) => Int(a.nanos.cmp(&b.nanos) as i64),
+    ".isInteger"(Quantity(it)) => Bool(it.whole()?.is_some()),
+    ".asInteger"(Quantity(it)) => {
+        Int(it.whole()?.ok_or(Error::Failure("cannot convert value to integer"))?)
+    },
+    ".asApproximateFloat"(Quantity(it)) => Double(it.nanos as f64 / BILLION as f64),
+    ".add"(Quantity(it), other) => it.combine(run, other, i128::checked_add)?,
+    ".sub"(Quantity(it), other) => it.combine(run, other, i128::checked_sub)?,
 }
 
 impl Amount {
+    fn combine<'a>(
+        self,
+        run: &Run<'a>,
+        other: Val<'a>,
+        operation: fn(i128, i128) -> Option<i128>,
+    ) -> Evaluated<'a> {
+        let other = match other {
+            Quantity(other) => *other,
+            Int(n) => {
+                Self { nanos: i128::from(n) * BILLION, is_whole: Some(true), is_computed: false }
+            }
+            _ => return Err(Error::mismatch(&[other])),
+        };
+        if other.nanos == i128::from(i64::MIN) * BILLION {
+            return Err(Error::Doubt(
+                "it computes with the least integer, which upstream cannot negate",
+            ));
+        }
+        let nanos = operation(self.nanos, other.nanos).ok_or(TOO_LARGE)?;
+        let is_small =
+            |it: Self| it.is_whole == Some(true) && i64::try_from(it.nanos / BILLION).is_ok();
+        let is_whole = (is_small(self) && is_small(other)).then_some(true);
+        Ok(Quantity(run.arena.alloc(Self { nanos, is_whole, is_computed: true })))
+    }
+
     /// Upstream's `AsInt64`.
-    fn whole(self) -> Result<Option<i64>, ExecutionError> {
+    fn whole(self) -> Evaluated<'static, Option<i64>> {
         let n = i64::try_from(self.nanos / BILLION).ok().filter(|_| self.nanos % BILLION == 0);
         match (n, self.is_whole) {
             (Some(_), None) => {
-                Err(meter::doubt("it asks whether a sum of fractions is an integer"))
+                Err(Error::Doubt("it asks whether a sum of fractions is an integer"))
             }
             _ => Ok(n.filter(|_| self.is_whole == Some(true))),
         }
     }
-}
 
-impl Ord for Amount {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.nanos.cmp(&other.nanos)
-    }
-}
-
-impl PartialOrd for Amount {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Amount {
-    fn eq(&self, other: &Self) -> bool {
-        if other.is_computed {
-            meter::doubt(
-                "it has a sum of quantities on the right of `==`, which upstream mishandles",
-            );
-        }
-        self.nanos == other.nanos
+    pub(in crate::crd::cel) fn equals(&self, other: &Self) -> Evaluated<'static, bool> {
+        let why = "it has a sum of quantities on the right of `==`, which upstream mishandles";
+        if other.is_computed { Err(Error::Doubt(why)) } else { Ok(self.nanos == other.nanos) }
     }
 }

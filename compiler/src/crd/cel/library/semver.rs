@@ -1,90 +1,100 @@
 //! Kubernetes' functions for semantic versions.
 
-use cel::common::types::{BOOL_TYPE, CelBool, Kind, STRING_TYPE, Type};
+use std::cmp::Ordering;
 
-use super::{Args, Boxed, Class, Library, Opaque, boolean, boxed, failure, integer, opaque, text};
+use crate::crd::cel::error::{Error, Evaluated};
+use crate::crd::cel::run::Run;
+use crate::crd::cel::values::Val::{Bool, Int, Semver, Str};
 
-/// The fields are in the order of precedence. Build metadata has none.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Version {
+/// Build metadata has no part in a version's precedence.
+pub(in crate::crd::cel) struct Version<'a> {
     numbers: [u64; 3],
-    is_release: bool,
-    prerelease: Vec<Identifier>,
+    prerelease: Option<&'a str>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Identifier {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Identifier<'a> {
     Number(u64),
-    Word(String),
+    Word(&'a str),
 }
 
-impl Class for Version {
-    const TYPE: Type = Type::simple_type(Kind::Opaque, "kubernetes.Semver");
+overloads! { |run|
+    "isSemver"(Str(text)) => Bool(parse(text).is_some()),
+    "isSemver"(Str(text), Bool(is_loose)) => Bool(parse(normal(run, text, is_loose)).is_some()),
+    "semver"(Str(text)) => semver(run, text)?,
+    "semver"(Str(text), Bool(is_loose)) => semver(run, normal(run, text, is_loose))?,
+    ".major"(Semver(it)) => Int(it.numbers[0] as i64),
+    ".minor"(Semver(it)) => Int(it.numbers[1] as i64),
+    ".patch"(Semver(it)) => Int(it.numbers[2] as i64),
+    ".isGreaterThan"(Semver(a), Semver(b)) => Bool(a.order(run, b)?.is_gt()),
+    ".isLessThan"(Semver(a), Semver(b)) => Bool(a.order(run, b)?.is_lt()),
+    ".compareTo"(Semver(a), Semver(b)) => Int(a.order(run, b)? as i64),
 }
 
-pub(super) fn add(library: &mut Library) {
-    library.function("isSemver", [STRING_TYPE], overload!(|args| boolean(read(args).is_some())));
-    library.function(
-        "isSemver",
-        [STRING_TYPE, BOOL_TYPE],
-        overload!(|args| boolean(read(args).is_some())),
-    );
-    library.function("semver", [STRING_TYPE], overload!(semver));
-    library.function("semver", [STRING_TYPE, BOOL_TYPE], overload!(semver));
-    library.method("major", [Version::TYPE], overload!(part::<0>));
-    library.method("minor", [Version::TYPE], overload!(part::<1>));
-    library.method("patch", [Version::TYPE], overload!(part::<2>));
-    library.comparisons::<Version>();
-}
-
-fn semver<'v>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
-    boxed(Opaque(read(args).ok_or_else(|| failure("not a semantic version"))?))
-}
-
-fn part<'v, const INDEX: usize>(args: Args<'_, '_, 'v>) -> Boxed<'v> {
-    integer(opaque::<Version>(&args[0])?.numbers[INDEX] as i64)
-}
-
-/// Parses `args[0]`, after normalizing it if `args[1]` says so.
-fn read(args: Args<'_, '_, '_>) -> Option<Version> {
-    let text = text(&args[0]);
-    if !args
-        .get(1)
-        .and_then(|flag| flag.downcast_ref::<CelBool>())
-        .is_some_and(|flag| *flag.inner())
-    {
-        return parse(text);
+impl<'a> Version<'a> {
+    pub(in crate::crd::cel) fn order(
+        &self,
+        run: &Run<'a>,
+        other: &Self,
+    ) -> Evaluated<'a, Ordering> {
+        run.spend(
+            self.prerelease.map_or(0, str::len) / 10 + other.prerelease.map_or(0, str::len) / 10,
+        )?;
+        let rank = |it: &Self| (it.numbers, it.prerelease.is_none());
+        Ok(rank(self).cmp(&rank(other)).then_with(|| self.identifiers().cmp(other.identifiers())))
     }
-    let unpadded = |part: &str| match part.trim_start_matches('0') {
-        _ if part.len() <= 1 => part.to_owned(),
-        rest if rest.starts_with(|c: char| c.is_ascii_digit()) => rest.to_owned(),
-        rest => format!("0{rest}"),
-    };
-    let mut parts: Vec<_> =
-        text.strip_prefix('v').unwrap_or(text).splitn(3, '.').map(unpadded).collect();
-    parts.resize(3, "0".into());
-    parse(&parts.join("."))
+
+    /// Those of the prerelease, each if it is well formed.
+    fn identifiers(&self) -> impl Iterator<Item = Option<Identifier<'a>>> {
+        self.prerelease.into_iter().flat_map(|words| words.split('.')).map(|word| {
+            match is_digits(word) {
+                true => number(word).map(Identifier::Number),
+                false => is_word(word).then_some(Identifier::Word(word)),
+            }
+        })
+    }
 }
 
-fn parse(text: &str) -> Option<Version> {
-    let is_word = |word: &str| {
-        !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-    };
-    let is_digits = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
-    let number = |word: &str| {
-        word.parse().ok().filter(|_| is_digits(word) && (word == "0" || !word.starts_with('0')))
-    };
+fn semver<'a>(run: &Run<'a>, text: &'a str) -> Evaluated<'a> {
+    Ok(Semver(run.arena.alloc(parse(text).ok_or(Error::Failure("not a semantic version"))?)))
+}
+
+/// A loose version may start with `v`, pad its numbers with zeros, and leave some out.
+fn normal<'a>(run: &Run<'a>, text: &'a str, is_loose: bool) -> &'a str {
+    if !is_loose {
+        return text;
+    }
+    let mut parts = text.strip_prefix('v').unwrap_or(text).splitn(3, '.');
+    let [major, minor, patch] = [(); 3].map(|()| {
+        let part = parts.next().unwrap_or("0");
+        match part.trim_start_matches('0') {
+            _ if part.len() <= 1 => part,
+            rest if rest.starts_with(|c: char| c.is_ascii_digit()) => rest,
+            rest => run.print(format_args!("0{rest}")),
+        }
+    });
+    run.print(format_args!("{major}.{minor}.{patch}"))
+}
+
+fn parse(text: &str) -> Option<Version<'_>> {
     let (text, build) = text.split_once('+').unwrap_or((text, "none"));
     let (core, prerelease) =
         text.split_once('-').map_or((text, None), |(core, rest)| (core, Some(rest)));
-    let identifier = |word| match is_digits(word) {
-        true => number(word).map(Identifier::Number),
-        false => is_word(word).then(|| Identifier::Word(word.to_owned())),
-    };
-    let identifiers = prerelease.into_iter().flat_map(|words| words.split('.'));
-    build.split('.').all(is_word).then_some(Version {
-        numbers: core.split('.').map(number).collect::<Option<Vec<_>>>()?.try_into().ok()?,
-        is_release: prerelease.is_none(),
-        prerelease: identifiers.map(identifier).collect::<Option<_>>()?,
-    })
+    let mut numbers = core.splitn(3, '.').map(number);
+    let numbers = [numbers.next()??, numbers.next()??, numbers.next()??];
+    let version = Version { numbers, prerelease };
+    let is_valid = build.split('.').all(is_word) && version.identifiers().all(|it| it.is_some());
+    is_valid.then_some(version)
+}
+
+fn is_word(word: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}
+
+fn is_digits(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn number(word: &str) -> Option<u64> {
+    word.parse().ok().filter(|_| is_digits(word) && (word == "0" || !word.starts_with('0')))
 }
