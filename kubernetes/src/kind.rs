@@ -32,6 +32,8 @@ pub(crate) struct Kind {
     pub(crate) status: Option<Write>,
     /// Takes out of a stored object what the server generated, and would refuse from a client.
     pub(crate) restore: StateEdits,
+    /// Takes out what these rules read, but conversion removes before metadata is checked.
+    pub(crate) consumed: Option<StateEdits>,
     /// What the server warns of, once it has accepted the object.
     pub(crate) warnings: StateRules,
     /// The versions that are no longer served, but that these tables fit if one is found in a store.
@@ -52,6 +54,7 @@ impl Kind {
             write: Write { prepare: |_| {}, rules: |_| {} },
             status: None,
             restore: |_| {},
+            consumed: None,
             warnings: |_| {},
             former_versions: &[],
         }
@@ -79,6 +82,10 @@ impl Kind {
 
     pub(crate) const fn restore(self, restore: StateEdits) -> Self {
         Self { restore, ..self }
+    }
+
+    pub(crate) const fn consumed(self, consumed: StateEdits) -> Self {
+        Self { consumed: Some(consumed), ..self }
     }
 
     pub(crate) const fn warnings(self, warnings: StateRules) -> Self {

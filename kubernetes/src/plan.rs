@@ -41,6 +41,7 @@ struct Steps {
     /// What the server demands of any new object, once the kind's own rules have passed it.
     fallback: Rows,
     checks_metadata: bool,
+    consumed: Option<Rewrite>,
     /// For a restore: the status, and the rules for writing it back.
     status: Option<(Handle, Rows)>,
     warnings: Rows,
@@ -136,7 +137,7 @@ impl Plan {
         new: Input<'a>,
         old: Option<Input<'a>>,
     ) -> Result<Outcome<'a>, Unreadable> {
-        let cx = &Context::new(self.program.reader(arena));
+        let cx = &Context::new(self.program.reader(arena), matches!(new, Input::Json(_)));
         let (given, has_unknown) = self.read(cx, new)?;
         let old = old.map(|old| self.read(cx, old)).transpose().map_err(in_old_object)?;
         let old = old.map_or(&Value::Nil, |(old, _)| old);
@@ -162,7 +163,7 @@ impl Plan {
         arena: &'a Bump,
         object: Input<'a>,
     ) -> Result<Judgement<'a>, Unreadable> {
-        let cx = &Context::new(self.program.reader(arena));
+        let cx = &Context::new(self.program.reader(arena), matches!(object, Input::Json(_)));
         let (object, _) = self.read(cx, object)?;
         Ok(self.run(cx, object, object))
     }
@@ -183,7 +184,7 @@ impl Plan {
         }
         let is_clean = cx.faults.get() == 0;
 
-        let mut tagged = *prepared.value;
+        let mut tagged = *steps.consumed.as_ref().map_or(prepared, |it| it.apply(prepared)).value;
         if let Some((status, rules)) = &steps.status {
             rules.run(&Node::root(cx, given, given));
             tagged = reader.with(tagged, status, *status.scanned(given));
@@ -283,7 +284,18 @@ impl Steps {
             build.is_update.set(true);
             (root.bind::<Any>("status"), root.table(status.rules))
         });
-        Self { defaults, lost, prepare, rules, fallback, checks_metadata, status, warnings }
+        let consumed = kind.consumed.map(|edits| root.rewrite(edits));
+        Self {
+            defaults,
+            lost,
+            prepare,
+            rules,
+            fallback,
+            checks_metadata,
+            consumed,
+            status,
+            warnings,
+        }
     }
 }
 

@@ -55,11 +55,13 @@ fn no_built_in_object_of_a_healthy_cluster_allocates() {
 }
 
 /// These hold CEL or certificates, which libraries parse on the heap.
-const PARSED_BY_LIBRARIES: [&str; 5] = [
+const PARSED_BY_LIBRARIES: [&str; 7] = [
     "CertificateSigningRequest",
     "ClusterTrustBundle",
     "DeviceClass",
     "MutatingAdmissionPolicy",
+    "ResourceClaim",
+    "ResourceClaimTemplate",
     "ValidatingAdmissionPolicy",
 ];
 

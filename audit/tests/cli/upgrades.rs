@@ -26,6 +26,14 @@ fn blockers(run: &Run, members: &str) -> Vec<String> {
 }
 
 #[test]
+fn what_a_server_and_its_controllers_wrote_blocks_no_later_release() {
+    for release in dv_compiler::builtin::releases().filter(|&release| release > "1.34") {
+        let run = audit_snapshot(&snapshot("cluster"), &format!("--kubernetes {release}"));
+        assert_eq!(blockers(&run.exits(0), "name field"), [""; 0], "{release}");
+    }
+}
+
+#[test]
 fn an_upgrade_reports_all_that_it_breaks_and_nothing_else() {
     assert_eq!(
         blockers(&legacy(UPGRADE).exits(1), "name consequence"),

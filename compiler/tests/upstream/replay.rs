@@ -35,10 +35,10 @@ fn the_corpus_uses_every_tag_and_format() {
     let sources: String = corpus::schema_folders().unwrap().into_iter().map(source).collect();
     let words: BTreeSet<_> = sources.split(['+', ':', '(', '=', '\n']).collect();
     let names = tags::ALL.iter().map(|tag| tag.name).chain(tags::FORMATS.iter().map(|f| f.name));
-    // Only built-in kinds have custom rules, and the other tag never compiles.
-    // The format is newer than the generator that the corpus is checked against.
+    // Only built-in kinds have custom rules, and `validateError` never compiles.
+    // `eq` and the format are newer than the generator that the corpus is checked against.
     let unused: Vec<_> = names.filter(|name| !words.contains(name)).collect();
-    assert_eq!(unused, ["customValidation", "validateError", "k8s-condition-reason"]);
+    assert_eq!(unused, ["customValidation", "eq", "validateError", "k8s-condition-reason"]);
 }
 
 /// The comparison is only worth running if it catches a broken rule.

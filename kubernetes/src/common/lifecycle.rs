@@ -22,7 +22,7 @@ pub(crate) fn prepare(e: &Edits<'_>, is_namespaced: bool, own: StateEdits) {
         drop_repeated_owners(e);
         if e.is_create() {
             e.clear("{deletionTimestamp,deletionGracePeriodSeconds}");
-            generate_name(e);
+            e.when(!e.is_stored(), generate_name);
         } else {
             e.when(e.changed("generation"), |e| e.keep("generation"));
         }
@@ -45,18 +45,24 @@ pub(crate) fn prepare(e: &Edits<'_>, is_namespaced: bool, own: StateEdits) {
 
 /// The server passes over an owner reference that equals an earlier one.
 fn drop_repeated_owners(e: &Edits<'_>) {
-    let (owners, uid) = (e.handle("ownerReferences"), e.bytes("ownerReferences[].uid"));
+    let owners = e.handle("ownerReferences");
+    let texts = [
+        e.bytes("ownerReferences[].uid"),
+        e.bytes("ownerReferences[].apiVersion"),
+        e.bytes("ownerReferences[].kind"),
+        e.bytes("ownerReferences[].name"),
+    ];
+    let flags =
+        [e.flag("ownerReferences[].controller"), e.flag("ownerReferences[].blockOwnerDeletion")];
     e.edit(move |meta| {
         if meta.get(owners).count() < 2 {
             return;
         }
-        let (mut first, mut kept) = (meta.new_map(), meta.new_list());
+        let (mut seen, mut kept) = (meta.new_set(), meta.new_list());
         for owner in meta.items(owners) {
-            let earlier = *first.entry(owner.get(uid)).or_insert(owner.value);
-            kept.extend(
-                (std::ptr::eq(earlier, owner.value) || !owner.equals(earlier))
-                    .then_some(*owner.value),
-            );
+            if seen.insert((texts.map(|it| owner.get(it)), flags.map(|it| owner.opt(it)))) {
+                kept.push(*owner.value);
+            }
         }
         if kept.len() < meta.get(owners).count() {
             meta.set_list(owners, kept);

@@ -34,6 +34,8 @@ static PENDING: LazyLock<Arc<RuleSource>> = LazyLock::new(Arc::default);
 /// The state of one judgement.
 pub(crate) struct Context<'a> {
     pub(crate) reader: Reader<'a>,
+    /// The new object came as JSON.
+    pub(crate) is_json: bool,
     pub(crate) violations: RefCell<Vec<Violation>>,
     /// How many faults there have been, counting those past the limit.
     pub(crate) faults: Cell<usize>,
@@ -51,12 +53,13 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     #[inline]
-    pub(crate) fn new(reader: Reader<'a>) -> Self {
+    pub(crate) fn new(reader: Reader<'a>, is_json: bool) -> Self {
         let (violations, faults, has_dropped, unchecked, text_bytes, faulty_paths) =
             Default::default();
         let answers = RefCell::new(Map::with_hasher_in(HASHER.clone(), reader.arena()));
         Self {
             reader,
+            is_json,
             violations,
             faults,
             has_dropped,

@@ -96,9 +96,14 @@ impl<'b> Scope<'b> {
         !self.is_update()
     }
 
+    /// Whether the object comes from a store or a backup.
+    pub(crate) fn is_stored(&self) -> bool {
+        self.build.is_stored
+    }
+
     /// Whether this is the re-creation of a stored object, which holds what a server has generated.
     pub(crate) fn is_restore(&self) -> bool {
-        self.build.is_stored && self.is_create()
+        self.is_stored() && self.is_create()
     }
 
     /// Whether this version of the struct has a field.

@@ -29,6 +29,13 @@ pub(super) struct Converter<'a, 'u> {
     fallback: Option<Pack>,
 }
 
+/// From 1.38, `FieldsV1` keeps its text unexported, and encodes it by hand as it was encoded before.
+fn hidden_field(type_name: &str) -> Option<FieldDef> {
+    const RAW: &str = r#"{"name":"Raw","json":"-","number":1,"type":{"list":"uint8"}}"#;
+    let is_fields_v1 = type_name == "k8s.io/apimachinery/pkg/apis/meta/v1.FieldsV1";
+    is_fields_v1.then(|| serde_json::from_str(RAW).expect("the constant is a field"))
+}
+
 impl<'a, 'u> Converter<'a, 'u> {
     pub(super) fn new(universe: &'u Universe<'a>, inputs: &'u BTreeSet<&'a str>) -> Self {
         let (types, errors, seen, pending, homes) = Default::default();
@@ -96,6 +103,9 @@ impl<'a, 'u> Converter<'a, 'u> {
         let owner = full_name(scope, decl);
         if let TypeExpr::Struct(_, fields) = expr {
             def.fields = self.fields(home, fields, &owner, 0);
+            if def.fields.is_empty() {
+                def.fields.extend(hidden_field(&owner));
+            }
             relocate(&mut def, &home.file.name);
             return def;
         }

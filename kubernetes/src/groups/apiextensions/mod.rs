@@ -24,7 +24,7 @@ pub(crate) const GROUP: Group = Group {
     kinds: &[Kind::cluster_wide(NAME, "CustomResourceDefinition", "customresourcedefinitions")
         .prepare(prepare)
         .rules(definition)
-        .status(|e| e.keep("spec"), |t| _ = t.field("status.acceptedNames").rules(names))
+        .status(|e| e.keep("spec"), status)
         .former_versions(&["v1beta1"])],
     defaults: &[
         ("apiextensions.CustomResourceDefinition", defaults),
@@ -124,6 +124,12 @@ fn definition(t: &Table<'_>) {
     });
     t.field("status.acceptedNames").rules(names);
     stored_versions(t);
+}
+
+fn status(t: &Table<'_>) {
+    t.field("status.acceptedNames").rules(names);
+    // A write to the status may list any version, but no other update gets past a wrong one.
+    t.when(t.is_stored(), stored_versions);
 }
 
 fn names(t: &Table<'_>) {

@@ -42,6 +42,19 @@ pub(super) fn drop_unread(e: &Edits<'_>) {
     });
 }
 
+/// Nor do the others, once the rules have read them.
+pub(super) fn drop_read(e: &Edits<'_>) {
+    let annotations = e.handle("metadata.annotations");
+    e.when(e.has("metadata.annotations") & (e.version() == "v1"), |e| {
+        e.edit(move |it| {
+            it.put(
+                annotations,
+                [METRICS, BEHAVIOR, CONDITIONS].map(|key| (key.as_bytes(), Value::Nil)),
+            );
+        });
+    });
+}
+
 /// An update changes the part of the spec that the annotations hold.
 pub(super) fn change_spec(e: &Edits<'_>) -> Cond {
     let annotations = e.handle("metadata.annotations");

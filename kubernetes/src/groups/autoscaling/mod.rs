@@ -16,6 +16,7 @@ pub(crate) const GROUP: Group = Group {
     )
     .prepare(prepare)
     .rules(autoscaler)
+    .consumed(annotations::drop_read)
     .status(|e| e.keep("spec"), status)],
     defaults: &[
         ("autoscaling.HorizontalPodAutoscaler", annotations::drop_unread),

@@ -122,9 +122,12 @@ fn valid_range(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
         if since_37 && !is_fractional && !all_are("must be from 0 to 2^63 - 1", is_whole) {
             return;
         }
-        let scaled = |nanos| if is_fractional { nanos / MILLI } else { units(nanos) };
-        let is_missed = |end| (scaled(end) - scaled(range.get(min))) % scaled(stride) != 0;
-        if [default, max].into_iter().filter_map(|it| range.opt(it)).any(is_missed) {
+        let scaled = |amount| match is_fractional {
+            true => range.get(amount) / MILLI,
+            false => range.at(amount).wrapped_units().into(),
+        };
+        let is_missed = |end| (scaled(end) - scaled(min)).checked_rem(scaled(step)) != Some(0);
+        if [default, max].into_iter().filter(|&it| range.has(it)).any(is_missed) {
             range.at(step).invalid("must lead from min to the default, and to max");
         }
     });

@@ -126,7 +126,11 @@ fn add_missing<'a>(
     let missing = amounts.filter(|(name, _)| given.lookup(list, name).is_none());
     let mut entries = missing
         .map(|(name, nanos)| {
-            let text = bumpalo::format!(in given.arena(), "{}n", nanos).into_bump_str();
+            let text = match nanos {
+                // Only an exponent spells so much, and the server's integers go by the spelling.
+                i128::MAX => "1e30",
+                _ => bumpalo::format!(in given.arena(), "{}n", nanos).into_bump_str(),
+            };
             (name.as_bytes(), Value::Quantity(text.as_bytes()))
         })
         .peekable();

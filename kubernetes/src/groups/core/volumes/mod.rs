@@ -231,7 +231,11 @@ pub(crate) fn template_metadata(t: &Table<'_>) {
     t.labels("labels");
     t.annotations("annotations");
     t.fields(["name", "generateName", "namespace", "selfLink", "uid"], |f| f.forbidden());
-    t.fields(["resourceVersion", "generation", "creationTimestamp"], |f| f.forbidden());
+    t.fields(["resourceVersion", "generation"], |f| f.forbidden());
+    // Protobuf cannot tell the year 1 from no time, but JSON can.
+    t.field("creationTimestamp")
+        .holds("must not be set", |it| !it.is_set() && (it.value.is_nil() || !it.cx.is_json))
+        .reported_as(Forbidden);
     t.fields(["deletionTimestamp", "deletionGracePeriodSeconds"], |f| f.forbidden());
     t.fields(["ownerReferences", "finalizers", "managedFields"], |f| {
         f.holds("must not be set, even to an empty list", |list| list.value.is_nil())
