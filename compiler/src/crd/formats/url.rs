@@ -4,7 +4,6 @@ use super::net::is_ipv6;
 
 /// The parts of a URL, still escaped.
 #[derive(Clone, Copy, Default)]
-#[cfg_attr(not(feature = "cel"), expect(dead_code, reason = "only CEL takes URLs apart"))]
 pub(in crate::crd) struct Url<'t> {
     pub(in crate::crd) scheme: &'t [u8],
     pub(in crate::crd) host: &'t [u8],
