@@ -18,7 +18,7 @@ use serde_json::Value;
 
 /// Of the objects in `cluster.db`: about 800 MB, and a little over 50,000 objects.
 const COPIES_TO_LIST: usize = 416;
-const COPIES_TO_SERVE: usize = 72;
+const COPIES_TO_SERVE: usize = 73;
 
 fn row(work: String, peer: &str, [theirs, ours]: [f64; 2], memory: Option<u64>) -> Vec<String> {
     let memory = memory.map(|bytes| format!("{} MiB", bytes >> 20)).unwrap_or_default();

@@ -87,13 +87,18 @@ func readTemplates(live []row) ([]template, error) {
 	return templates, nil
 }
 
-// copyOf returns the key and value of a copy. What is named after its contents has only copy 0.
+var boundToTheirNames = []string{
+	"/customresourcedefinitions/", "/apiservices/", "/ipaddresses/", "/ranges/", "/jobs/",
+	"/flowschemas/exempt", "/prioritylevelconfigurations/exempt", "/priorityclasses/system-",
+}
+
+// copyOf returns the key and value of a copy. What is valid under one name only has only copy 0.
 func (t template) copyOf(number int) (key, value []byte, err error) {
 	if number == 0 {
 		return t.key, t.value, nil
 	}
-	for _, resource := range []string{"customresourcedefinitions", "apiservices", "ipaddresses", "ranges"} {
-		if bytes.Contains(t.key, []byte("/"+resource+"/")) {
+	for _, part := range boundToTheirNames {
+		if bytes.Contains(t.key, []byte(part)) {
 			return nil, nil, nil
 		}
 	}

@@ -34,13 +34,18 @@ pub(crate) fn prepare(e: &Edits<'_>, is_namespaced: bool, own: StateEdits) {
             e.when(e.had("creationTimestamp") & e.changed("creationTimestamp"), |e| {
                 e.keep("creationTimestamp")
             });
-            let is_real = |time: &Node<'_, '_>| time.time() != Instant::ZERO;
-            e.when(e.any_old("deletionTimestamp", "is a time", is_real), |e| {
+
+            e.when(e.any_old("deletionTimestamp", "is a time", is_real_time), |e| {
                 e.keep("deletionTimestamp")
             });
             e.when(!e.has("deletionGracePeriodSeconds"), |e| e.keep("deletionGracePeriodSeconds"));
         });
     }
+}
+
+/// Go's zero time, in the year 1, stands for none.
+pub(crate) fn is_real_time(time: &Node<'_, '_>) -> bool {
+    time.time() != Instant::ZERO
 }
 
 /// The server passes over an owner reference that equals an earlier one.

@@ -1,6 +1,7 @@
 //! Namespaces and ServiceAccounts.
 
 use crate::common::formats::LABEL_KEY;
+use crate::common::lifecycle::is_real_time;
 use crate::common::meta::{FINALIZER, LABEL_NAMES, SUBDOMAIN_NAMES};
 use crate::kind::{Group, Kind};
 use crate::language::{Edits, Invalid, Table, Value};
@@ -46,7 +47,7 @@ fn namespace(t: &Table<'_>) {
 }
 
 fn status(t: &Table<'_>) {
-    let is_deleted = t.has("metadata.deletionTimestamp");
+    let is_deleted = t.any("metadata.deletionTimestamp", "is a time", is_real_time);
     t.finalizer_names();
     t.field("status.phase").one_of(["Active"]).reported_as(Invalid).unless(&is_deleted);
     t.field("status.phase").only_if(is_deleted).one_of(["Terminating"]).reported_as(Invalid);

@@ -9,7 +9,8 @@ use crate::language::{Edits, Invalid, NotFound, Scope, Table};
 
 pub(super) fn prepare(e: &Edits<'_>) {
     e.keep("spec");
-    e.keep("metadata.{ownerReferences,deletionTimestamp}");
+    e.keep("metadata.ownerReferences");
+    e.clear("metadata.deletionTimestamp");
     // What an older client does not know, it cannot clear.
     for field in ["status.qosClass", "status.observedGeneration"] {
         e.when(!e.has(field), |e| e.keep(field));
