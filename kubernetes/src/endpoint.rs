@@ -54,7 +54,7 @@ impl Endpoint {
 
     /// Whether it has the subresource `/status`.
     pub fn has_status(&self) -> bool {
-        self.kind.status.is_some()
+        self.kind.status.is_some() && self.settings.minor >= self.kind.status_since
     }
 
     /// The hand-written rules that a request meets, in the order in which they run.

@@ -30,6 +30,8 @@ pub(crate) struct Kind {
     pub(crate) write: Write,
     /// Writes to `/status`.
     pub(crate) status: Option<Write>,
+    /// The first minor release that serves `/status`.
+    pub(crate) status_since: u32,
     /// Takes out of a stored object what the server generated, and would refuse from a client.
     pub(crate) restore: StateEdits,
     /// Takes out what these rules read, but conversion removes before metadata is checked.
@@ -53,6 +55,7 @@ impl Kind {
             is_namespaced: true,
             write: Write { prepare: |_| {}, rules: |_| {} },
             status: None,
+            status_since: 0,
             restore: |_| {},
             consumed: None,
             warnings: |_| {},
@@ -78,6 +81,10 @@ impl Kind {
 
     pub(crate) const fn status(self, prepare: StateEdits, rules: StateRules) -> Self {
         Self { status: Some(Write { prepare, rules }), ..self }
+    }
+
+    pub(crate) const fn status_since(self, status_since: u32) -> Self {
+        Self { status_since, ..self }
     }
 
     pub(crate) const fn restore(self, restore: StateEdits) -> Self {

@@ -30,7 +30,8 @@ pub(crate) const GROUP: Group = Group {
         Kind::cluster_wide(NAME, "CSINode", "csinodes")
             .prepare(prepare_node)
             .rules(node)
-            .status(prepare_node_status, node_status),
+            .status(prepare_node_status, node_status)
+            .status_since(37),
         Kind::namespaced(NAME, "CSIStorageCapacity", "csistoragecapacities")
             .rules(capacity)
             .warnings(capacity_warnings)

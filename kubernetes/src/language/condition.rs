@@ -389,6 +389,9 @@ impl Cond {
             Question::Function(_, words, _) if is_true => f.write_str(words),
             Question::Function(_, words, _) => write!(f, "it is not so that {words}"),
             Question::Not(inner) => inner.write(f, !is_true),
+            Question::Either(first, second) if first.to_string() == second.to_string() => {
+                first.write(f, is_true)
+            }
             Question::Both(first, second) | Question::Either(first, second) => {
                 let is_and = matches!(question, Question::Both(..)) == is_true;
                 let operand = |f: &mut fmt::Formatter<'_>, cond: &Cond| {
