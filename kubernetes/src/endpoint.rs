@@ -89,8 +89,8 @@ impl Endpoint {
         }
         let outcome = self.plan(request)?.judge(arena, new, old)?;
         let mut judgement = outcome.judgement;
-        // An update keeps, and so validates, a gated field that a create drops.
-        let is_suspect = request == Request::Stored && outcome.has_dropped;
+        // An update keeps, and so validates, what a create drops or fills in.
+        let is_suspect = request == Request::Stored && outcome.may_hide_faults;
         if old.is_none() && (is_suspect || judgement.is_refused()) {
             let relabel = self.plan(Request::Update)?.judge_unchanged(arena, new)?;
             judgement.learn_from_relabel(relabel, request == Request::Stored);

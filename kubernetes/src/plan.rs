@@ -61,8 +61,8 @@ pub(crate) struct Subject<'s> {
 pub(crate) struct Outcome<'a> {
     pub(crate) judgement: Judgement<'a>,
     pub(crate) old: View<'a>,
-    /// A field was dropped because of its feature gate.
-    pub(crate) has_dropped: bool,
+    /// See [`Context::may_hide_faults`].
+    pub(crate) may_hide_faults: bool,
 }
 
 impl Plan {
@@ -154,7 +154,11 @@ impl Plan {
             };
             judgement.objections.splice(..0, violations.map(weigh));
         }
-        Ok(Outcome { judgement, old: cx.reader.view(*old), has_dropped: cx.has_dropped.get() })
+        Ok(Outcome {
+            judgement,
+            old: cx.reader.view(*old),
+            may_hide_faults: cx.may_hide_faults.get(),
+        })
     }
 
     /// Judges an update that leaves the object as it is, as one that adds a label does.

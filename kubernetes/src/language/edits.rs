@@ -201,7 +201,7 @@ impl<'p, 'a> Draft<'p, 'a> {
                     if !is_set(field.scanned(self.value), field.is_pointer()) => {}
                 Edit::Clear(field) => self.set(*field, Value::Nil),
                 Edit::Drop(field) => {
-                    self.cx.has_dropped.set(true);
+                    self.cx.may_hide_faults.set(true);
                     self.set(*field, Value::Nil);
                 }
                 Edit::Keep(field) => self.set(*field, *field.scanned(self.old_value)),

@@ -39,8 +39,8 @@ pub(crate) struct Context<'a> {
     pub(crate) violations: RefCell<Vec<Violation>>,
     /// How many faults there have been, counting those past the limit.
     pub(crate) faults: Cell<usize>,
-    /// A field was dropped because its feature gate is off.
-    pub(crate) has_dropped: Cell<bool>,
+    /// A gated field was dropped or a label was generated, as would not happen in an update.
+    pub(crate) may_hide_faults: Cell<bool>,
     /// Why some rules could not be evaluated.
     pub(crate) unchecked: RefCell<Vec<String>>,
     /// The answers of conditions that search the object, by the condition and where it stood.
@@ -54,7 +54,7 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn new(reader: Reader<'a>, is_json: bool) -> Self {
-        let (violations, faults, has_dropped, unchecked, text_bytes, faulty_paths) =
+        let (violations, faults, may_hide_faults, unchecked, text_bytes, faulty_paths) =
             Default::default();
         let answers = RefCell::new(Map::with_hasher_in(HASHER.clone(), reader.arena()));
         Self {
@@ -62,7 +62,7 @@ impl<'a> Context<'a> {
             is_json,
             violations,
             faults,
-            has_dropped,
+            may_hide_faults,
             unchecked,
             answers,
             text_bytes,

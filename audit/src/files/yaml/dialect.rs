@@ -34,7 +34,7 @@ pub(super) fn disguise(text: &str) -> Cow<'_, str> {
     let (mut last_stop, mut word_end, mut at) = (0, 0, 0);
     while at < bytes.len() {
         match bytes[at..] {
-            [b':', b',' | b']' | b'}', ..] if ends_in_plain_scalar(&bytes[..at]) => {
+            [b':', b',' | b'[' | b']' | b'{' | b'}', ..] if ends_in_plain_scalar(&bytes[..at]) => {
                 swap(at, ':', COLON)
             }
             [b'\\', b'\\', ..] => at += 1,

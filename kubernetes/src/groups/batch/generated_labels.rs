@@ -30,6 +30,7 @@ pub(super) fn generate(e: &Edits<'_>) {
         for (map, entries) in [(labels, &all[..]), (selected, &all[3..])] {
             let missing = entries.iter().filter(|(key, _)| given.lookup(map, key).is_none());
             if missing.clone().next().is_some() {
+                job.cx.may_hide_faults.set(true);
                 job.put(
                     map,
                     missing.map(|(key, value)| (key.as_bytes(), Value::Str(value.as_bytes()))),

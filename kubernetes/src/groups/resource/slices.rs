@@ -67,7 +67,7 @@ fn drop_value_lists(e: &Edits<'_>) {
         e.within(attributes, |e| {
             let lists = devices::VALUE_LISTS.map(|list| e.handle(list));
             e.edit(move |attribute| {
-                attribute.cx.has_dropped.set(true);
+                attribute.cx.may_hide_faults.set(true);
                 lists.iter().for_each(|&list| attribute.set(list, Value::Nil));
             });
         });

@@ -96,7 +96,7 @@ impl Pruning {
 fn prune<'p, 'a>(template: Node<'p, 'a>, fields: &[Handle]) -> Draft<'p, 'a> {
     let mut draft = Draft::of(template);
     for &field in fields.iter().filter(|&&it| template.has(it) && !template.old().has(it)) {
-        template.cx.has_dropped.set(true);
+        template.cx.may_hide_faults.set(true);
         draft.set(field, Value::Nil);
     }
     draft

@@ -88,7 +88,7 @@ fn drop_image_volumes(e: &Edits<'_>) {
     e.edit(move |spec| {
         let (given, mut dropped) = (**spec, spec.new_set());
         dropped.extend(given.items(volumes).filter(|it| it.has(image)).map(|it| it.get(name)));
-        spec.cx.has_dropped.set(true);
+        spec.cx.may_hide_faults.set(true);
         spec.set_list(
             volumes,
             given.items(volumes).filter(|it| !it.has(image)).map(|it| *it.value),
