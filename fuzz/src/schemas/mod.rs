@@ -81,6 +81,7 @@ pub fn module(name: &str) -> Result<PathBuf> {
         "go.mod",
         "go.sum",
         "oracle/frames.go",
+        "oracle/oracle.go",
         "oracle/serve.go",
         "schemas/proto.go",
         "schemas/schemas.go",
