@@ -39,7 +39,7 @@ pub(crate) struct Context<'a> {
     pub(crate) violations: RefCell<Vec<Violation>>,
     /// How many faults there have been, counting those past the limit.
     pub(crate) faults: Cell<usize>,
-    /// A gated field was dropped or a label was generated, as would not happen in an update.
+    /// A gated field was dropped or a value was left to be generated, as would not happen in an update.
     pub(crate) may_hide_faults: Cell<bool>,
     /// Why some rules could not be evaluated.
     pub(crate) unchecked: RefCell<Vec<String>>,

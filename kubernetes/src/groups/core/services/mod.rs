@@ -18,6 +18,7 @@ pub(crate) const GROUP: Group = Group {
             .prepare(prepare)
             .rules(service)
             .status(|e| e.keep("spec"), status)
+            .restore(note_missing_health_port)
             .warnings(warnings),
         Kind::namespaced("", "Endpoints", "endpoints")
             .rules(endpoints::rules)
@@ -106,6 +107,13 @@ fn defaults(e: &Edits<'_>) {
             e.when(e.has("ip"), |e| e.default("ipMode", "VIP"))
         });
     });
+}
+
+/// A create allocates the port, but an update expects the stored object to have it.
+fn note_missing_health_port(e: &Edits<'_>) {
+    let is_missing =
+        e.is("spec.externalTrafficPolicy", "Local") & !e.has("spec.healthCheckNodePort");
+    e.when(is_missing, |e| e.edit(|it| it.cx.may_hide_faults.set(true)));
 }
 
 fn prepare(e: &Edits<'_>) {
