@@ -41,6 +41,8 @@ pub struct Config {
     pub defaults: bool,
     /// The rules of [output-only](crate::ir::FieldDef::output_only) fields are left out.
     pub skip_output_only: bool,
+    /// Fields whose own tags are left out, each as its type's full name and its name in JSON.
+    pub ignored_fields: &'static [(&'static str, &'static str)],
     /// The families of rules to run.
     pub families: Families,
     /// The functions for `customValidation`.
@@ -58,6 +60,7 @@ impl Default for Config {
             options: BTreeMap::new(),
             defaults: false,
             skip_output_only: false,
+            ignored_fields: &[],
             families: Families { tags: true, metadata: false, list_keys: false },
             customs: Customs::default(),
             max_violations: Program::DEFAULT_LIMIT,
@@ -144,15 +147,16 @@ impl Rules {
     /// The registration of an `apiVersion` and `kind`.
     #[inline]
     pub fn kind(&self, api_version: &str, kind: &str) -> Option<&Kind> {
-        self.kind_index(api_version, kind).map(|index| &self.heading.kinds[index])
+        self.kind_index(api_version.as_bytes(), kind.as_bytes())
+            .map(|index| &self.heading.kinds[index])
     }
 
     /// Where that registration is among the pack's kinds.
     #[inline]
-    pub fn kind_index(&self, api_version: &str, kind: &str) -> Option<usize> {
-        let versions = &self.versions[self.names.position(kind.as_bytes())?];
+    pub fn kind_index(&self, api_version: &[u8], kind: &[u8]) -> Option<usize> {
+        let versions = &self.versions[self.names.position(kind)?];
         let version = |index: usize| self.heading.kinds[index].api_version.as_bytes();
-        versions.iter().copied().find(|&index| is_same_name(version(index), api_version.as_bytes()))
+        versions.iter().copied().find(|&index| is_same_name(version(index), api_version))
     }
 
     /// Every error and warning in the tags of the pack's roots, of what they hold, and of overlays.
@@ -201,8 +205,13 @@ impl Rules {
         let (root, types) = (Ty::named(pack, named), reachable(pack, [type_name]));
         let is_validated = named.def.root || !self.kinds().iter().any(|kind| kind.ty == type_name);
         let tagged = if config.families.tags { &types[..] } else { &[] };
-        let ([tags, overlays], mut found) =
+        let ([mut tags, overlays], mut found) =
             analyse(pack, if is_validated { tagged } else { &[] }, tagged);
+        for &(owner, name) in config.ignored_fields {
+            if let Some(rules) = tags.types.get_mut(owner) {
+                rules.fields.retain(|(member, _)| member.json() != name);
+            }
+        }
         found.extend(oversized(pack, &types));
         Diagnostics::from(found).into_result()?;
         let mut lowering = Lowering::new(root, config);

@@ -1,7 +1,8 @@
 //! The state of one validation: what closures read values through and report to.
 
 use crate::{
-    At, BlockId, Fault, Flow, Graph, Lifecycle, Path, Reader, RuleId, Violation, ViolationKind,
+    At, BlockId, Fault, Flow, Graph, Lifecycle, Path, Reader, RuleId, Value, Violation,
+    ViolationKind,
 };
 
 /// The context that every closure gets.
@@ -52,6 +53,12 @@ impl<'a> Cx<'a> {
     #[inline]
     pub fn run(&mut self, block: BlockId, at: &At<'_, 'a>) -> Flow {
         self.graph.run(block, self, at)
+    }
+
+    /// Whether a block need not run on a value. This spares the caller the making of a place.
+    #[inline(always)]
+    pub(crate) fn is_sure_to_pass(&self, block: BlockId, value: &Value<'a>) -> bool {
+        self.graph.is_sure_to_pass(block, value)
     }
 
     /// Runs a block without keeping or building its violations.

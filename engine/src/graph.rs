@@ -7,7 +7,7 @@ use std::ops::BitOrAssign;
 use std::sync::Arc;
 
 use crate::step::{Closure, Op};
-use crate::{At, Constraint, Cx, Lifecycle, Preparation, Reader, RuleSource, Step, Value};
+use crate::{At, Constraint, Cue, Cx, Lifecycle, Preparation, Reader, RuleSource, Step, Value};
 
 /// Whether a short-circuiting rule fired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,6 +60,8 @@ pub struct Rule {
 /// Steps `start..end`, of which those before `gates_end` may stop the rest.
 #[derive(Default)]
 struct Block {
+    /// What a struct must meet for any of its steps to act.
+    cue: Cue,
     start: u32,
     gates_end: u32,
     end: u32,
@@ -67,6 +69,13 @@ struct Block {
     screen: Option<Box<Constraint>>,
     /// It has no other steps.
     is_screen_alone: bool,
+}
+
+impl Block {
+    #[inline(never)]
+    fn passes_screen(&self, value: &Value<'_>) -> bool {
+        self.screen.as_ref().is_some_and(|screen| screen.holds(value))
+    }
 }
 
 /// Compiled rules.
@@ -83,6 +92,9 @@ impl Graph {
     #[inline]
     pub(crate) fn run<'a>(&self, id: BlockId, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
         let block = &self.blocks[id.0 as usize];
+        if !block.cue.is_met(at.new.presence()) {
+            return Flow::Continue;
+        }
         let [start, gates_end, end] = [block.start, block.gates_end, block.end].map(|n| n as usize);
         if let Some(screen) = &block.screen
             && screen.holds(&at.new)
@@ -94,6 +106,12 @@ impl Graph {
             };
         }
         run_steps(&self.closures[start..gates_end], &self.closures[gates_end..end], cx, at)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_sure_to_pass(&self, id: BlockId, value: &Value<'_>) -> bool {
+        let block = &self.blocks[id.0 as usize];
+        !block.cue.is_met(value.presence()) || block.is_screen_alone && block.passes_screen(value)
     }
 
     /// Runs the steps that a block's screen does not stand in for.
@@ -197,7 +215,8 @@ impl GraphBuilder {
         let screen =
             (count > 0).then(|| required.fold(Constraint::default(), Constraint::and).into());
         let (end, is_screen_alone) = (self.steps.len() as u32, count == steps.len());
-        self.blocks[id.0 as usize] = Block { start, gates_end, end, screen, is_screen_alone };
+        let cue = steps.iter().fold(Cue::NEVER, |cue, step| cue.or(step.cue));
+        self.blocks[id.0 as usize] = Block { cue, start, gates_end, end, screen, is_screen_alone };
     }
 
     /// Adds a block, unless it would be empty.
@@ -207,6 +226,13 @@ impl GraphBuilder {
             self.define(id, gates, rest);
             id
         })
+    }
+
+    /// Whether a block is sure to find nothing in a number, string or collection that is zero.
+    pub fn passes_zero(&self, id: BlockId) -> bool {
+        let (block, zeros) =
+            (&self.blocks[id.0 as usize], [Value::Nil, Value::Int(0), Value::Str(b"")]);
+        block.is_screen_alone && zeros.iter().all(|zero| block.passes_screen(zero))
     }
 
     /// Adds a block of one step, which is no gate.

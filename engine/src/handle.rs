@@ -6,10 +6,11 @@
 
 use std::marker::PhantomData;
 
+use crate::presence::PresenceMap;
 use crate::scalar::{Instant, Quantity};
 use crate::schema::{JsonForm, Message, MessageId, Shape};
 use crate::value::{Record, Source};
-use crate::{Reader, Value};
+use crate::{Presence, Reader, Value};
 
 /// How many structs a handle may pass through, counting those that JSON inlines.
 const MAX_HOPS: usize = 8;
@@ -22,6 +23,8 @@ pub struct Handle<T = Any> {
     hops: [u16; MAX_HOPS],
     len: u8,
     is_pointer: bool,
+    /// The position of its bit in the owner's presence, or 0 if it has none.
+    bit: u8,
     reading: PhantomData<fn() -> T>,
 }
 
@@ -213,6 +216,7 @@ impl<T: Reading> Handle<T> {
             }
         }
         handle.target = holder;
+        handle.find_bit(messages);
         if !handle.shape(messages).is_some_and(|shape| T::fits(shape.pointee(), messages)) {
             return Err(BindError::WrongType(T::NOUN));
         }
@@ -228,13 +232,10 @@ impl Handle {
         message.record(index);
         let shape = &message.fields[index].shape;
         let (target, is_pointer) = (shape.message(), matches!(shape, Shape::Pointer(_)));
-        Self {
-            target,
-            is_pointer,
-            hops: [index as u16; MAX_HOPS],
-            len: 1,
-            ..Self::unbound(owner, "")
-        }
+        let hops = [index as u16; MAX_HOPS];
+        let mut handle = Self { target, is_pointer, hops, len: 1, ..Self::unbound(owner, "") };
+        handle.find_bit(messages);
+        handle
     }
 }
 
@@ -255,7 +256,27 @@ impl<T> Handle<T> {
     /// A handle that always reads as unset, for a field that only other versions of a type have.
     pub fn unbound(owner: MessageId, name: &'static str) -> Self {
         let (hops, reading) = ([0; MAX_HOPS], PhantomData);
-        Self { name, owner, target: None, hops, len: 0, is_pointer: false, reading }
+        Self { name, owner, target: None, hops, len: 0, is_pointer: false, bit: 0, reading }
+    }
+
+    fn find_bit(&mut self, messages: &[Message]) {
+        fn bit(messages: &[Message], id: MessageId, hops: &[u16]) -> Option<Presence> {
+            let (message, (&hop, rest)) = (&messages[id.0 as usize], hops.split_first()?);
+            let (map, index) = (PresenceMap::of(message), usize::from(hop));
+            match rest {
+                [] => map.bit(index),
+                _ if map.inlined != Some(index) => None,
+                _ => bit(messages, message.fields[index].shape.message()?, rest)?.inlined(),
+            }
+        }
+        let found = bit(messages, self.owner, self.hops());
+        self.bit = found.map_or(0, |bit| bit.0.trailing_zeros() as u8);
+    }
+
+    /// The bit of the owner's presence that tells whether the field is set, if it has one.
+    #[inline(always)]
+    pub fn presence(&self) -> Option<Presence> {
+        (self.bit != 0).then(|| Presence(1 << self.bit))
     }
 
     /// Whether it names a field.
@@ -290,8 +311,8 @@ impl<T> Handle<T> {
 
     /// The same handle, reading the value as it was decoded.
     pub fn any(self) -> Handle {
-        let Self { name, owner, target, hops, len, is_pointer, .. } = self;
-        Handle { name, owner, target, hops, len, is_pointer, reading: PhantomData }
+        let Self { name, owner, target, hops, len, is_pointer, bit, .. } = self;
+        Handle { name, owner, target, hops, len, is_pointer, bit, reading: PhantomData }
     }
 
     /// The field's shape.
@@ -314,15 +335,25 @@ impl<T> Handle<T> {
     /// `parent` must be nil or an [`owner`](Self::owner), and be reached from the root by handles alone.
     #[inline(always)]
     pub fn scanned<'a>(&self, parent: &Value<'a>) -> &'a Value<'a> {
-        let step = |value: &Value<'a>, hop: u16| match *value {
-            Value::Struct(record) => record.slots.get(usize::from(hop)).unwrap_or(&Value::Nil),
-            _ => &Value::Nil,
-        };
+        #[inline(always)]
+        fn step<'a>(value: &Value<'a>, hop: u16) -> &'a Value<'a> {
+            match *value {
+                Value::Struct(record) => record.slots.get(usize::from(hop)).unwrap_or(&Value::Nil),
+                _ => &Value::Nil,
+            }
+        }
+        #[inline(never)]
+        fn far<'a>(hops: &[u16], parent: &Value<'a>) -> &'a Value<'a> {
+            let [first, rest @ ..] = hops else { return &Value::Nil };
+            rest.iter().fold(step(parent, *first), |at, &hop| step(at, hop))
+        }
         debug_assert!(self.len == 0 || parent.message().is_none_or(|id| id == self.owner));
+        if self.len == 1 {
+            return step(parent, self.hops[0]);
+        }
         match self.len {
-            1 => step(parent, self.hops[0]),
-            0 => &Value::Nil,
-            _ => self.hops()[1..].iter().fold(step(parent, self.hops[0]), |at, &hop| step(at, hop)),
+            2 => step(step(parent, self.hops[0]), self.hops[1]),
+            _ => far(self.hops(), parent),
         }
     }
 }
@@ -366,18 +397,26 @@ impl<'a> Reader<'a> {
             Value::Struct(record) => self.with_recorded_fields(record),
             _ => &self.schema.zeros[id.0 as usize],
         };
-        let inner = self.schema.message(id).fields[index].shape.message().unwrap_or(id);
-        let value = self.replace(record.slot(index), inner, rest, value);
-        let slots = self
-            .arena
-            .alloc_slice_fill_with(record.slots.len().max(index + 1), |at| record.slot(at));
+        let value = match rest {
+            [] => value,
+            _ => {
+                let inner = self.schema.message(id).fields[index].shape.message().unwrap_or(id);
+                self.replace(record.slot(index), inner, rest, value)
+            }
+        };
+        let slots = match index < record.slots.len() {
+            true => self.arena.alloc_slice_copy(record.slots),
+            false => self.arena.alloc_slice_fill_with(index + 1, |at| record.slot(at)),
+        };
         slots[index] = value;
+        let presence =
+            self.schema.presence_maps[id.0 as usize].revise(record.presence, index, slots);
         // The bytes no longer say what the struct holds, so equality must not go by them.
         let source = match record.source {
             Source::Recorded | Source::Edited => Source::Edited,
             _ => Source::Assembled,
         };
-        Value::Struct(self.arena.alloc(Record { slots, source, ..*record }))
+        Value::Struct(self.arena.alloc(Record { slots, presence, source, ..*record }))
     }
 
     #[inline]

@@ -11,6 +11,7 @@
 //! The engine knows no tag: `dv-compiler` describes types as [`schema`] messages and supplies the
 //! [`Step`]s. Once a [`Scratch`] is warm, a valid object causes no heap allocation.
 
+mod agenda;
 mod batch;
 mod constraint;
 mod context;
@@ -22,6 +23,7 @@ mod index;
 mod names;
 mod path;
 mod preparation;
+mod presence;
 mod prints;
 mod program;
 mod reader;
@@ -36,6 +38,7 @@ mod view;
 mod violation;
 pub mod walk;
 
+pub use agenda::{Agenda, Cue, Due};
 pub use batch::map_batch;
 pub use constraint::{Constraint, Kinds};
 pub use context::{Cx, Trial};
@@ -45,6 +48,7 @@ pub use index::{Identity, Index};
 pub use names::{Names, is_same_name};
 pub use path::{At, Path, PathStep, Segment};
 pub use preparation::{Member, Others, Preparation};
+pub use presence::Presence;
 pub use program::{Operation, Program, Scratch};
 pub use reader::Reader;
 pub use render::{Float, quote, shortest_float};

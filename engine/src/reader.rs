@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
         let (opened, fields) = (protobuf::open(self, record), self.fields(record));
         let slot = |index: usize| if fields[index].recorded { record } else { opened }.slot(index);
         let slots = self.arena.alloc_slice_fill_with(fields.len(), slot);
-        self.arena.alloc(Record { slots, ..Record::zero(record.message) })
+        self.arena.alloc(self.schema.record(record.message, slots))
     }
 
     /// The items of a list. Go treats `[]byte` as one.
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
     /// A struct made from its leading fields.
     pub(crate) fn assemble(self, message: MessageId, slots: &[Value<'a>]) -> Value<'a> {
         let slots = self.arena.alloc_slice_copy(slots);
-        Value::Struct(self.arena.alloc(Record { slots, ..Record::zero(message) }))
+        Value::Struct(self.arena.alloc(self.schema.record(message, slots)))
     }
 
     /// What an absent or defaulted field reads as.

@@ -5,9 +5,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::Value;
+use crate::presence::PresenceMap;
 use crate::scan::{json, protobuf};
 use crate::value::Record;
+use crate::{Presence, Value};
 
 /// Whose decoder the scanners imitate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -258,6 +259,16 @@ impl Message {
         self.fields[index].recorded = true;
         Slot::of(index, &self.fields[index])
     }
+
+    /// The bit that tells whether tags take a field for set, if one does.
+    pub fn presence_of(&self, index: usize) -> Option<Presence> {
+        use Shape::{Message, MicroTime, Quantity, Time};
+        // These are set even if the input leaves them out.
+        let Field { default, shape, .. } = &self.fields[index];
+        let is_implied =
+            default.is_some() || matches!(shape, Message(_) | Time | MicroTime | Quantity);
+        PresenceMap::of(self).bit(index).filter(|_| !is_implied)
+    }
 }
 
 /// A handle to a recorded field, small enough for a closure to capture.
@@ -292,6 +303,7 @@ pub struct Schema {
     pub(crate) dialect: Dialect,
     /// Each message's zero value, so that reading an absent struct allocates nothing.
     pub(crate) zeros: Box<[Record<'static>]>,
+    pub(crate) presence_maps: Box<[PresenceMap]>,
     /// Equal bytes imply equal values, which a Go NaN would spoil.
     pub(crate) bytes_decide_equality: bool,
     // Most programs only ever see one encoding.
@@ -305,6 +317,7 @@ impl Schema {
         let has_floats = messages.iter().flat_map(|m| &m.fields).any(|f| f.shape.is_float());
         Self {
             zeros: (0..messages.len() as u32).map(|id| Record::zero(MessageId(id))).collect(),
+            presence_maps: messages.iter().map(PresenceMap::of).collect(),
             bytes_decide_equality: dialect == Dialect::Proto || !has_floats,
             messages: messages.into(),
             dialect,
@@ -317,6 +330,14 @@ impl Schema {
         &self.messages[id.0 as usize]
     }
 
+    /// A struct that has no bytes, and whose slots hold everything.
+    #[inline]
+    pub(crate) fn record<'a>(&self, message: MessageId, slots: &'a [Value<'a>]) -> Record<'a> {
+        let presence = self.presence_maps[message.0 as usize].read(slots);
+        Record { slots, presence, ..Record::zero(message) }
+    }
+
+    #[inline]
     pub(crate) fn protobuf(&self) -> &protobuf::Tables {
         self.protobuf.get_or_init(|| protobuf::Tables::new(self))
     }

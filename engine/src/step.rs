@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::schema::Slot;
-use crate::{At, BlockId, Constraint, Cx, Flow, Identity, Preparation};
+use crate::{At, BlockId, Constraint, Cue, Cx, Flow, Identity, Preparation};
 
 pub(crate) type Closure = Box<dyn for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow + Send + Sync>;
 
@@ -16,6 +16,7 @@ pub(crate) type Closure = Box<dyn for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow +
 pub struct Step {
     pub(crate) op: Op,
     pub(crate) closure: Closure,
+    pub(crate) cue: Cue,
 }
 
 /// What a step does when there is no old value.
@@ -85,7 +86,7 @@ pub struct Miscount {
 pub fn step(
     closure: impl for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow + Send + Sync + 'static,
 ) -> Step {
-    Step { op: Op::Opaque, closure: Box::new(closure) }
+    Step { op: Op::Opaque, closure: Box::new(closure), cue: Cue::ALWAYS }
 }
 
 /// A step that passes the values which satisfy `constraint`, and leaves the others to `otherwise`.
@@ -108,6 +109,12 @@ impl Step {
     #[must_use]
     pub fn only_on(self, trigger: impl Into<Option<Trigger>>) -> Self {
         self.doing(trigger.into().map_or(Op::Opaque, Op::Only))
+    }
+
+    /// Promises that the step does nothing unless the new value is a struct that meets `cue`.
+    #[must_use]
+    pub fn waiting_for(self, cue: Cue) -> Self {
+        Self { cue, ..self }
     }
 
     pub(crate) fn doing(self, op: Op) -> Self {

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use crate::is_same_name;
 use crate::scalar::Instant;
 use crate::schema::MessageId;
+use crate::{Presence, is_same_name};
 
 /// A decoded value.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +56,7 @@ pub struct Record<'a> {
     /// By field index. A slot that is nil, or past the end, holds nothing.
     pub(crate) slots: &'a [Value<'a>],
     pub(crate) raw: &'a [u8],
+    pub(crate) presence: Presence,
     pub(crate) message: MessageId,
     pub(crate) source: Source,
 }
@@ -79,7 +80,8 @@ pub(crate) enum Source {
 
 impl<'a> Record<'a> {
     pub(crate) const fn zero(message: MessageId) -> Self {
-        Self { slots: &[], raw: &[], message, source: Source::Assembled }
+        let (presence, source) = (Presence::ITSELF, Source::Assembled);
+        Self { slots: &[], raw: &[], presence, message, source }
     }
 
     #[inline]
@@ -118,6 +120,33 @@ impl<'a> Value<'a> {
             Value::Map(entries) => entries.is_empty(),
             _ => false,
         }
+    }
+
+    /// Whether a field with this value is set: a pointer that is not nil, or anything else that is not zero.
+    #[inline(always)]
+    pub fn is_set(&self, is_pointer: bool) -> bool {
+        // A chain of tests, likeliest first, is quicker here than a jump on the sort of value.
+        if matches!(self, Value::Nil) {
+            false
+        } else if let Value::Str(text) = self {
+            is_pointer || !text.is_empty()
+        } else {
+            is_pointer || self.is_not_zero()
+        }
+    }
+
+    #[inline]
+    fn is_not_zero(&self) -> bool {
+        match self {
+            Value::Time(time) | Value::MicroTime(time) => *time != Instant::ZERO,
+            other => !other.is_zero(),
+        }
+    }
+
+    /// What a struct has. Any other value has nothing.
+    #[inline(always)]
+    pub fn presence(&self) -> Presence {
+        if let Value::Struct(record) = self { record.presence } else { Presence::NONE }
     }
 
     /// The type of a struct.
@@ -164,6 +193,12 @@ impl<'a> Value<'a> {
             Value::Map(entries) => entries,
             _ => &[],
         }
+    }
+
+    /// The items of a list, or the values of a map.
+    #[inline(always)]
+    pub fn elements(&self) -> impl Iterator<Item = &'a Value<'a>> + use<'a> {
+        self.items().iter().chain(self.entries().iter().map(|entry| &entry.value))
     }
 
     /// How many items, entries or bytes a list, map or byte slice has.

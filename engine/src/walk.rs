@@ -4,7 +4,10 @@
 
 use crate::schema::Slot;
 use crate::step::Op;
-use crate::{At, BlockId, Cx, Entry, Flow, Identity, Index, Segment, Step, Value, step};
+use crate::{
+    Agenda, At, BlockId, Cue, Cx, Entry, Flow, Identity, Index, Presence, Segment, Step, Value,
+    step,
+};
 
 /// How a field appears in paths.
 #[derive(Debug)]
@@ -20,6 +23,8 @@ pub enum Label {
 pub struct Field {
     /// Where its value is.
     pub slot: Slot,
+    /// The bit that tells whether it is set, if it [has one](crate::schema::Message::presence_of).
+    pub presence: Option<Presence>,
     /// What paths call it.
     pub label: Label,
     /// What to run if it is set.
@@ -31,30 +36,50 @@ pub struct Field {
     pub is_transparent: bool,
 }
 
-/// Runs each field's block. Most fields have none to run, and cost one look at their slot.
+impl Field {
+    fn cue(&self) -> Cue {
+        match (self.presence, self.when_set, self.when_unset) {
+            (Some(bit), _, None) => Cue::set(bit),
+            (Some(bit), None, _) => Cue::unset(bit),
+            _ => Cue::ALWAYS,
+        }
+    }
+}
+
+/// Runs each field's block. Most fields have none to run, and cost nothing.
 pub fn each_field(fields: Box<[Field]>) -> Step {
     let branches = fields.iter().map(|field| (field.slot, [field.when_unset, field.when_set]));
     let op = Op::Fields(branches.collect());
+    let fields: Agenda<_> = fields.into_iter().map(|field| (field.cue(), field)).collect();
+    let cue = fields.cue();
     step(move |cx, at| {
-        let reader = cx.reader;
-        for field in &fields {
+        for field in fields.due(at.new.presence()) {
+            let (reader, slot) = (cx.reader, field.slot);
             let block =
-                if reader.is_set(&at.new, field.slot) { field.when_set } else { field.when_unset };
-            let Some(block) = block else { continue };
-            let segment = match &field.label {
-                Label::Name(name) => Segment::Field(name),
-                Label::Unnamed(name) => Segment::Unnamed(name),
-            };
-            let (new, old) = (reader.lend(&at.new, field.slot), reader.lend(&at.old, field.slot));
-            if !field.is_transparent || new.is_nil() {
-                ratchet(cx, block, !at.old.is_nil(), &at.child(segment, *new, *old));
-            } else if !reader.identical(new, old) {
-                cx.run(block, &at.child(segment, *new, *old));
+                if reader.is_set(&at.new, slot) { field.when_set } else { field.when_unset };
+            let new = reader.lend(&at.new, slot);
+            if let Some(block) = block.filter(|&block| !cx.is_sure_to_pass(block, new)) {
+                enter(cx, at, field, block, new);
             }
         }
         Flow::Continue
     })
     .doing(op)
+    .waiting_for(cue)
+}
+
+#[inline(never)]
+fn enter<'a>(cx: &mut Cx<'a>, at: &At<'_, 'a>, field: &Field, block: BlockId, new: &Value<'a>) {
+    let segment = match &field.label {
+        Label::Name(name) => Segment::Field(name),
+        Label::Unnamed(name) => Segment::Unnamed(name),
+    };
+    let old = cx.reader.lend(&at.old, field.slot);
+    if !field.is_transparent || new.is_nil() {
+        ratchet(cx, block, !at.old.is_nil(), &at.child(segment, *new, *old));
+    } else if !cx.reader.identical(new, old) {
+        cx.run(block, &at.child(segment, *new, *old));
+    }
 }
 
 /// Runs `block` at `at`, unless the value there is `correlated` with an equal old one.

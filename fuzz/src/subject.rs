@@ -69,6 +69,7 @@ impl Subject {
                 options: case.options.clone(),
                 defaults: case.defaults,
                 skip_output_only: false,
+                ignored_fields: &[],
                 families: Families {
                     tags: !case.metadata,
                     metadata: case.metadata,
@@ -95,7 +96,7 @@ impl Subject {
 pub fn open(stored: &[u8]) -> Result<(TypeMeta<'_>, Input<'_>), DecodeError> {
     if stored.starts_with(Envelope::MAGIC) {
         Envelope::parse(stored)
-            .map(|envelope| (envelope.type_meta, Input::Protobuf(envelope.object)))
+            .map(|envelope| (envelope.type_meta(), Input::Protobuf(envelope.object)))
     } else {
         Ok((TypeMeta::of_json(stored)?, Input::Json(stored)))
     }

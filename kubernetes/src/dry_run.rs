@@ -1,10 +1,11 @@
 //! Requests that get a plain yes or no, as from `kubectl --dry-run=server`.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use bumpalo::Bump;
 use dv_compiler::{Object, Violations};
-use dv_engine::{Envelope, Input, Scratch, TypeMeta};
+use dv_engine::{Envelope, Input, Scratch, TypeMeta, is_same_name};
 
 use crate::judgement::{Judgement, Unreadable};
 use crate::refusal::{Invalid, Refusal};
@@ -86,97 +87,110 @@ impl KindOf<'_> {
         new: Object<'_>,
         old: Option<Object<'_>>,
     ) -> Result<(), Refusal> {
-        let (named, new) = open(arena, new)?;
-        let kind = match self.kind {
-            "" if named.kind.is_empty() => {
+        let (names, new) = open(arena, new)?;
+        let names = match self.kind {
+            "" if names[1].is_empty() => {
                 return Err(Refusal::WrongKind("the object names no kind".into()));
             }
-            "" => self.server.for_kind(&named.api_version, &named.kind),
-            _ => self.expect(&named).map(|()| self)?,
+            "" => names,
+            _ => expect([self.api_version, self.kind].map(str::as_bytes), names)?,
         };
-        let old = old.map(|old| open(arena, old)).transpose()?;
-        let old = old.map(|(named, old)| kind.expect(&named).map(|()| old)).transpose()?;
-        let judgement = kind.judge(arena, Submission { request, new, old })?;
+        let old = match old.map(|old| open(arena, old)).transpose()? {
+            Some((own, old)) => expect(names, own).map(|_| Some(old))?,
+            None => None,
+        };
+        let judgement = match self.server.built_in(names).filter(|it| it.is_served) {
+            Some(built_in) => built_in.endpoint.plan(request)?.judge(arena, new, old)?.judgement,
+            None => {
+                let [api_version, kind] = names.map(String::from_utf8_lossy);
+                self.server.judge_custom(
+                    arena,
+                    [&api_version, &kind],
+                    Submission { request, new, old },
+                )?
+            }
+        };
         if judgement.objections.is_empty() && judgement.unchecked.is_empty() {
             Ok(())
         } else {
-            kind.conclude(judgement)
+            conclude(names, judgement)
         }
     }
+}
 
-    fn expect(self, named: &TypeMeta<'_>) -> Result<(), Refusal> {
-        let (KindOf { api_version, kind, .. }, fits) =
-            (self, |own: &str, wanted| own.is_empty() || own == wanted);
-        match fits(&named.api_version, api_version) && fits(&named.kind, kind) {
-            true => Ok(()),
-            false => Err(Refusal::WrongKind(format!(
-                "expected {api_version} {kind}, but the object is {} {}",
-                named.api_version, named.kind
-            ))),
-        }
-    }
-
-    #[inline(always)]
-    fn judge<'a>(
-        self,
+impl Server {
+    /// Judges an object that is of no built-in kind which the server serves.
+    fn judge_custom<'a>(
+        &'a self,
         arena: &'a Bump,
+        [api_version, kind]: [&str; 2],
         submission: Submission<'a>,
-    ) -> Result<Judgement<'a>, Refusal>
-    where
-        Self: 'a,
-    {
-        let KindOf { server, api_version, kind } = self;
-        if let Some(built_in) = server.built_in(api_version, kind).filter(|it| it.is_served) {
-            let Submission { request, new, old } = submission;
-            return Ok(built_in.endpoint.plan(request)?.judge(arena, new, old)?.judgement);
-        }
-        let objection = match server.custom(api_version, kind) {
+    ) -> Result<Judgement<'a>, Refusal> {
+        let objection = match self.custom(api_version, kind) {
             Some(custom) => match custom.version_objection(false) {
                 None => return custom.judge_request(arena, submission),
                 objection => objection,
             },
-            None => server.route(api_version, kind).objection(api_version, false),
+            None => self.route(api_version, kind).objection(api_version, false),
         };
         Err(match objection {
             Some(objection) => Refusal::NotServed(objection.violation.detail),
-            None if server.route(api_version, kind) == Route::Custom => {
+            None if self.route(api_version, kind) == Route::Custom => {
                 Refusal::NotServed(format!("no CRD defines {api_version} {kind}"))
             }
             None => Refusal::Unchecked(format!("dv does not have the server's rules for {kind}")),
         })
     }
+}
 
-    #[cold]
-    fn conclude(self, mut judgement: Judgement<'_>) -> Result<(), Refusal> {
-        judgement.merge_twins();
-        let Judgement { objections, unchecked, truncated, object } = judgement;
-        let refusing =
-            objections.into_iter().filter(|it| it.consequence.blocks() && !it.is_advice());
-        match Violations::new(refusing.map(|it| it.violation).collect(), truncated) {
-            Some(violations) => Err(Refusal::Invalid(Box::new(Invalid {
-                group: group_of(self.api_version).to_owned(),
-                kind: self.kind.to_owned(),
-                name: object.get("metadata").get("name").as_str().unwrap_or_default().into_owned(),
-                violations,
-            }))),
-            None => unchecked.into_iter().next().map_or(Ok(()), |why| Err(Refusal::Unchecked(why))),
-        }
+/// The `apiVersion` and `kind` of an object.
+type Names<'a> = [&'a [u8]; 2];
+
+/// The names that are `wanted`, unless the object has others.
+#[inline]
+fn expect<'n>(wanted: Names<'n>, own: Names<'_>) -> Result<Names<'n>, Refusal> {
+    if own.iter().zip(wanted).all(|(own, wanted)| own.is_empty() || is_same_name(own, wanted)) {
+        return Ok(wanted);
+    }
+    let [wanted, own] = [wanted, own].map(|names| names.map(String::from_utf8_lossy).join(" "));
+    Err(Refusal::WrongKind(format!("expected {wanted}, but the object is {own}")))
+}
+
+#[cold]
+fn conclude(names: Names<'_>, mut judgement: Judgement<'_>) -> Result<(), Refusal> {
+    let [api_version, kind] = names.map(String::from_utf8_lossy);
+    judgement.merge_twins();
+    let Judgement { objections, unchecked, truncated, object } = judgement;
+    let refusing = objections.into_iter().filter(|it| it.consequence.blocks() && !it.is_advice());
+    match Violations::new(refusing.map(|it| it.violation).collect(), truncated) {
+        Some(violations) => Err(Refusal::Invalid(Box::new(Invalid {
+            group: group_of(&api_version).to_owned(),
+            kind: kind.into_owned(),
+            name: object.get("metadata").get("name").as_str().unwrap_or_default().into_owned(),
+            violations,
+        }))),
+        None => unchecked.into_iter().next().map_or(Ok(()), |why| Err(Refusal::Unchecked(why))),
     }
 }
 
 /// What a document says that it is, and the object itself.
 #[inline(always)]
-fn open<'a>(arena: &'a Bump, object: Object<'a>) -> Result<(TypeMeta<'a>, Input<'a>), Refusal> {
+fn open<'a>(arena: &'a Bump, object: Object<'a>) -> Result<(Names<'a>, Input<'a>), Refusal> {
     let input = object.input(arena).map_err(|error| Refusal::WrongKind(error.to_string()))?;
+    let keep = |name: Cow<'a, str>| match name {
+        Cow::Borrowed(name) => name.as_bytes(),
+        Cow::Owned(name) => arena.alloc_str(&name).as_bytes(),
+    };
+    let named = |it: TypeMeta<'a>| ([keep(it.api_version), keep(it.kind)], input);
     let opened = match input {
         Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => {
-            Ok((TypeMeta::default(), input))
+            Ok((Names::default(), input))
         }
         Input::Protobuf(bytes) => {
-            Envelope::parse(bytes).map(|it| (it.type_meta, Input::Protobuf(it.object)))
+            Envelope::parse(bytes).map(|it| (it.names, Input::Protobuf(it.object)))
         }
-        Input::Json(bytes) => TypeMeta::of_json(bytes).map(|named| (named, input)),
-        Input::Cbor(bytes) => TypeMeta::of_cbor(bytes).map(|named| (named, input)),
+        Input::Json(bytes) => TypeMeta::of_json(bytes).map(named),
+        Input::Cbor(bytes) => TypeMeta::of_cbor(bytes).map(named),
     };
     Ok(opened.map_err(Unreadable::from)?)
 }

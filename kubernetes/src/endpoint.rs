@@ -59,7 +59,11 @@ impl Endpoint {
 
     /// The hand-written rules that a request meets, in the order in which they run.
     pub fn explain(&self, request: Request) -> Vec<Statement> {
-        self.plan(request).map(Plan::explain).unwrap_or_default()
+        let mut statements = Vec::new();
+        if request != Request::Status || self.has_status() {
+            _ = Plan::new(self.subject(), request, &|_, _, _| {}, |t| statements = t.explain());
+        }
+        statements
     }
 
     /// How many hand-written rules a plan that has been compiled so far has.
@@ -104,13 +108,14 @@ impl Endpoint {
         new: Input<'a>,
         old: Input<'a>,
     ) -> Result<Judgement<'a>, Refusal> {
-        let outcome = self.plan(Request::Replay)?.judge(arena, new, Some(old))?;
+        let plan = self.plan(Request::Replay)?;
+        let outcome = plan.judge(arena, new, Some(old))?;
         let mut judgement = outcome.judgement;
         match replay::request(
             self.kind.name,
             self.has_status(),
             judgement.object.view(),
-            outcome.old,
+            plan.program.reader(arena).view(*outcome.old),
         ) {
             Some(Request::Status) => {
                 judgement = self.plan(Request::Status)?.judge(arena, new, Some(old))?.judgement
@@ -125,12 +130,20 @@ impl Endpoint {
         Ok(judgement)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn plan(&self, request: Request) -> Result<&Plan, Refusal> {
+        match self.plans[request as usize].get() {
+            Some(Ok(plan)) => Ok(plan),
+            _ => self.compile(request),
+        }
+    }
+
+    #[cold]
+    fn compile(&self, request: Request) -> Result<&Plan, Refusal> {
         if request == Request::Status && !self.has_status() {
             return Err(Refusal::NotServed(format!("{} has no /status", self.kind.name)));
         }
-        let compile = || Plan::new(self.subject(), request, &|_, _, _| {}).map(Box::new);
+        let compile = || Plan::new(self.subject(), request, &|_, _, _| {}, |_| {}).map(Box::new);
         Ok(self.plans[request as usize].get_or_init(compile).as_deref().map_err(Clone::clone)?)
     }
 
@@ -167,7 +180,7 @@ mod tests {
             {
                 for request in [Request::Create, Request::Update, Request::Status, Request::Stored]
                 {
-                    Plan::new(endpoint.subject(), request, &watcher).unwrap();
+                    Plan::new(endpoint.subject(), request, &watcher, |_| {}).unwrap();
                 }
             }
         }

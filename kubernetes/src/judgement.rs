@@ -107,6 +107,10 @@ impl Objection {
 
 impl<'a> Judgement<'a> {
     #[inline]
+    pub(crate) fn of_valid(object: Validated<'a>) -> Self {
+        Self { objections: Vec::new(), unchecked: Vec::new(), truncated: false, object }
+    }
+    #[inline]
     pub(crate) fn of(
         verdict: Verdict<'a>,
         consequence: impl Fn(&Violation) -> Consequence,

@@ -44,7 +44,7 @@ pub(crate) fn sweep(build: &Build<'_>, release: &str) -> ByType {
             }));
             let Some(lost) = e.add_field(Field::new("", field.number, shape)) else { continue };
             let is_pointer = matches!(field.ty, Type::Pointer(_));
-            e.edit(move |holder| {
+            e.edit_if_set(lost, move |holder| {
                 if holder
                     .get::<dv_engine::handle::Any>(lost)
                     .items()

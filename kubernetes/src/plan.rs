@@ -7,12 +7,14 @@ use bumpalo::Bump;
 use dv_compiler::ir::Language;
 use dv_compiler::{Config, Families, Rules};
 use dv_engine::handle::Any;
-use dv_engine::{Handle, Input, Operation, Program, RuleSource, Value, View, ViolationKind};
+use dv_engine::{
+    Handle, Input, Operation, Program, RuleSource, Value, Verdict, Violation, ViolationKind,
+};
 
 use crate::common::lifecycle;
 use crate::judgement::{Judgement, Objection, Unreadable};
 use crate::kind::{Kind, Write};
-use crate::language::{Build, ByType, Context, NameWatcher, Node, Rewrite, Rows, Scope, Statement};
+use crate::language::{Build, ByType, Context, NameWatcher, Node, Rewrite, Rows, Scope, Table};
 use crate::request::Request;
 use crate::settings::{Settings, SetupError};
 use crate::{groups, lost_fields, tags, unknown_fields};
@@ -22,6 +24,10 @@ static PREPARATION: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
     let text = "the server can fill in what it owns".into();
     Arc::new(RuleSource { check: "server", text, ..RuleSource::default() })
 });
+
+/// The server rewrites these before it validates, and drops them if they are malformed.
+const MANAGED_FIELDS: (&str, &str) =
+    ("k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta", "managedFields");
 
 pub(crate) struct Plan {
     /// It decodes the kind, and runs its tags and the checks that all metadata gets.
@@ -38,6 +44,7 @@ struct Steps {
     lost: ByType,
     prepare: Rewrite,
     rules: Rows,
+    rule_count: usize,
     /// What the server demands of any new object, once the kind's own rules have passed it.
     fallback: Rows,
     checks_metadata: bool,
@@ -60,16 +67,18 @@ pub(crate) struct Subject<'s> {
 /// A judgement, and what decides whether more must be asked.
 pub(crate) struct Outcome<'a> {
     pub(crate) judgement: Judgement<'a>,
-    pub(crate) old: View<'a>,
+    pub(crate) old: &'a Value<'a>,
     /// See [`Context::may_hide_faults`].
     pub(crate) may_hide_faults: bool,
 }
 
 impl Plan {
+    /// `inspect` is shown the kind's table once that is complete.
     pub(crate) fn new(
         subject: Subject<'_>,
         request: Request,
         watcher: NameWatcher<'_>,
+        inspect: impl FnOnce(&Table<'_>),
     ) -> Result<Self, SetupError> {
         let Subject { rules, settings, kind, version, type_name } = subject;
         let write = kind.status.filter(|_| request == Request::Status).unwrap_or(kind.write);
@@ -83,6 +92,7 @@ impl Plan {
             subresource: if request == Request::Status { "/status" } else { "/" }.into(),
             options: settings.gates.clone(),
             defaults: true,
+            ignored_fields: &[MANAGED_FIELDS],
             families: Families { tags, metadata: true, list_keys: settings.gives_advice },
             max_violations: crate::MAX_VIOLATIONS,
             ..Config::default()
@@ -99,9 +109,10 @@ impl Plan {
                 is_stored: matches!(request, Request::Stored | Request::Backup),
                 check: Cell::new("server"),
                 checks_metadata: Cell::new(request.is_update()),
+                restricts_name: Cell::new(false),
                 watcher,
             };
-            let steps = Steps::new(Scope::new(&build, root), kind, write, request);
+            let steps = Steps::new(Scope::new(&build, root), kind, write, request, inspect);
             (build.messages.take(), steps)
         });
         let is_strict = settings.is_strict && request.is_from_a_client();
@@ -115,7 +126,7 @@ impl Plan {
     }
 
     /// Decodes an object, as the server does on its way in or out of the store.
-    #[inline]
+    #[inline(always)]
     fn read<'a>(
         &'a self,
         cx: &Context<'a>,
@@ -125,12 +136,12 @@ impl Plan {
         let (value, has_unknown) = cx.reader.scan_noting_unknown(self.program.root(), input)?;
         let value = self.steps.defaults.apply(Node::root(cx, arena.alloc(value), &Value::Nil));
         match cx.faults.get() {
-            0 => Ok((arena.alloc(value), has_unknown)),
-            _ => Err(Unreadable::Unconvertible(cx.violations.take().swap_remove(0).into())),
+            0 => Ok((value, has_unknown)),
+            _ => Err(Unreadable::Unconvertible(cx.findings().violations.swap_remove(0).into())),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn judge<'a>(
         &'a self,
         arena: &'a Bump,
@@ -139,26 +150,34 @@ impl Plan {
     ) -> Result<Outcome<'a>, Unreadable> {
         let cx = &Context::new(self.program.reader(arena), matches!(new, Input::Json(_)));
         let (given, has_unknown) = self.read(cx, new)?;
-        let old = old.map(|old| self.read(cx, old)).transpose().map_err(in_old_object)?;
-        let old = old.map_or(&Value::Nil, |(old, _)| old);
+        let old = match old {
+            Some(old) => self.read(cx, old).map_err(in_old_object)?.0,
+            None => &Value::Nil,
+        };
         let mut judgement = self.run(cx, given, old);
         if has_unknown && (self.is_strict || self.is_stored) {
-            let found = unknown_fields::find(cx.reader, self.program.root(), new).into_iter();
-            let violations = found.filter_map(|field| match self.is_stored {
-                true => field.holds_something.then(|| lost_fields::violation(field.path)),
-                false => Some(field.violation()),
-            });
-            let weigh = |violation| Objection {
-                consequence: self.settings.consequence(&violation, Language::Go),
-                violation,
-            };
-            judgement.objections.splice(..0, violations.map(weigh));
+            self.add_unknown_fields(&mut judgement, cx, new);
         }
-        Ok(Outcome {
-            judgement,
-            old: cx.reader.view(*old),
-            may_hide_faults: cx.may_hide_faults.get(),
-        })
+        Ok(Outcome { judgement, old, may_hide_faults: cx.may_hide_faults.get() })
+    }
+
+    #[cold]
+    fn add_unknown_fields<'a>(
+        &'a self,
+        judgement: &mut Judgement<'a>,
+        cx: &Context<'a>,
+        new: Input<'a>,
+    ) {
+        let found = unknown_fields::find(cx.reader, self.program.root(), new).into_iter();
+        let violations = found.filter_map(|field| match self.is_stored {
+            true => field.holds_something.then(|| lost_fields::violation(field.path)),
+            false => Some(field.violation()),
+        });
+        let weigh = |violation| Objection {
+            consequence: self.settings.consequence(&violation, Language::Go),
+            violation,
+        };
+        judgement.objections.splice(..0, violations.map(weigh));
     }
 
     /// Judges an update that leaves the object as it is, as one that adds a label does.
@@ -172,7 +191,7 @@ impl Plan {
         Ok(self.run(cx, object, object))
     }
 
-    #[inline]
+    #[inline(always)]
     fn run<'a>(
         &'a self,
         cx: &Context<'a>,
@@ -188,19 +207,39 @@ impl Plan {
         }
         let is_clean = cx.faults.get() == 0;
 
-        let mut tagged = *steps.consumed.as_ref().map_or(prepared, |it| it.apply(prepared)).value;
+        let mut tagged =
+            steps.consumed.as_ref().map_or(prepared.value, |it| it.apply(prepared).value);
         if let Some((status, rules)) = &steps.status {
             rules.run(&Node::root(cx, given, given));
-            tagged = reader.with(tagged, status, *status.scanned(given));
+            tagged = reader.arena().alloc(reader.with(*tagged, status, *status.scanned(given)));
         }
         steps.warnings.run(&prepared);
         steps.lost.apply(Node::root(cx, given, old));
-        let mut verdict = self.program.run(reader, tagged, *old);
+        let mut verdict = self.program.run(reader, *tagged, *old);
+        if !is_prepared {
+            verdict.violations.clear();
+        }
         let has_stopped_at_metadata = steps.checks_metadata
             && verdict.violations.iter().any(|it| it.rule.check == "metadata");
         if is_clean && !has_stopped_at_metadata {
             steps.fallback.run(&prepared);
         }
+        let object = reader.validated(*given);
+        if cx.is_clean() && verdict.violations.is_empty() && verdict.unchecked.is_empty() {
+            return Judgement::of_valid(object);
+        }
+        let reaches_metadata = is_clean || steps.checks_metadata;
+        self.gather(cx, Verdict { object, ..verdict }, reaches_metadata)
+    }
+
+    /// Puts together what the tables and the program have found.
+    #[cold]
+    fn gather<'a>(
+        &self,
+        cx: &Context<'a>,
+        mut verdict: Verdict<'a>,
+        reaches_metadata: bool,
+    ) -> Judgement<'a> {
         if self.settings.minor < 37 {
             // These releases call a blank field of an owner reference invalid.
             let of_metadata =
@@ -211,7 +250,7 @@ impl Plan {
         }
 
         if cx.faults.get() > 0 {
-            let mut violations = cx.violations.take();
+            let mut violations = std::mem::take(&mut cx.findings().violations);
             verdict.truncated |= cx.faults.get() > violations.len();
             // The server checks some things twice, and a stored object meets two requests.
             let mut seen = ahash::AHashSet::new();
@@ -223,30 +262,27 @@ impl Plan {
                     it.value.text().map(str::to_owned),
                 ))
             });
-            let is_reached = |it: &dv_engine::Violation| {
-                is_clean || is_prepared && steps.checks_metadata || it.rule.check != "metadata"
-            };
+            let is_reached = |it: &Violation| reaches_metadata || it.rule.check != "metadata";
             violations.extend(verdict.violations.drain(..).filter(is_reached));
             verdict.violations = violations;
         }
-        verdict.unchecked.append(&mut cx.unchecked.take());
-        verdict.object = reader.validated(*given);
+        verdict.unchecked.append(&mut cx.findings().unchecked);
         Judgement::of(verdict, |it| self.settings.consequence(it, Language::Go))
     }
 
     pub(crate) fn rule_count(&self) -> usize {
-        self.steps.rules.count()
-    }
-
-    pub(crate) fn explain(&self) -> Vec<Statement> {
-        let mut statements = Vec::new();
-        self.steps.rules.explain(&mut statements);
-        statements
+        self.steps.rule_count
     }
 }
 
 impl Steps {
-    fn new(root: Scope<'_>, kind: &'static Kind, write: Write, request: Request) -> Self {
+    fn new(
+        root: Scope<'_>,
+        kind: &'static Kind,
+        write: Write,
+        request: Request,
+        inspect: impl FnOnce(&Table<'_>),
+    ) -> Self {
         let build = root.build;
         let defaults = ByType::new(build, |type_name, e| {
             groups::defaults(type_name).into_iter().for_each(|state| state(e));
@@ -268,12 +304,15 @@ impl Steps {
             }
             lifecycle::prepare(e, kind.is_namespaced, write.prepare);
         });
+        let mut rule_count = 0;
         let rules = root.table(|t| {
             lifecycle::update_rules(t);
             t.group(write.rules);
+            rule_count = t.rule_count();
+            inspect(t);
         });
         let checks_metadata = build.checks_metadata.get();
-        let fallback = root.table(|t| lifecycle::fallback_rules(t, checks_metadata));
+        let fallback = root.table(lifecycle::fallback_rules);
         build.check.set("deprecation");
         let warnings = root.table(|t| {
             t.when(
@@ -294,6 +333,7 @@ impl Steps {
             lost,
             prepare,
             rules,
+            rule_count,
             fallback,
             checks_metadata,
             consumed,

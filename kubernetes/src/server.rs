@@ -164,7 +164,7 @@ impl Server {
 
     /// A built-in kind, if dv has its rules in this version.
     pub fn endpoint(&self, api_version: &str, kind: &str) -> Option<&Arc<Endpoint>> {
-        self.built_in(api_version, kind).map(|it| &it.endpoint)
+        self.built_in([api_version, kind].map(str::as_bytes)).map(|it| &it.endpoint)
     }
 
     /// The type with a full name, to be judged by some families of rules alone.
@@ -178,13 +178,13 @@ impl Server {
     }
 
     #[inline]
-    pub(crate) fn built_in(&self, api_version: &str, kind: &str) -> Option<&BuiltIn> {
+    pub(crate) fn built_in(&self, [api_version, kind]: [&[u8]; 2]) -> Option<&BuiltIn> {
         let index = self.rules.kind_index(api_version, kind)?;
         let open = || {
-            let endpoint = Endpoint::new(&self.rules, &self.settings, &self.rules.kinds()[index])?;
+            let known = &self.rules.kinds()[index];
             Some(BuiltIn {
-                endpoint: endpoint.into(),
-                is_served: self.route(api_version, kind) == Route::Served,
+                endpoint: Endpoint::new(&self.rules, &self.settings, known)?.into(),
+                is_served: self.route(&known.api_version, &known.kind) == Route::Served,
             })
         };
         self.built_in[index].get_or_init(open).as_ref()

@@ -75,7 +75,7 @@ impl Page {
 type Add<'a> = &'a mut dyn FnMut([&[u8]; 3], &dyn Fn(&mut Vec<u8>));
 
 fn read_protobuf(body: &[u8], listing: &Listing<'_>, add: Add<'_>) -> Option<String> {
-    let list = Envelope::parse(body).ok().filter(|list| list.type_meta.kind.ends_with("List"))?;
+    let list = Envelope::parse(body).ok().filter(|list| list.type_meta().kind.ends_with("List"))?;
     let mut type_meta = Vec::new();
     wire::append(&mut type_meta, 1, listing.api_version.as_bytes());
     wire::append(&mut type_meta, 2, listing.resource.kind.as_bytes());

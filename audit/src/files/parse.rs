@@ -207,8 +207,9 @@ impl Parser<'_> {
         let printed = |error| bytes.strip_suffix(b"\n").map_or(Err(error), Envelope::parse);
         let faulty = |why: String| Document::faulty(&self.source.name, Finding::undecodable(why));
         let document = match Envelope::parse(&bytes).or_else(printed) {
-            Ok(Envelope { type_meta, .. }) if is_garbled(&type_meta) => faulty(GARBLED_TYPE.into()),
-            Ok(Envelope { type_meta, object, .. }) => {
+            Ok(envelope) if is_garbled(&envelope.type_meta()) => faulty(GARBLED_TYPE.into()),
+            Ok(envelope) => {
+                let (type_meta, object) = (envelope.type_meta(), envelope.object);
                 let mut document = self.document(0, Encoding::Protobuf, object.to_vec());
                 if !type_meta.api_version.is_empty() {
                     document.api_version = type_meta.api_version.into_owned();

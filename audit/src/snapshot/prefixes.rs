@@ -148,7 +148,7 @@ fn read<'a>(row: &Row<'a>) -> Option<(&'a [u8], Evidence, bool)> {
     let folder = split_last(row.key).0;
     let (above, last) = split_last(folder);
     let (type_meta, input) = match Envelope::parse(row.value) {
-        Ok(envelope) => (envelope.type_meta, Input::Protobuf(envelope.object)),
+        Ok(envelope) => (envelope.type_meta(), Input::Protobuf(envelope.object)),
         Err(_) if is_from_api_server(row.value) => {
             return Some(match split_resource(above) {
                 (prefix, b"secrets" | b"configmaps") if !prefix.is_empty() => {

@@ -116,7 +116,8 @@ fn with_any(
 fn unwrap(value: &[u8]) -> Result<Opened<'_>, Finding> {
     let refused = |error: DecodeError| Finding::of_decode_error(&error, error.to_string());
     let (type_meta, input, offset) = if value.starts_with(Envelope::MAGIC) {
-        let Envelope { type_meta, object, offset } = Envelope::parse(value).map_err(refused)?;
+        let envelope @ Envelope { object, offset, .. } = Envelope::parse(value).map_err(refused)?;
+        let type_meta = envelope.type_meta();
         if is_garbled(&type_meta) {
             return Err(Finding::undecodable(GARBLED_TYPE));
         }

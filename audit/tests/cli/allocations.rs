@@ -15,7 +15,8 @@ fn no_built_in_object_of_a_healthy_cluster_allocates() {
     let snapshot = Snapshot::open(&corpus("cluster.db.gz")).unwrap();
     let mut kinds = HashMap::<_, Vec<_>>::new();
     for row in snapshot.store().unwrap().live(|_| {}) {
-        let Ok(Envelope { type_meta, object, .. }) = Envelope::parse(row.value) else { continue };
+        let Ok(envelope) = Envelope::parse(row.value) else { continue };
+        let (type_meta, object) = (envelope.type_meta(), envelope.object);
         let kind = rules.kind(&type_meta.api_version, &type_meta.kind).unwrap();
         kinds.entry(&kind.ty).or_default().push(object);
     }
@@ -71,7 +72,8 @@ fn nor_does_the_servers_whole_verdict() {
     let snapshot = Snapshot::open(&corpus("cluster.db.gz")).unwrap();
     let (mut scratch, mut judged, mut allocating) = (Scratch::default(), 0, BTreeSet::new());
     for row in snapshot.store().unwrap().live(|_| {}) {
-        let Ok(Envelope { type_meta, object, .. }) = Envelope::parse(row.value) else { continue };
+        let Ok(envelope) = Envelope::parse(row.value) else { continue };
+        let (type_meta, object) = (envelope.type_meta(), envelope.object);
         let Some(endpoint) = server.endpoint(&type_meta.api_version, &type_meta.kind) else {
             continue;
         };

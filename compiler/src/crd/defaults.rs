@@ -142,7 +142,8 @@ fn check(
         std::mem::take(&mut lowering.graph).finish(),
         Schema::new(Vec::new(), Dialect::Kubernetes),
     );
-    let program = Program::new(schema, Shape::Any, graph, entry, Operation::Create);
+    let program =
+        Program::new(schema, Shape::Any, graph, entry, Operation::Create).with_limit(usize::MAX);
     let arena = bumpalo::Bump::new();
     let verdict = program
         .validate_in(&arena, Input::Json(json.as_bytes()), None)
@@ -171,7 +172,8 @@ fn malformed_rules(lowering: &mut Lowering, node: &Node) -> Option<Step> {
 #[cfg(feature = "cel")]
 fn is_malformed(rule: &str) -> bool {
     use super::syntax::{Expression, Unparsed};
-    !rule.trim().is_empty() && Expression::parse(rule).is_err_and(|why| why != Unparsed::TooDeep)
+    !rule.trim().is_empty()
+        && Expression::parse(rule, &bumpalo::Bump::new()).is_err_and(|why| why != Unparsed::TooDeep)
 }
 
 #[cfg(not(feature = "cel"))]

@@ -1,5 +1,7 @@
 //! The small languages that a definition's strings are written in, for checking the definition itself.
 
+#[cfg(feature = "cel")]
+pub use super::cel::syntax::{Expression, Unparsed};
 use super::formats::url;
 pub use super::pattern::verify::is_pattern;
 
@@ -40,68 +42,5 @@ impl<'t> Url<'t> {
         let authority = text[scheme.len()..].strip_prefix("://").unwrap_or_default();
         let has_user = authority.split(['/', '?']).next().is_some_and(|it| it.contains('@'));
         Some(Self { scheme, host, has_user, query, fragment: b"" })
-    }
-}
-
-/// A CEL expression that is well formed. Its types have not been checked.
-#[cfg(feature = "cel")]
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Expression {
-    /// It names the variable `oldSelf`.
-    pub reads_old_self: bool,
-}
-
-/// Why a text is not known to be a CEL expression.
-#[cfg(feature = "cel")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unparsed {
-    /// It has a syntax error.
-    Malformed,
-    /// It has more than the 100,000 characters that cel-go reads.
-    TooLong,
-    /// It is nested more deeply than dv follows, and may or may not be well formed.
-    TooDeep,
-}
-
-#[cfg(feature = "cel")]
-impl Expression {
-    const MAX_CHARS: usize = 100_000;
-    /// The recursion that text with no more operators and brackets than this causes fits any stack.
-    const FEW_OPERATORS: usize = 100;
-    const LARGE_STACK_BYTES: usize = 256 << 20;
-
-    /// Parses an expression with the syntax that Kubernetes enables.
-    pub fn parse(source: &str) -> Result<Self, Unparsed> {
-        if source.len() > Self::MAX_CHARS && source.chars().count() > Self::MAX_CHARS {
-            return Err(Unparsed::TooLong);
-        }
-        let operators = source.bytes().filter(|byte| b"([{.?+-*/%<>=!".contains(byte));
-        if operators.count() + source.matches("in").count() <= Self::FEW_OPERATORS {
-            return Self::parse_here(source);
-        }
-        let parsed = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(Self::LARGE_STACK_BYTES);
-            thread.spawn_scoped(scope, || Self::parse_here(source)).ok()?.join().ok()
-        });
-        parsed.unwrap_or(Err(Unparsed::TooDeep))
-    }
-
-    /// The crate's hand-written parser spares each of a cluster's thousands of rules a run of ANTLR.
-    fn parse_here(source: &str) -> Result<Self, Unparsed> {
-        let parser = cel::parser::PrattParser::new()
-            .enable_optional_syntax(true)
-            .enable_ident_escape_syntax(true)
-            .max_recursion_depth(250);
-        match parser.parse(source) {
-            Ok(tree) => Ok(Self {
-                reads_old_self: source.contains("oldSelf")
-                    && tree.references().has_variable("oldSelf"),
-            }),
-            Err(errors) if errors.errors.iter().any(|it| it.msg.contains("recursion")) => {
-                Err(Unparsed::TooDeep)
-            }
-            Err(_) => Err(Unparsed::Malformed),
-        }
     }
 }

@@ -3,14 +3,15 @@
 //!
 //! It serves typed objects and free-form custom resources alike.
 
+use dv_engine::schema::Slot;
 use dv_engine::{
-    At, BadValue, BlockId, Cx, Fault, Flow, GraphBuilder, Rule, RuleId, RuleSource, Segment, Step,
-    Trigger, Value, ViolationKind, step,
+    At, BadValue, BlockId, Cue, Cx, Fault, Flow, GraphBuilder, Rule, RuleId, RuleSource, Segment,
+    Step, Trigger, Value, ViolationKind, step,
 };
 
 use crate::faults::too_long;
-use crate::formats::{Sink, label_key, label_value};
-use crate::lower::{Getter, Lowering};
+use crate::formats::{Sink, is_label_key, is_label_value, label_key, label_value};
+use crate::lower::Lowering;
 use crate::resolve::Ty;
 
 const OBJECT_META: &str = "k8s.io/apimachinery/pkg/apis/meta/v1.ObjectMeta";
@@ -19,20 +20,25 @@ const PARTS: [&str; 4] = ["labels", "annotations", "ownerReferences", "finalizer
 const OWNER_FIELDS: [&str; 5] = ["apiVersion", "kind", "name", "uid", "controller"];
 
 /// How to read a field: from its slot in a typed object, by name in a free-form one.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 enum Lookup {
-    Slot(Getter),
+    Slot(Slot),
     Name(&'static str),
 }
 
 impl Lookup {
-    #[inline]
+    #[inline(always)]
     fn get<'a>(&self, cx: &Cx<'a>, parent: Value<'a>) -> Value<'a> {
-        match self {
-            Self::Slot(getter) => getter.get(cx.reader, parent),
-            Self::Name(name) => parent.member(name),
+        match *self {
+            Self::Slot(slot) => cx.reader.field(parent, slot),
+            Self::Name(name) => member(&parent, name),
         }
     }
+}
+
+#[inline(never)]
+fn member<'a>(parent: &Value<'a>, name: &str) -> Value<'a> {
+    parent.member(name)
 }
 
 /// The fields that the check reads, in the order of [`PARTS`] and [`OWNER_FIELDS`].
@@ -48,7 +54,8 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
         .filter(|ty| ty.named.is_some_and(|named| named.name == OBJECT_META))?;
     let owner = type_of(meta, "ownerReferences")?.element()?;
     let mut lookup = |ty: Ty<'p>, name| {
-        ty.field(name).map_or(Lookup::Name(name), |route| Lookup::Slot(lowering.getter(&route)))
+        let slot = ty.field(name).and_then(|route| lowering.getter(&route).direct());
+        slot.map_or(Lookup::Name(name), Lookup::Slot)
     };
     // An audit compares these with the object's key, so they are worth recording.
     lookup(meta, "name");
@@ -57,8 +64,10 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
         parts: PARTS.map(|name| lookup(meta, name)),
         owner: OWNER_FIELDS.map(|name| lookup(owner, name)),
     };
+    let bits = PARTS.map(|name| lowering.presence_of(meta.field(name)?.member));
+    let cue = bits.into_iter().map(Cue::set).fold(Cue::NEVER, Cue::or);
     let (getter, block) =
-        (lowering.getter(&root.field("metadata")?), block(&mut lowering.graph, fields));
+        (lowering.getter(&root.field("metadata")?), block(&mut lowering.graph, fields, cue));
     let trigger = getter.direct().map(|slot| Trigger::Field(slot, block));
     let enter = step(move |cx, at| {
         let meta = getter.get(cx.reader, at.new);
@@ -71,10 +80,10 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
 #[cfg(feature = "crd")]
 pub(crate) fn check(graph: &mut GraphBuilder) -> BlockId {
     let (parts, owner) = (PARTS.map(Lookup::Name), OWNER_FIELDS.map(Lookup::Name));
-    block(graph, Fields { parts, owner })
+    block(graph, Fields { parts, owner }, Cue::ALWAYS)
 }
 
-fn block(graph: &mut GraphBuilder, fields: Fields) -> BlockId {
+fn block(graph: &mut GraphBuilder, fields: Fields, cue: Cue) -> BlockId {
     let rules = PARTS.map(|name| {
         let (text, file) =
             (format!("valid {name}"), "k8s.io/apimachinery/pkg/api/validation/objectmeta.go");
@@ -96,7 +105,7 @@ fn block(graph: &mut GraphBuilder, fields: Fields) -> BlockId {
         }
         Flow::Continue
     });
-    graph.single(check)
+    graph.single(check.waiting_for(cue))
 }
 
 fn text(value: Value<'_>) -> &[u8] {
@@ -104,7 +113,7 @@ fn text(value: Value<'_>) -> &[u8] {
 }
 
 /// Reports the flaws that `format` finds in `checked`, as those of `shown`.
-#[inline]
+#[cold]
 fn conform<'a>(
     (cx, rule, at): (&mut Cx<'a>, RuleId, &At<'_, 'a>),
     (format, origin): (fn(&[u8], Sink<'_>), &'static str),
@@ -116,21 +125,27 @@ fn conform<'a>(
     });
 }
 
+#[inline(never)]
 fn labels<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>) {
     for entry in at.new.entries() {
         let (key, value) = (text(entry.key), text(entry.value));
-        conform((cx, rule, at), (label_key, "format=k8s-label-key"), key, key);
-        conform((cx, rule, at), (label_value, "format=k8s-label-value"), value, value);
+        if !is_label_key(key) || !is_label_value(value) {
+            conform((cx, rule, at), (label_key, "format=k8s-label-key"), key, key);
+            conform((cx, rule, at), (label_value, "format=k8s-label-value"), value, value);
+        }
     }
 }
 
+#[inline(never)]
 fn annotations<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>) {
     let mut size = 0;
     for entry in at.new.entries() {
         let key = text(entry.key);
         size += key.len() + text(entry.value).len();
-        let lower = lowercase(cx, key);
-        conform((cx, rule, at), (label_key, "format=k8s-label-key"), lower, key);
+        if !is_label_key(key) {
+            let lower = lowercase(cx, key);
+            conform((cx, rule, at), (label_key, "format=k8s-label-key"), lower, key);
+        }
     }
     if size > MAX_ANNOTATION_BYTES {
         cx.report(rule, at, |_| too_long(MAX_ANNOTATION_BYTES, "byte"));
@@ -146,14 +161,12 @@ fn lowercase<'a>(cx: &Cx<'a>, text: &'a [u8]) -> &'a [u8] {
             String::from_utf8_lossy(text).chars().filter_map(|c| c.to_lowercase().next()).collect();
         return arena.alloc_slice_copy(lower.as_bytes());
     }
-    if !text.iter().fold(false, |any, byte| any | byte.is_ascii_uppercase()) {
-        return text;
-    }
     let lower = arena.alloc_slice_copy(text);
     lower.make_ascii_lowercase();
     lower
 }
 
+#[inline(never)]
 fn owners<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>, fields: &[Lookup; 5]) {
     let mut controller = None;
     for (index, &owner) in at.new.items().iter().enumerate() {
@@ -198,9 +211,10 @@ fn owner_identity<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>, identity: 
     }
 }
 
+#[inline(never)]
 fn finalizers<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>) {
     let names = at.new.items().iter().map(|&name| text(name));
-    for name in names.clone() {
+    for name in names.clone().filter(|name| !is_label_key(name)) {
         conform((cx, rule, at), (label_key, ""), name, name);
     }
     if [&b"orphan"[..], b"foregroundDeletion"]

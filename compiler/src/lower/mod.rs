@@ -99,6 +99,10 @@ impl<'p> Lowering<'p> {
         self.config.skip_output_only && member.def.output_only
     }
 
+    pub(crate) fn presence_of(&self, member: Member<'p>) -> Option<dv_engine::Presence> {
+        self.shapes.presence_of(member)
+    }
+
     /// The value of an option: the caller's, or else the pack's default.
     pub(crate) fn option(&mut self, name: &str) -> Option<bool> {
         let value = self.config.options.get(name).or(self.root.pack.options.get(name)).copied();

@@ -47,6 +47,10 @@ impl<'p> Shapes<'p> {
         Some(self.messages[id.0 as usize].record(member.index))
     }
 
+    pub(super) fn presence_of(&self, member: Member<'p>) -> Option<dv_engine::Presence> {
+        self.messages[self.ids.get(member.owner.name)?.0 as usize].presence_of(member.index)
+    }
+
     pub(super) fn messages_mut(&mut self) -> &mut [Message] {
         &mut self.messages
     }

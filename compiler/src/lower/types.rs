@@ -104,7 +104,7 @@ impl<'p> Types<'_, 'p> {
             let Steps { gates, rest } = self.lowering.steps(gates, Vec::new());
             self.lowering.graph.block(gates, rest)
         } else {
-            when_set
+            when_set.filter(|&block| !self.lowering.graph.passes_zero(block))
         };
         when_set.or(when_unset)?;
         let slot = self.lowering.shapes.record(member)?;
@@ -119,7 +119,8 @@ impl<'p> Types<'_, 'p> {
             ty.named.and_then(|named| self.analysis.types.get(named.name)).map(|rules| &rules.own);
         let is_transparent =
             direct.is_some() && ty.is_struct() && own.is_some_and(|own| own.checks.is_empty());
-        Some(Field { slot, label, when_set, when_unset, is_transparent })
+        let presence = self.lowering.shapes.presence_of(member);
+        Some(Field { slot, presence, label, when_set, when_unset, is_transparent })
     }
 
     /// Runs a struct's rules through a pointer that no tag guards. On nil, upstream runs the type's

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use super::json::Lexer;
 use super::protobuf::{LEN, Wire, plain_entry};
 use super::{DecodeError, DecodeErrorKind};
-use crate::names::is_ascii;
 use crate::schema::Dialect;
 
 /// The `apiVersion` and `kind` that an object claims. Either is empty if missing.
@@ -44,8 +43,8 @@ impl<'a> TypeMeta<'a> {
 /// Kubernetes' protobuf wrapper: `k8s\0`, then a `runtime.Unknown`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Envelope<'a> {
-    /// The type of the object.
-    pub type_meta: TypeMeta<'a>,
+    /// The `apiVersion` and `kind`, which a damaged envelope need not hold as UTF-8.
+    pub names: [&'a [u8]; 2],
     /// The object's own protobuf.
     pub object: &'a [u8],
     /// Where that starts in the envelope.
@@ -66,8 +65,17 @@ impl<'a> Envelope<'a> {
             Some(parts) => parts,
             None => Self::in_any_layout(stored, body)?,
         };
-        let type_meta = TypeMeta { api_version: name(api_version), kind: name(kind) };
-        Ok(Self { type_meta, object, offset: Wire(object).offset_in(stored) })
+        Ok(Self { names: [api_version, kind], object, offset: Wire(object).offset_in(stored) })
+    }
+
+    /// The type of the object.
+    #[inline]
+    pub fn type_meta(&self) -> TypeMeta<'a> {
+        let [api_version, kind] = self.names.map(|name| match str::from_utf8(name) {
+            Ok(text) => Cow::Borrowed(text),
+            Err(_) => String::from_utf8_lossy(name),
+        });
+        TypeMeta { api_version, kind }
     }
 
     /// The parts of an envelope that is laid out as the API server writes it.
@@ -95,17 +103,6 @@ impl<'a> Envelope<'a> {
         })?;
         Ok([api_version, kind, object])
     }
-}
-
-/// Text that is nearly always ASCII, which is much quicker to test for than UTF-8.
-#[inline(always)]
-#[expect(unsafe_code, reason = "`str::from_utf8` costs 25 ns more per object, 6% of the mean time")]
-fn name(bytes: &[u8]) -> Cow<'_, str> {
-    if !is_ascii(bytes) {
-        return String::from_utf8_lossy(bytes);
-    }
-    // SAFETY: ASCII is UTF-8.
-    Cow::Borrowed(unsafe { str::from_utf8_unchecked(bytes) })
 }
 
 /// Walks a message whose fields 1 to `last` are all length-delimited.

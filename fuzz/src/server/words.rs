@@ -49,12 +49,31 @@ fn word_of(topic: &str, choices: &mut Choices<'_>) -> &'static str {
 
 pub(super) fn text(field: &str, limits: &[i64], choices: &mut Choices<'_>) -> String {
     match choices.below(16) {
+        8..=12 if matches!(field, "expression" | "rule") => cel_tokens(choices),
         0 | 1 => String::new(),
         2 | 3 => "a".repeat(length(limits, choices)),
         4..=12 if let Some(word) = word(field, choices) => word.into(),
         13 => bent(word(field, choices).unwrap_or("web"), choices),
         _ => word_of("@any", choices).into(),
     }
+}
+
+/// Operands and operators in turn, now and then with a piece that is out of place.
+fn cel_tokens(choices: &mut Choices<'_>) -> String {
+    const OPERANDS: &str = r#"a|.a|a.b|a.?b|a.`b-c`|a[0]|a[?0]|f()|f(a, 1)|a.f(b)|has(a.b)|(a)|[]|[,]|[?a, 1,]|{}|{?1: 2,}|T{}|.a.T{b: 1, ?c: 2}|1|0x1F|1u|1.5|.5|1e3|-1|--a|!!a|null|true|''|"\x41\101\u0041\n"|r'\'|b'\xff'|br"\"|'''a'b'''"#;
+    const OPERATORS: &str = "+|-|*|/|%| in |==|!=|<|<=|>|>=|&&|?a:|//\n+";
+    const STRAYS: &str = r#"(|)|[|]|{|}|,|.|?|:|!|-|=|&|'|"|\|`|0x|e|u|r|b| |é|$|'\q'|'\8'|'\u12'"#;
+    let mut text = String::new();
+    for turn in 0..=2 * choices.below(3) {
+        let mut add = |pieces: &str, choices: &mut Choices<'_>| {
+            text += choices.pick(&Vec::from_iter(pieces.split('|')));
+        };
+        add(if turn % 2 == 0 { OPERANDS } else { OPERATORS }, choices);
+        if choices.one_in(5) {
+            add(STRAYS, choices);
+        }
+    }
+    text
 }
 
 /// A key for a map.
@@ -106,6 +125,12 @@ pub(super) fn bent(text: &str, choices: &mut Choices<'_>) -> String {
 
 pub(super) fn bent_bytes(mut bytes: Vec<u8>, choices: &mut Choices<'_>) -> Vec<u8> {
     match String::from_utf8(bytes.clone()) {
+        // Another letter leaves the PEM well formed, and damages the DER within.
+        Ok(text) if text.starts_with("-----BEGIN ") && choices.one_in(2) => {
+            let at = choices.below(bytes.len());
+            bytes[at] = choices.pick(b"ABCEIQgw/");
+            bytes
+        }
         Ok(text) => bent(&text, choices).into(),
         Err(_) => {
             let at = choices.below(bytes.len());

@@ -6,7 +6,7 @@ use super::addresses::{CANONICAL_CIDR, CANONICAL_IP, Network, parse_ip};
 use crate::language::{Format, Row};
 
 pub(crate) const ENDPOINT_IP: Format =
-    Format::new("an IP address that is not unspecified, loopback or link-local", |text| {
+    Format::of_bytes("an IP address that is not unspecified, loopback or link-local", |text| {
         parse_ip(text).is_some_and(|ip| {
             let is_link_local = match ip {
                 IpAddr::V4(ip) => matches!(ip.octets(), [169, 254, ..] | [224, 0, 0, _]),
@@ -21,7 +21,7 @@ impl Row<'_, '_> {
     #[track_caller]
     pub(crate) fn standard_ip(self) -> Self {
         self.holds("is not in canonical form; other forms of an IP address are deprecated", |it| {
-            CANONICAL_IP.admits(it.text()) || parse_ip(it.text()).is_none()
+            CANONICAL_IP.fits(it) || parse_ip(it.bytes()).is_none()
         })
     }
 
@@ -30,7 +30,7 @@ impl Row<'_, '_> {
     pub(crate) fn standard_cidr(self) -> Self {
         self.holds(
             "is not in canonical form, or has bits past its prefix; such networks are deprecated",
-            |it| CANONICAL_CIDR.admits(it.text()) || Network::parse(it.text()).is_none(),
+            |it| CANONICAL_CIDR.fits(it) || Network::parse(it.bytes()).is_none(),
         )
     }
 }

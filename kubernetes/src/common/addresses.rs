@@ -8,29 +8,31 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use crate::language::{Format, Scope};
 
-pub(crate) const SLOPPY_IP: Format = Format::new("an IP address", |text| parse_ip(text).is_some());
+pub(crate) const SLOPPY_IP: Format =
+    Format::of_bytes("an IP address", |text| parse_ip(text).is_some());
 
-pub(crate) const STRICT_IP: Format = Format::new(
+pub(crate) const STRICT_IP: Format = Format::of_bytes(
     "an IP address, with no leading zeros and no IPv4 address mapped into IPv6",
     |text| parse_strict_ip(text).is_some(),
 );
 
 pub(crate) const CANONICAL_IP: Format =
-    Format::new("an IP address in its canonical form", |text| {
-        parse_strict_ip(text).is_some_and(|ip| is_written(ip, text))
+    Format::of_bytes("an IP address in its canonical form", |text| {
+        parse_strict_ip(text).is_some_and(|ip| ip.is_ipv4() || is_written(ip, text))
     });
 
 pub(crate) const SLOPPY_CIDR: Format =
-    Format::new("a network, such as '10.0.0.0/24'", |text| Network::parse(text).is_some());
+    Format::of_bytes("a network, such as '10.0.0.0/24'", |text| Network::parse(text).is_some());
 
-pub(crate) const STRICT_CIDR: Format = Format::new(
+pub(crate) const STRICT_CIDR: Format = Format::of_bytes(
     "a network, with no leading zeros, no IPv4 address mapped into IPv6 and no bits past its prefix",
     |text| Network::parse_strict(text).is_some(),
 );
 
-pub(crate) const CANONICAL_CIDR: Format = Format::new("a network in its canonical form", |text| {
-    Network::parse_strict(text).is_some_and(|network| network.is_written(text))
-});
+pub(crate) const CANONICAL_CIDR: Format =
+    Format::of_bytes("a network in its canonical form", |text| {
+        Network::parse_strict(text).is_some_and(|it| it.address.is_ipv4() || it.is_written(text))
+    });
 
 impl Scope<'_> {
     /// The format of the fields that held addresses before the rules for those were tightened.
@@ -44,27 +46,51 @@ impl Scope<'_> {
 }
 
 /// Reads any form that Kubernetes ever took. An IPv4 address mapped into IPv6 is that IPv4 address.
-pub(crate) fn parse_ip(text: &str) -> Option<IpAddr> {
-    parse_as_written(text).map(|ip| ip.to_canonical())
+#[inline]
+pub(crate) fn parse_ip(text: impl AsRef<[u8]>) -> Option<IpAddr> {
+    parse_as_written(text.as_ref()).map(|ip| ip.to_canonical())
 }
 
-fn parse_strict_ip(text: &str) -> Option<IpAddr> {
-    text.parse().ok().filter(|ip: &IpAddr| *ip == ip.to_canonical())
+fn parse_strict_ip(text: &[u8]) -> Option<IpAddr> {
+    match parse_v4(text) {
+        Some((ip, is_padded)) => (!is_padded).then_some(ip.into()),
+        None => {
+            let ip: Ipv6Addr = str::from_utf8(text).ok()?.parse().ok()?;
+            ip.to_ipv4_mapped().is_none().then_some(ip.into())
+        }
+    }
 }
 
-fn parse_as_written(text: &str) -> Option<IpAddr> {
-    if text.contains(':') { parse_v6(text).map(IpAddr::V6) } else { parse_v4(text).map(IpAddr::V4) }
+#[inline]
+fn parse_as_written(text: &[u8]) -> Option<IpAddr> {
+    match parse_v4(text) {
+        Some((ip, _)) => Some(ip.into()),
+        None => parse_v6(str::from_utf8(text).ok()?).map(IpAddr::V6),
+    }
 }
 
-/// A number with any count of leading zeros, and no sign.
-fn number(digits: &str, radix: u32, max: u32) -> Option<u32> {
-    u32::from_str_radix(digits, radix).ok().filter(|&n| n <= max && !digits.starts_with('+'))
+/// A decimal number that is at most `max`, whether it has leading zeros, and what follows it.
+#[inline(always)]
+fn decimal(text: &[u8], max: u32) -> Option<(u32, bool, &[u8])> {
+    let [first @ b'0'..=b'9', rest @ ..] = text else { return None };
+    let (mut number, mut rest) = (u32::from(first - b'0'), rest);
+    let is_padded = number == 0 && rest.first().is_some_and(u8::is_ascii_digit);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest
+        && number <= max
+    {
+        (number, rest) = (number * 10 + u32::from(digit - b'0'), after);
+    }
+    (number <= max).then_some((number, is_padded, rest))
 }
 
-fn parse_v4(text: &str) -> Option<Ipv4Addr> {
-    let mut parts = text.split('.');
-    let bits = (0..4).try_fold(0, |bits, _| Some(bits << 8 | number(parts.next()?, 10, 0xff)?))?;
-    parts.next().is_none().then_some(bits.into())
+/// The address, and whether a part of it has leading zeros.
+fn parse_v4(mut rest: &[u8]) -> Option<(Ipv4Addr, bool)> {
+    let (mut bits, mut is_padded) = (0, false);
+    for mark in [&b""[..], b".", b".", b"."] {
+        let (part, has_zeros, after) = decimal(rest.strip_prefix(mark)?, 0xff)?;
+        (bits, is_padded, rest) = (bits << 8 | part, is_padded | has_zeros, after);
+    }
+    rest.is_empty().then_some((bits.into(), is_padded))
 }
 
 fn parse_v6(text: &str) -> Option<Ipv6Addr> {
@@ -75,8 +101,9 @@ fn parse_v6(text: &str) -> Option<Ipv6Addr> {
         while let Some(group) = groups.next() {
             let (value, width) =
                 match group.contains('.') && ends_address && groups.peek().is_none() {
-                    true => (parse_v4(group)?.into(), 2),
-                    false => (number(group, 16, 0xffff)?, 1),
+                    true => (parse_v4(group.as_bytes())?.0.into(), 2),
+                    false if group.starts_with('+') => return None,
+                    false => (u32::from(u16::from_str_radix(group, 16).ok()?), 1),
                 };
             (bits, count) = (bits << (16 * width) | u128::from(value), count + width);
         }
@@ -90,11 +117,11 @@ fn parse_v6(text: &str) -> Option<Ipv6Addr> {
 }
 
 /// Whether `value` displays as `text`. It allocates nothing.
-fn is_written(value: impl Display, text: &str) -> bool {
-    struct Rest<'t>(&'t str);
+fn is_written(value: impl Display, text: &[u8]) -> bool {
+    struct Rest<'t>(&'t [u8]);
     impl Write for Rest<'_> {
         fn write_str(&mut self, piece: &str) -> std::fmt::Result {
-            self.0.strip_prefix(piece).map(|rest| self.0 = rest).ok_or(std::fmt::Error)
+            self.0.strip_prefix(piece.as_bytes()).map(|rest| self.0 = rest).ok_or(std::fmt::Error)
         }
     }
     let mut rest = Rest(text);
@@ -111,10 +138,8 @@ pub(crate) struct Network {
 
 impl Network {
     /// Reads any form that Kubernetes ever took.
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (address, prefix) = text.split_once('/')?;
-        let address = parse_as_written(address)?;
-        let prefix = number(prefix, 10, if address.is_ipv4() { 32 } else { 128 })?;
+    pub(crate) fn parse(text: impl AsRef<[u8]>) -> Option<Self> {
+        let Self { address, prefix } = Self::as_written(text.as_ref())?;
         // A mapped address is IPv4 only while the prefix covers the mapping.
         Some(match prefix.checked_sub(96).filter(|_| address != address.to_canonical()) {
             Some(prefix) => Self { address: address.to_canonical(), prefix },
@@ -122,14 +147,27 @@ impl Network {
         })
     }
 
-    fn parse_strict(text: &str) -> Option<Self> {
-        let (address, prefix) = text.split_once('/')?;
-        parse_strict_ip(address)?;
-        Self::parse(text).filter(|it| is_written(it.prefix, prefix) && it.masked() == *it)
+    /// The same, but an IPv4 network that is mapped into IPv6 stays there.
+    pub(crate) fn as_written(text: &[u8]) -> Option<Self> {
+        Self::split(text, parse_as_written).map(|(network, _)| network)
     }
 
-    pub(crate) fn is_written(self, text: &str) -> bool {
-        is_written(format_args!("{}/{}", self.address, self.prefix), text)
+    fn parse_strict(text: &[u8]) -> Option<Self> {
+        let (network, is_padded) = Self::split(text, parse_strict_ip)?;
+        (!is_padded && network.masked() == network).then_some(network)
+    }
+
+    /// The two halves as they are written, and whether the prefix has leading zeros.
+    fn split(text: &[u8], parse: fn(&[u8]) -> Option<IpAddr>) -> Option<(Self, bool)> {
+        let slash = text.iter().rposition(|&byte| byte == b'/')?;
+        let address = parse(&text[..slash])?;
+        let (prefix, is_padded, rest) =
+            decimal(&text[slash + 1..], if address.is_ipv4() { 32 } else { 128 })?;
+        rest.is_empty().then_some((Self { address, prefix }, is_padded))
+    }
+
+    pub(crate) fn is_written(self, text: impl AsRef<[u8]>) -> bool {
+        is_written(format_args!("{}/{}", self.address, self.prefix), text.as_ref())
     }
 
     /// The same network without the bits past its prefix.

@@ -30,13 +30,13 @@ impl Row<'_, '_> {
 }
 
 /// Parses the expression of a field, and reports there if that fails.
-pub(crate) fn parse(field: &Node<'_, '_>, source: &str) -> Option<syntax::Expression> {
+pub(crate) fn parse<'a>(field: &Node<'_, 'a>, source: &'a str) -> Option<syntax::Expression<'a>> {
     let report = |why: &Unparsed| match why {
         Unparsed::Malformed => field.invalid("must be a CEL expression, but has a syntax error"),
         Unparsed::TooLong => field.invalid("must have at most 100,000 characters"),
         Unparsed::TooDeep => field.unchecked("a CEL expression is nested too deeply to be parsed"),
     };
-    syntax::Expression::parse(source).inspect_err(report).ok()
+    syntax::Expression::parse(source, field.arena()).inspect_err(report).ok()
 }
 
 /// Whether the text spans lines, as CEL counts them.

@@ -46,8 +46,8 @@ pub(crate) const PATH_SEGMENT: Format =
     Format::of_bytes("a name without '/' or '%', and neither '.' nor '..'", is_path_segment);
 
 pub(crate) const FULLY_QUALIFIED_NAME: Format =
-    Format::new("a DNS name of at least three parts", |text| {
-        DNS_SUBDOMAIN.admits(text) && text.matches('.').count() >= 2
+    Format::of_bytes("a DNS name of at least three parts", |text| {
+        is_long_name(text) && text.iter().filter(|&&byte| byte == b'.').count() >= 2
     });
 
 pub(crate) const FULLY_QUALIFIED_DOMAIN: Format =
@@ -75,9 +75,11 @@ pub(crate) const PORT_NAME: Format = Format::of_bytes(
     },
 );
 
-pub(crate) const DATA_KEY: Format = Format::new(
+pub(crate) const DATA_KEY: Format = Format::of_bytes(
     "up to 253 letters, digits, '-', '_' and '.', neither '.' nor starting with '..'",
-    |text| text.len() <= 253 && is_made_of(text, b"-._") && text != "." && !text.starts_with(".."),
+    |text| {
+        text.len() <= 253 && is_made_of(text, b"-._") && text != b"." && !text.starts_with(b"..")
+    },
 );
 
 pub(crate) const C_IDENTIFIER: Format =
@@ -91,7 +93,11 @@ pub(crate) const PERCENT: Format = Format::new("digits and '%', such as '25%'", 
 });
 
 /// Whether `text` is not empty, and has only ASCII letters, digits and the `others`.
-pub(crate) fn is_made_of(text: &str, others: &[u8]) -> bool {
-    !text.is_empty()
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || others.contains(&byte))
+#[inline(always)]
+pub(crate) fn is_made_of<const N: usize>(text: impl AsRef<[u8]>, others: &[u8; N]) -> bool {
+    // Without branches, the compiler tests many bytes at once.
+    let is_allowed = |byte: &u8| {
+        others.iter().fold(byte.is_ascii_alphanumeric(), |is, other| is | (byte == other))
+    };
+    !text.as_ref().is_empty() && text.as_ref().iter().fold(true, |all, byte| all & is_allowed(byte))
 }

@@ -2,10 +2,12 @@
 
 use super::formats::{LABEL_KEY, LABEL_VALUE};
 use super::lowercase::admits_lowercased;
-use crate::language::{Cond, Format, Handle, Invalid, Node, Scope, Table, Text};
+use crate::language::{Bytes, Cond, Format, Handle, Invalid, Node, Scope, Table};
 
-const ANNOTATION_KEY: Format =
-    Format::new(LABEL_KEY.noun, |key| LABEL_KEY.admits(key) || admits_lowercased(LABEL_KEY, key));
+const ANNOTATION_KEY: Format = Format::of_bytes(LABEL_KEY.noun, |key| {
+    LABEL_KEY.admits_bytes(key)
+        || str::from_utf8(key).is_ok_and(|key| admits_lowercased(LABEL_KEY, key))
+});
 
 impl Table<'_> {
     /// The field is a map of labels.
@@ -48,7 +50,7 @@ impl Scope<'_> {
     /// The path ends in `.matchExpressions[].values[]`.
     #[track_caller]
     pub(crate) fn had_malformed_value(&self, path: &'static str) -> Cond {
-        self.any_old(path, "is malformed", |value| !LABEL_VALUE.admits(value.text()))
+        self.any_old(path, "is malformed", |value| !LABEL_VALUE.fits(&value))
     }
 }
 
@@ -57,8 +59,8 @@ impl Scope<'_> {
 pub(crate) struct Matcher {
     labels: Handle,
     expressions: Handle,
-    key: Handle<Text>,
-    operator: Handle<Text>,
+    key: Handle<Bytes>,
+    operator: Handle<Bytes>,
     values: Handle,
 }
 
@@ -68,8 +70,8 @@ impl Matcher {
         Self {
             labels: selector.handle("matchLabels"),
             expressions: selector.handle("matchExpressions"),
-            key: selector.text("matchExpressions[].key"),
-            operator: selector.text("matchExpressions[].operator"),
+            key: selector.bytes("matchExpressions[].key"),
+            operator: selector.bytes("matchExpressions[].operator"),
             values: selector.handle("matchExpressions[].values"),
         }
     }
@@ -81,17 +83,18 @@ impl Matcher {
 
     /// Whether every term is well formed, so that the server can use the selector at all.
     pub(crate) fn is_usable(&self, selector: &Node<'_, '_>) -> bool {
-        let is_value = |value: Node<'_, '_>| LABEL_VALUE.admits(value.text());
-        selector.items(self.labels).all(|label| LABEL_KEY.admits(label.key()) && is_value(label))
+        let has = |format: Format, value| format.admits_value(selector.cx.reader, value);
+        let labels = selector.get(self.labels).entries();
+        labels.iter().all(|label| has(LABEL_KEY, &label.key) && has(LABEL_VALUE, &label.value))
             && selector.items(self.expressions).all(|term| {
                 let takes_values = match term.get(self.operator) {
-                    "In" | "NotIn" => true,
-                    "Exists" | "DoesNotExist" => false,
+                    b"In" | b"NotIn" => true,
+                    b"Exists" | b"DoesNotExist" => false,
                     _ => return false,
                 };
-                LABEL_KEY.admits(term.get(self.key))
+                LABEL_KEY.admits_bytes(term.get(self.key))
                     && takes_values == term.has(self.values)
-                    && term.items(self.values).all(is_value)
+                    && term.get(self.values).items().iter().all(|it| has(LABEL_VALUE, it))
             })
     }
 
@@ -109,9 +112,9 @@ impl Matcher {
                 let is_listed =
                     || term.items(self.values).any(|listed| Some(listed.bytes()) == value);
                 match term.get(self.operator) {
-                    "In" => is_listed(),
-                    "NotIn" => !is_listed(),
-                    operator => value.is_some() == (operator == "Exists"),
+                    b"In" => is_listed(),
+                    b"NotIn" => !is_listed(),
+                    operator => value.is_some() == (operator == b"Exists"),
                 }
             })
     }

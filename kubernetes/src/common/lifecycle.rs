@@ -59,7 +59,7 @@ fn drop_repeated_owners(e: &Edits<'_>) {
     ];
     let flags =
         [e.flag("ownerReferences[].controller"), e.flag("ownerReferences[].blockOwnerDeletion")];
-    e.edit(move |meta| {
+    e.edit_if_set(owners, move |meta| {
         if meta.get(owners).count() < 2 {
             return;
         }
@@ -123,10 +123,10 @@ pub(crate) fn update_rules(t: &Table<'_>) {
 }
 
 /// What a new object must meet if its kind's own rules have found nothing.
-pub(crate) fn fallback_rules(t: &Table<'_>, kind_checks_metadata: bool) {
+pub(crate) fn fallback_rules(t: &Table<'_>) {
     t.field("metadata").only_if(t.is_create()).rules(|t| {
         t.field("generateName").optional().format(super::meta::PATH_SEGMENT_NAMES.prefix);
-        t.field("name").required().format(PATH_SEGMENT);
-        t.when(!kind_checks_metadata, identity_rules);
+        t.field("name").only_if(!t.build.restricts_name.get()).required().format(PATH_SEGMENT);
+        t.when(!t.build.checks_metadata.get(), identity_rules);
     });
 }

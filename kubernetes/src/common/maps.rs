@@ -7,7 +7,7 @@ impl Table<'_> {
     #[track_caller]
     pub(crate) fn forbidden_annotation(&self, key: &'static str, when: Cond, detail: &'static str) {
         self.field("metadata.annotations[]")
-            .holds(detail, move |annotation| annotation.key() != key)
+            .holds(detail, move |annotation| !annotation.has_key(key))
             .when(when)
             .reported_as(Forbidden);
     }
@@ -24,7 +24,8 @@ impl Row<'_, '_> {
     #[track_caller]
     pub(crate) fn within_256_kib(self) -> Self {
         self.holds("must have at most 256 KiB in all", |map| {
-            map.each().chain(map.keys()).map(|it| it.bytes().len()).sum::<usize>() <= 256 << 10
+            let halves = map.value.entries().iter().flat_map(|it| [it.key, it.value]);
+            halves.map(|it| it.as_str().map_or(0, <[u8]>::len)).sum::<usize>() <= 256 << 10
         })
         .reported_as(TooLong)
     }

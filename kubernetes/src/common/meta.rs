@@ -1,8 +1,6 @@
 //! The rules of `meta/v1` that a kind asks for: its names, and its conditions.
 
-use super::formats::{
-    DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, PATH_SEGMENT, is_made_of,
-};
+use super::formats::{DNS_1035_LABEL, DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, PATH_SEGMENT};
 use super::lifecycle;
 use crate::language::{Edits, Format, Table};
 
@@ -12,6 +10,8 @@ pub(crate) struct Names {
     pub(crate) name: Format,
     /// For `generateName`.
     pub(crate) prefix: Format,
+    /// Every such name is a [`PATH_SEGMENT`], as the server demands of any kind.
+    pub(crate) fit_in_paths: bool,
 }
 
 /// The [`Names`] of a format that a prefix must have too, apart from a trailing dash.
@@ -19,7 +19,8 @@ macro_rules! dns_names {
     ($format:ident) => {
         Names {
             name: $format,
-            prefix: Format::new($format.noun, |text| admits_as_prefix($format, text)),
+            prefix: Format::of_bytes($format.noun, |text| admits_as_prefix($format, text)),
+            fit_in_paths: true,
         }
     };
 }
@@ -29,31 +30,33 @@ pub(crate) const LABEL_NAMES: Names = dns_names!(DNS_LABEL);
 pub(crate) const LABEL_1035_NAMES: Names = dns_names!(DNS_1035_LABEL);
 pub(crate) const PATH_SEGMENT_NAMES: Names = Names {
     name: PATH_SEGMENT,
-    prefix: Format::new("a name without '/' or '%'", |text| !text.contains(['/', '%'])),
+    prefix: Format::of_bytes("a name without '/' or '%'", |text| {
+        text.iter().fold(true, |is_plain, byte| is_plain & !matches!(byte, b'/' | b'%'))
+    }),
+    fit_in_paths: true,
 };
 
-const ANY_TEXT: Format = Format::new("anything", |_| true);
+const ANY_TEXT: Format = Format::of_bytes("anything", |_| true);
 /// For a kind whose names only its own rules restrict.
-pub(crate) const ANY_NAMES: Names = Names { name: ANY_TEXT, prefix: ANY_TEXT };
+pub(crate) const ANY_NAMES: Names = Names { name: ANY_TEXT, prefix: ANY_TEXT, fit_in_paths: false };
 
 /// The server takes a trailing dash, and the character before it, for one letter.
-pub(crate) fn admits_as_prefix(format: Format, text: &str) -> bool {
-    let Some(stem) =
-        text.as_bytes().strip_suffix(b"-").and_then(|it| it.split_last()).map(|it| it.1)
-    else {
-        return format.admits(text);
-    };
+#[inline]
+pub(crate) fn admits_as_prefix(format: Format, text: impl AsRef<[u8]>) -> bool {
+    let [stem @ .., _, b'-'] = text.as_ref() else { return format.admits_bytes(text.as_ref()) };
     let mut masked = [b'a'; 320];
     masked.get_mut(..=stem.len()).is_some_and(|masked| {
         masked[..stem.len()].copy_from_slice(stem);
-        str::from_utf8(masked).is_ok_and(|masked| format.admits(masked))
+        format.admits_bytes(masked)
     })
 }
 
-pub(crate) const FINALIZER: Format =
-    Format::new("'kubernetes', 'orphan', 'foregroundDeletion' or a name with a domain", |name| {
-        name.contains('/') || matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
-    });
+pub(crate) const FINALIZER: Format = Format::of_bytes(
+    "'kubernetes', 'orphan', 'foregroundDeletion' or a name with a domain",
+    |name| {
+        name.contains(&b'/') || matches!(name, b"kubernetes" | b"orphan" | b"foregroundDeletion")
+    },
+);
 
 impl Table<'_> {
     /// The object's metadata, as the kinds of `k8s.io/kubernetes` mostly check it.
@@ -65,6 +68,7 @@ impl Table<'_> {
     /// The same without the rule on finalizers, as apimachinery checks it.
     pub(crate) fn generic_metadata(&self, names: Names) {
         self.build.checks_metadata.set(true);
+        self.build.restricts_name.set(names.fit_in_paths);
         self.field("metadata").rules(|t| {
             t.field("generateName").optional().format(names.prefix);
             t.field("name").required().format(names.name);
@@ -87,13 +91,9 @@ impl Edits<'_> {
     }
 }
 
-pub(crate) const CONDITION_REASON: Format = Format::new(
+pub(crate) const CONDITION_REASON: Format = Format::of_bytes(
     "letters, digits, '_', ',' and ':', starting with a letter and not ending in ',' or ':'",
-    |text| {
-        is_made_of(text, b"_,:")
-            && text.as_bytes()[0].is_ascii_alphabetic()
-            && !text.ends_with([',', ':'])
-    },
+    dv_compiler::formats::is_condition_reason,
 );
 
 /// An item of a list of `metav1.Condition`s.

@@ -22,7 +22,7 @@ const NAME: Format = Format::new("a group, '.' and a resource, such as 'apps.dep
 
 fn storage_version(t: &Table<'_>) {
     if t.is_create() {
-        t.metadata(Names { name: NAME, prefix: NAME });
+        t.metadata(Names { name: NAME, prefix: NAME, fit_in_paths: false });
     }
 }
 

@@ -52,7 +52,9 @@ fn lease(t: &Table<'_>) {
 }
 
 fn candidate(t: &Table<'_>) {
-    t.when(t.is_create(), |t| t.generic_metadata(Names { name: DATA_KEY, prefix: DATA_KEY }));
+    t.when(t.is_create(), |t| {
+        t.generic_metadata(Names { name: DATA_KEY, prefix: DATA_KEY, fit_in_paths: true })
+    });
     t.field("spec").rules(|t| {
         let emulated = t.text("emulationVersion");
         t.field("leaseName").immutable().required();

@@ -1,6 +1,6 @@
 //! RuntimeClasses.
 
-use super::core::pod::{has_company, is_in_whole_pages};
+use super::core::pod::{has_company, in_whole_pages};
 use super::core::resource_names::CONTAINER_RESOURCE_NAME;
 use super::core::tolerations::toleration;
 use crate::common::formats::DNS_LABEL;
@@ -36,7 +36,7 @@ fn overhead(t: &Table<'_>) {
     t.field("podFixed[]")
         .resource_name(CONTAINER_RESOURCE_NAME)
         .resource_amount()
-        .holds("must be a multiple of a valid page size", is_in_whole_pages);
+        .holds("must be a multiple of a valid page size", in_whole_pages(**t));
     t.here()
         .holds("must have cpu or memory beside huge pages", move |it| {
             has_company(it.items(amounts))

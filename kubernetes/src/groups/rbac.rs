@@ -25,7 +25,7 @@ pub(crate) const GROUP: Group = Group {
     defaults: &[("rbac.Subject", subject_defaults)],
 };
 
-const NAMES: Names = Names { name: PATH_SEGMENT, prefix: PATH_SEGMENT };
+const NAMES: Names = Names { name: PATH_SEGMENT, prefix: PATH_SEGMENT, fit_in_paths: true };
 
 fn role(t: &Table<'_>) {
     t.metadata(NAMES);

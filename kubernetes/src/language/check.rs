@@ -1,6 +1,7 @@
 //! The tests that a row can put to one value, and the words for them.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::panic::Location;
 use std::sync::{Arc, OnceLock};
 
@@ -8,7 +9,7 @@ use dv_engine::handle::{Bytes, Integer, Nanos, Reading, Text};
 use dv_engine::{Handle, Reader, RuleSource, Value, ViolationKind};
 
 use super::condition::{Cond, Predicate};
-use super::node::{Node, UNIT, is_set};
+use super::node::{Node, UNIT};
 
 /// A syntax for strings.
 #[derive(Clone, Copy)]
@@ -41,21 +42,64 @@ impl Format {
             FormatTest::Text(test) => test(text),
         }
     }
+
+    /// The same for bytes, which have a format of text only if they are UTF-8.
+    #[inline]
+    pub(crate) fn admits_bytes(self, bytes: &[u8]) -> bool {
+        match self.test {
+            FormatTest::Bytes(test) => test(bytes),
+            FormatTest::Text(test) => str::from_utf8(bytes).is_ok_and(test),
+        }
+    }
+
+    /// Whether the string at a node has the format.
+    #[inline(always)]
+    pub(crate) fn fits(self, node: &Node<'_, '_>) -> bool {
+        self.admits_value(node.cx.reader, node.value)
+    }
+
+    #[inline(always)]
+    pub(crate) fn admits_value<'a>(self, reader: Reader<'a>, value: &Value<'a>) -> bool {
+        match self.test {
+            FormatTest::Bytes(test) => test(Bytes::read(reader, *value)),
+            FormatTest::Text(test) => test(Text::read(reader, *value)),
+        }
+    }
+
+    pub(super) fn of_bytes_alone(self) -> Option<fn(&[u8]) -> bool> {
+        if let FormatTest::Bytes(test) = self.test { Some(test) } else { None }
+    }
 }
 
 /// A test that needs nothing but the value. A nil pointer passes all but `Set`.
+#[derive(Clone)]
 pub(super) enum Plain {
     Set,
     Unset,
     /// Inclusive bounds on an integer.
     Range(i64, i64),
     /// Inclusive bounds on a quantity, in billionths.
-    Amount(i128, i128),
-    OneOf(Box<[&'static str]>),
+    Amount(Box<RangeInclusive<i128>>),
+    OneOf(Choices),
     Format(Format),
     MaxBytes(usize),
     /// Inclusive bounds on the number of items or entries.
     Count(usize, usize),
+}
+
+#[derive(Clone)]
+pub(super) struct Choices(pub(super) Arc<[&'static str]>);
+
+impl Choices {
+    #[inline(always)]
+    pub(super) fn contain(&self, text: &[u8]) -> bool {
+        for choice in &*self.0 {
+            if choice.len() == text.len() && dv_engine::is_same_name(choice.as_bytes(), text) {
+                return true;
+            }
+        }
+        false
+    }
 }
 
 impl Plain {
@@ -67,21 +111,49 @@ impl Plain {
         is_pointer: bool,
     ) -> bool {
         match self {
-            Self::Set => is_set(value, is_pointer),
-            Self::Unset => !is_set(value, is_pointer),
+            Self::Set => value.is_set(is_pointer),
+            Self::Unset => !value.is_set(is_pointer),
             _ if is_pointer && value.is_nil() => true,
             Self::Range(min, max) => (*min..=*max).contains(&Integer::read(reader, *value)),
-            Self::Amount(min, max) => (*min..=*max).contains(&Nanos::read(reader, *value)),
-            Self::OneOf(choices) => {
-                let text = Bytes::read(reader, *value);
-                choices.iter().any(|choice| dv_engine::is_same_name(choice.as_bytes(), text))
-            }
-            Self::Format(format) => match format.test {
-                FormatTest::Bytes(test) => test(Bytes::read(reader, *value)),
-                FormatTest::Text(test) => test(Text::read(reader, *value)),
-            },
+            Self::Amount(range) => range.contains(&Nanos::read(reader, *value)),
+            Self::OneOf(choices) => choices.contain(Bytes::read(reader, *value)),
+            Self::Format(format) => format.admits_value(reader, value),
             Self::MaxBytes(max) => Bytes::read(reader, *value).len() <= *max,
             Self::Count(min, max) => (*min..=*max).contains(&value.count()),
+        }
+    }
+
+    /// Whether each of some keys or items passes.
+    #[inline(always)]
+    pub(super) fn admits_all<'a>(
+        &self,
+        reader: Reader<'a>,
+        mut values: impl Iterator<Item = &'a Value<'a>>,
+    ) -> bool {
+        match self {
+            // Labels come this way, and are worth a loop of their own.
+            Self::Format(Format { test: FormatTest::Bytes(test), .. }) => {
+                for value in values {
+                    if !test(Bytes::read(reader, *value)) {
+                        return false;
+                    }
+                }
+                true
+            }
+            _ => values.all(|value| self.admits(reader, value, false)),
+        }
+    }
+
+    /// Whether the zero value of its type passes.
+    pub(super) fn admits_zero(&self) -> bool {
+        match self {
+            Self::Set => false,
+            Self::Unset | Self::MaxBytes(_) => true,
+            Self::Range(min, max) => (*min..=*max).contains(&0),
+            Self::Amount(range) => range.contains(&0),
+            Self::OneOf(choices) => choices.contain(b""),
+            Self::Format(format) => format.admits(""),
+            Self::Count(min, _) => *min == 0,
         }
     }
 }
@@ -156,12 +228,17 @@ impl Source {
 }
 
 impl Check {
-    #[cold]
+    /// Reports that the test has failed, unless the check is excused.
+    #[inline(always)]
     pub(super) fn fail(&self, node: &Node<'_, '_>) {
-        let Report { kind, condition, elsewhere, source, .. } = &*self.report;
-        if !condition.holds(node) {
-            return;
+        if self.report.condition.holds(node) {
+            self.report(node);
         }
+    }
+
+    #[cold]
+    fn report(&self, node: &Node<'_, '_>) {
+        let Report { kind, elsewhere, source, .. } = &*self.report;
         node.cx.add(|| {
             let path = match elsewhere {
                 None => node.path(),
@@ -180,7 +257,7 @@ impl Check {
     /// A short name for the sort of test, as upstream's tags have.
     fn origin(&self) -> &'static str {
         match &self.test {
-            Test::Plain(Plain::Range(..) | Plain::Amount(..)) => "range",
+            Test::Plain(Plain::Range(..) | Plain::Amount(_)) => "range",
             Test::Plain(Plain::OneOf(_)) => "enum",
             Test::Plain(Plain::Format(_)) => "format",
             Test::Plain(Plain::MaxBytes(_)) => "maxBytes",
@@ -222,18 +299,19 @@ impl fmt::Display for Plain {
         match *self {
             Self::Set => f.write_str("must be set"),
             Self::Unset => f.write_str("must not be set"),
-            Self::Range(0, i64::MAX) | Self::Amount(0, i128::MAX) => {
-                f.write_str("must not be negative")
-            }
-            Self::Amount(1, i128::MAX) => f.write_str("must be more than 0"),
+            Self::Range(0, i64::MAX) => f.write_str("must not be negative"),
             Self::Range(min, i64::MAX) => write!(f, "must be at least {min}"),
             Self::Range(i64::MIN, max) => write!(f, "must be at most {max}"),
             Self::Range(min, max) if min == max => write!(f, "must be {min}"),
             Self::Range(min, max) => write!(f, "must be from {min} to {max}"),
-            Self::Amount(min, i128::MAX) => write!(f, "must be at least {}", min / UNIT),
-            Self::Amount(i128::MIN, max) => write!(f, "must be at most {}", max / UNIT),
-            Self::Amount(min, max) => write!(f, "must be from {} to {}", min / UNIT, max / UNIT),
-            Self::OneOf(ref choices) => {
+            Self::Amount(ref range) => match (*range.start(), *range.end()) {
+                (0, i128::MAX) => f.write_str("must not be negative"),
+                (1, i128::MAX) => f.write_str("must be more than 0"),
+                (min, i128::MAX) => write!(f, "must be at least {}", min / UNIT),
+                (i128::MIN, max) => write!(f, "must be at most {}", max / UNIT),
+                (min, max) => write!(f, "must be from {} to {}", min / UNIT, max / UNIT),
+            },
+            Self::OneOf(Choices(ref choices)) => {
                 let shown: Vec<_> =
                     choices.iter().map(|it| if it.is_empty() { "empty" } else { it }).collect();
                 match &shown[..] {

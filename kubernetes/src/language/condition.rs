@@ -8,11 +8,11 @@ use std::ops::{BitAnd, BitOr, Not};
 use std::sync::Arc;
 
 use dv_engine::schema::MessageId;
-use dv_engine::{Handle, Value};
+use dv_engine::{Cue, Handle, Presence, Value};
 
 use super::edits::Literal;
 use super::node::Node;
-use super::scope::Scope;
+use super::scope::{NO_MESSAGE, Scope};
 use super::selector::Selector;
 
 pub(super) type Predicate = Box<dyn Fn(&Node<'_, '_>) -> bool + Send + Sync>;
@@ -24,6 +24,9 @@ pub(crate) struct Cond(Form);
 #[derive(Clone)]
 enum Form {
     Constant(bool),
+    /// The commonest question, with a quick way to its answer: whether the struct of this type has
+    /// one of these bits, or with `false`, none of them.
+    Bits(Arc<Question>, MessageId, Presence, bool),
     Open(Arc<Question>),
 }
 
@@ -61,7 +64,27 @@ impl From<&Cond> for Cond {
 
 impl From<Question> for Cond {
     fn from(question: Question) -> Self {
-        Self(Form::Open(Arc::new(question)))
+        let bits = match &question {
+            Question::Any(selector, Match::Set, false) => {
+                selector.branches.bits().map(|bits| (selector.owner, bits, true))
+            }
+            Question::Not(Cond(Form::Bits(_, owner, bits, any))) => Some((*owner, *bits, !any)),
+            // One of two sets has a bit if their union does, and neither has if it does not.
+            Question::Either(Cond(first), Cond(second))
+            | Question::Both(Cond(first), Cond(second))
+                if let (Form::Bits(_, owner, a, any), Form::Bits(_, other, b, same)) =
+                    (first, second)
+                    && (owner, any) == (other, same)
+                    && *any == matches!(question, Question::Either(..)) =>
+            {
+                Some((*owner, *a | *b, *any))
+            }
+            _ => None,
+        };
+        Self(match bits {
+            Some((owner, bits, any)) => Form::Bits(question.into(), owner, bits, any),
+            None => Form::Open(question.into()),
+        })
     }
 }
 
@@ -71,6 +94,19 @@ impl Scope<'_> {
     #[track_caller]
     pub(crate) fn has(&self, path: &'static str) -> Cond {
         self.matching(path, Match::Set, false)
+    }
+
+    /// One of some fields is set. `words` is a whole clause.
+    pub(crate) fn has_one_of(&self, fields: &[Handle], words: &'static str) -> Cond {
+        let fields: Box<_> = fields.iter().copied().filter(Handle::is_bound).collect();
+        let bits = fields.iter().try_fold(Presence::NONE, |all, it| Some(all | it.presence()?));
+        let test = move |node: &Node<'_, '_>| fields.iter().any(|&field| node.has(field));
+        let question = Question::Function(self.message, words, Box::new(test));
+        match bits {
+            Some(Presence::NONE) => false.into(),
+            Some(bits) => Cond(Form::Bits(question.into(), self.message, bits, true)),
+            None => question.into(),
+        }
     }
 
     /// The old object had the field set.
@@ -173,6 +209,11 @@ impl Scope<'_> {
 }
 
 impl Cond {
+    /// The string that a row is checking is empty.
+    pub(crate) fn is_empty_text() -> Self {
+        Question::Function(NO_MESSAGE, "it is empty", Box::new(|it| it.bytes().is_empty())).into()
+    }
+
     /// Its answer, if that is the same for every object.
     pub(crate) fn constant(&self) -> Option<bool> {
         if let Form::Constant(holds) = self.0 { Some(holds) } else { None }
@@ -181,8 +222,8 @@ impl Cond {
     /// Whether it depends on earlier faults. Such a condition only keeps one fault from bringing on
     /// others, so it is no part of what a valid object must be.
     pub(super) fn asks_about_faults(&self) -> bool {
-        let Form::Open(question) = &self.0 else { return false };
-        match &**question {
+        let Some(question) = self.question() else { return false };
+        match question {
             Question::Clean(_) => true,
             Question::Not(inner) => inner.asks_about_faults(),
             Question::Both(first, second) => {
@@ -195,46 +236,105 @@ impl Cond {
         }
     }
 
+    fn question(&self) -> Option<&Question> {
+        match &self.0 {
+            Form::Constant(_) => None,
+            Form::Bits(question, ..) | Form::Open(question) => Some(question),
+        }
+    }
+
+    /// What a struct of type `message` must be like for the condition to hold at or below it.
+    pub(super) fn cue(&self, message: MessageId) -> Cue {
+        self.cue_for(true, message)
+    }
+
+    fn cue_for(&self, answer: bool, message: MessageId) -> Cue {
+        let question = match &self.0 {
+            Form::Constant(holds) if *holds == answer => return Cue::ALWAYS,
+            Form::Constant(_) => return Cue::NEVER,
+            Form::Bits(_, owner, ..) if *owner != message => return Cue::ALWAYS,
+            Form::Bits(_, _, bits, any) if *any == answer => return Cue::set(*bits),
+            Form::Bits(_, _, bits, _) => return Cue::unset(*bits),
+            Form::Open(question) => &**question,
+        };
+        match question {
+            Question::Any(selector, _, false) | Question::Several(selector)
+                if answer && selector.owner == message =>
+            {
+                selector.branches.cue()
+            }
+            Question::Not(inner) => inner.cue_for(!answer, message),
+            Question::Both(first, second) | Question::Either(first, second) => {
+                let [first, second] = [first, second].map(|it| it.cue_for(answer, message));
+                let needs_both = matches!(question, Question::Both(..)) == answer;
+                if needs_both { first.and(second) } else { first.or(second) }
+            }
+            _ => Cue::ALWAYS,
+        }
+    }
+
     /// Whether it holds for a node at or below the struct that it was made for.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn holds(&self, node: &Node<'_, '_>) -> bool {
         match &self.0 {
             Form::Constant(holds) => *holds,
-            // Most conditions only ask whether a field of the node's own struct is set.
-            Form::Open(question) => match &**question {
-                Question::Any(selector, Match::Set, false)
-                    if node.message() == Some(selector.owner) =>
-                {
-                    selector.finds(node.value)
-                }
-                other => other.answer(node),
-            },
+            Form::Bits(_, owner, bits, any) => {
+                node.anchor(*owner).1.presence().meets(*bits) == *any
+            }
+            Form::Open(question) => question.answer(node),
         }
     }
 }
 
 impl Question {
+    /// The commonest questions are answered here, where nothing has to be saved for a search.
     fn answer(&self, node: &Node<'_, '_>) -> bool {
+        match self {
+            Self::Any(Selector { only_field: Some(field), .. }, test, in_old)
+                if !matches!(test, Match::Function(..)) =>
+            {
+                let (_, new, old) = node.anchor(field.owner());
+                let value = field.scanned(if *in_old { old } else { new });
+                value.is_set(field.is_pointer())
+                    && match test {
+                        Match::OneOf(values) => is_among(values, value),
+                        _ => true,
+                    }
+            }
+            Self::Not(inner) => !inner.holds(node),
+            Self::Both(first, second) => first.holds(node) && second.holds(node),
+            Self::Either(first, second) => first.holds(node) || second.holds(node),
+            _ => self.search(node),
+        }
+    }
+
+    #[inline(never)]
+    fn search(&self, node: &Node<'_, '_>) -> bool {
         match self {
             Self::Any(selector, test, in_old) => {
                 let (anchor, new, old) = node.anchor(selector.owner);
+                let (from, branches) = (if *in_old { old } else { new }, &selector.branches);
+                if !branches.cue().is_met(from.presence()) {
+                    return false;
+                }
                 let search = || match test {
-                    Match::Set => selector.finds(if *in_old { old } else { new }),
-                    _ => {
-                        selector.any(&if *in_old { node.old() } else { *node }, |it| test.holds(it))
+                    Match::Set => branches.finds(from),
+                    Match::OneOf(values) => {
+                        branches.any_value(from, &mut |value| is_among(values, value))
+                    }
+                    Match::Function(_, test) => {
+                        selector.any(&if *in_old { node.old() } else { *node }, test)
                     }
                 };
                 // Asked again for each item below the anchor, a search would take quadratic time.
                 if !selector.searches || std::ptr::eq(anchor, node) {
                     return search();
                 }
-                let key = [(self as *const Self).addr(), address(new), address(old)];
-                let known = node.cx.answers.borrow().get(&key).copied();
-                known.unwrap_or_else(|| {
-                    let answer = search();
-                    node.cx.answers.borrow_mut().insert(key, answer);
-                    answer
-                })
+                remembered(
+                    node,
+                    [std::ptr::from_ref(self).addr(), address(new), address(old)],
+                    search,
+                )
             }
             Self::AmongOld(selector) => {
                 !node.is_changed() && !node.old_value.is_nil()
@@ -245,18 +345,44 @@ impl Question {
                 node.cx.faults.get() == 0 || !has_fault(selector, &node.ancestor(selector.owner))
             }
             Self::Several(selector) => {
-                let mut seen = false;
-                selector.any(node, |_| std::mem::replace(&mut seen, true))
+                let (from, mut seen) = (node.anchor(selector.owner).1, false);
+                match selector.branches.bits().filter(|_| !selector.searches) {
+                    Some(bits) => (from.presence() & bits).has_several(),
+                    None => selector
+                        .branches
+                        .any_value(from, &mut |_| std::mem::replace(&mut seen, true)),
+                }
             }
+            Self::Function(owner, _, test) if node.message() == *owner => test(node),
             Self::Function(owner, _, test) => test(&node.ancestor(*owner)),
-            Self::Not(inner) => !inner.holds(node),
-            Self::Both(first, second) => first.holds(node) && second.holds(node),
-            Self::Either(first, second) => first.holds(node) || second.holds(node),
+            Self::Not(_) | Self::Both(..) | Self::Either(..) => self.answer(node),
         }
     }
 }
 
+#[inline(always)]
+fn is_among(literals: &[Literal], value: &Value<'_>) -> bool {
+    for literal in literals {
+        if literal.matches(value) {
+            return true;
+        }
+    }
+    false
+}
+
+#[inline(never)]
+fn remembered(node: &Node<'_, '_>, key: [usize; 3], search: impl FnOnce() -> bool) -> bool {
+    let answers = node.cx.answers();
+    let known = answers.borrow().get(&key).copied();
+    known.unwrap_or_else(|| {
+        let answer = search();
+        answers.borrow_mut().insert(key, answer);
+        answer
+    })
+}
+
 /// A missing field can have a fault too, so a plain path is followed whether it is set or not.
+#[cold]
 fn has_fault(selector: &Selector, anchor: &Node<'_, '_>) -> bool {
     fn follow(branches: &[super::selector::Branch], node: &Node<'_, '_>) -> bool {
         branches.iter().any(|branch| {
@@ -275,26 +401,14 @@ fn address(value: &Value<'_>) -> usize {
     if let Value::Struct(record) = value { std::ptr::from_ref(*record).addr() } else { 0 }
 }
 
-impl Match {
-    fn holds(&self, node: &Node<'_, '_>) -> bool {
-        match self {
-            Self::Set => true,
-            Self::OneOf(values) => values.iter().any(|value| value.matches(node.value)),
-            Self::Function(_, test) => test(node),
-        }
-    }
-}
-
 impl Not for Cond {
     type Output = Cond;
 
     fn not(self) -> Cond {
-        match &self.0 {
-            Form::Constant(holds) => (!holds).into(),
-            Form::Open(question) => match &**question {
-                Question::Not(inner) => inner.clone(),
-                _ => Question::Not(self).into(),
-            },
+        match (self.constant(), self.question()) {
+            (Some(holds), _) => (!holds).into(),
+            (_, Some(Question::Not(inner))) => inner.clone(),
+            _ => Question::Not(self).into(),
         }
     }
 }
@@ -359,11 +473,8 @@ impl fmt::Display for Cond {
 impl Cond {
     /// Writes the clause, or its negation. Negation moves inwards, which reads better.
     fn write(&self, f: &mut fmt::Formatter<'_>, is_true: bool) -> fmt::Result {
-        let question = match &self.0 {
-            Form::Constant(holds) => {
-                return f.write_str(if *holds == is_true { "always" } else { "never" });
-            }
-            Form::Open(question) => &**question,
+        let Some(question) = self.question() else {
+            return f.write_str(if self.constant() == Some(is_true) { "always" } else { "never" });
         };
         let not = if is_true { "" } else { "not " };
         match question {
@@ -409,8 +520,7 @@ impl Cond {
 
     /// Whether it is written with "and" or with "or", if it has two parts.
     fn connective(&self, is_true: bool) -> Option<bool> {
-        let Form::Open(question) = &self.0 else { return None };
-        match &**question {
+        match self.question()? {
             Question::Both(..) => Some(is_true),
             Question::Either(..) => Some(!is_true),
             Question::Not(inner) => inner.connective(!is_true),

@@ -9,10 +9,10 @@ use std::ops::Deref;
 
 use dv_engine::handle::{Nanos, Reading};
 use dv_engine::schema::{Field, JsonForm, MessageId, Shape};
-use dv_engine::{Entry, Handle, Input, Value};
+use dv_engine::{Agenda, Cue, Entry, Handle, Input, Presence, Value};
 
 use super::condition::Cond;
-use super::node::{Node, is_set};
+use super::node::Node;
 use super::scope::{Build, NO_MESSAGE, Scope};
 use super::selector::Branch;
 
@@ -47,7 +47,7 @@ impl From<bool> for Literal {
 }
 
 impl Literal {
-    #[inline]
+    #[inline(always)]
     pub(super) fn matches(&self, value: &Value<'_>) -> bool {
         match (self, value) {
             (Self::Text(text), Value::Str(bytes)) => {
@@ -112,17 +112,48 @@ enum Edit {
     /// Clears a field because its feature gate is off.
     Drop(Handle),
     Keep(Handle),
+    /// Rounds the quantities of a map.
+    RoundUp(Handle),
     Within {
         field: Handle,
         is_each: bool,
         body: Body,
     },
-    When(Cond, Box<[Edit]>),
-    Function(Function),
+    When(Cond, Agenda<Edit>),
+    Function(Cue, Function),
+}
+
+impl Edit {
+    /// What a struct of type `message` must be like for the edit to change it.
+    fn cue(&self, message: MessageId) -> Cue {
+        match self {
+            Self::Default(field, _) => Cue::unset(field.presence()),
+            Self::Clear(field) | Self::Drop(field) | Self::RoundUp(field) => {
+                Cue::set(field.presence())
+            }
+            Self::Within { field, is_each, body } => {
+                let edits_absent = match body {
+                    Body::Edits(edits) => edits.cue().is_met(Presence::NONE),
+                    Body::OfItsType => false,
+                };
+                match edits_absent && !is_each && !field.is_pointer() {
+                    true => Cue::ALWAYS,
+                    false => Cue::set(field.presence()),
+                }
+            }
+            Self::When(condition, edits) => condition.cue(message).and(edits.cue()),
+            Self::Function(cue, _) => *cue,
+            Self::Set(..) | Self::Keep(_) => Cue::ALWAYS,
+        }
+    }
+}
+
+fn agenda(edits: Vec<Edit>, message: MessageId) -> Agenda<Edit> {
+    edits.into_iter().map(|edit| (edit.cue(message), edit)).collect()
 }
 
 enum Body {
-    Edits(Box<[Edit]>),
+    Edits(Agenda<Edit>),
     /// The edits of the struct's own type, by index, so that a type may hold itself.
     OfItsType,
 }
@@ -130,7 +161,6 @@ enum Body {
 /// A struct that is being edited. It reads as a [`Node`] that has the edits so far.
 pub(crate) struct Draft<'p, 'a> {
     node: Node<'p, 'a>,
-    is_changed: bool,
 }
 
 impl<'p, 'a> Deref for Draft<'p, 'a> {
@@ -144,14 +174,13 @@ impl<'p, 'a> Deref for Draft<'p, 'a> {
 impl<'p, 'a> Draft<'p, 'a> {
     /// Starts editing a copy of a node, as a rule does to compare all but some of its fields.
     pub(crate) fn of(node: Node<'p, 'a>) -> Self {
-        Self { node, is_changed: false }
+        Self { node }
     }
 
     /// Sets a field of this struct, or of one below it. Nil unsets it.
     pub(crate) fn set<T>(&mut self, field: Handle<T>, value: Value<'a>) {
         if field.is_bound() && !(value.is_nil() && field.scanned(self.value).is_nil()) {
             self.node = self.node.holding(self.cx.reader.with(*self.value, &field, value));
-            self.is_changed = true;
         }
     }
 
@@ -187,75 +216,142 @@ impl<'p, 'a> Draft<'p, 'a> {
         self.set(field, Value::Map(entries.into_bump_slice()));
     }
 
-    fn apply(&mut self, edits: &[Edit], defaults: &[Box<[Edit]>]) {
-        for edit in edits {
+    fn apply(&mut self, edits: &Agenda<Edit>, by_type: &[Agenda<Edit>]) {
+        let mut due = edits.due(self.value.presence());
+        while let Some(edit) = due.next() {
+            let before = self.value;
             match edit {
-                Edit::Default(field, _)
-                    if is_set(field.scanned(self.value), field.is_pointer()) => {}
-                Edit::Set(field, Constant::Scalar(Value::Int(wanted))) if matches!(field.scanned(self.value), Value::Int(n) if n == wanted) =>
-                    {}
-                Edit::Default(field, constant) | Edit::Set(field, constant) => {
-                    self.set(*field, constant.value(self));
+                Edit::Within { field, is_each: false, body } => {
+                    self.edit_struct(field, body, by_type)
                 }
-                Edit::Clear(field) | Edit::Drop(field)
-                    if !is_set(field.scanned(self.value), field.is_pointer()) => {}
-                Edit::Clear(field) => self.set(*field, Value::Nil),
-                Edit::Drop(field) => {
-                    self.cx.may_hide_faults.set(true);
-                    self.set(*field, Value::Nil);
-                }
-                Edit::Keep(field) => self.set(*field, *field.scanned(self.old_value)),
-                Edit::Within { field, is_each, body } => {
-                    let value = field.scanned(self.value);
-                    if value.is_nil() && (*is_each || field.is_pointer()) {
-                        continue;
+                Edit::Within { field, is_each: true, body } => self.edit_each(field, body, by_type),
+                Edit::When(condition, edits) => {
+                    if condition.holds(self) {
+                        self.apply(edits, by_type);
                     }
-                    let child = self.child(field, value, field.scanned(self.old_value));
-                    let edited = match is_each {
-                        true => edit_each(child, body, defaults),
-                        false => edit_one(child, body, defaults),
-                    };
-                    edited.into_iter().for_each(|value| self.set(*field, value));
                 }
-                Edit::When(condition, edits) if condition.holds(self) => {
-                    self.apply(edits, defaults)
-                }
-                Edit::When(..) => {}
-                Edit::Function(function) => function(self),
+                Edit::Function(_, function) => function(self),
+                other => self.write(other),
+            }
+            // What one edit has set or cleared can be the cue of a later one.
+            if !std::ptr::eq(before, self.value) {
+                due.revise(edit, self.value.presence());
             }
         }
     }
+
+    /// Makes an edit of one field.
+    #[inline(never)]
+    fn write(&mut self, edit: &Edit) {
+        let has = |field: Handle| field.scanned(self.value).is_set(field.is_pointer());
+        match *edit {
+            Edit::Default(field, _) if has(field) => {}
+            Edit::Set(field, Constant::Scalar(Value::Int(wanted)))
+                if field.scanned(self.value).as_int() == Some(wanted.into()) => {}
+            Edit::Default(field, ref constant) | Edit::Set(field, ref constant) => {
+                self.set(field, constant.value(self));
+            }
+            Edit::Clear(field) if has(field) => self.set(field, Value::Nil),
+            Edit::Drop(field) if has(field) => {
+                self.cx.may_hide_faults.set(true);
+                self.set(field, Value::Nil);
+            }
+            Edit::Keep(field) => self.set(field, *field.scanned(self.old_value)),
+            Edit::RoundUp(field) => round_up(self, field),
+            _ => {}
+        }
+    }
+
+    #[inline(never)]
+    fn edit_struct(&mut self, field: &Handle, body: &Body, by_type: &[Agenda<Edit>]) {
+        let value = field.scanned(self.value);
+        if !(value.is_nil() && field.is_pointer())
+            && let Some(edits) = body.due_for(value, field.target(), by_type)
+            && let Some(edited) =
+                edited(self.child(field, value, field.scanned(self.old_value)), edits, by_type)
+        {
+            self.set(*field, *edited);
+        }
+    }
+
+    /// Edits the structs of a list or map. It is copied when the first of them changes.
+    #[inline(never)]
+    fn edit_each(&mut self, field: &Handle, body: &Body, by_type: &[Agenda<Edit>]) {
+        let (value, mut changes) = (field.scanned(self.value), self.new_list());
+        for (at, item) in value.elements().enumerate() {
+            if let Some(edits) = body.due_for(item, item.message(), by_type) {
+                let list = self.child(field, value, field.scanned(self.old_value));
+                changes.extend(edited(list.item(at), edits, by_type).map(|item| (at, item)));
+            }
+        }
+        let copy = match *value {
+            _ if changes.is_empty() => return,
+            Value::Map(entries) => {
+                let entries = self.arena().alloc_slice_copy(entries);
+                changes.iter().for_each(|&(at, item)| entries[at].value = *item);
+                Value::Map(entries)
+            }
+            _ => {
+                let items = self.arena().alloc_slice_copy(value.items());
+                changes.iter().for_each(|&(at, item)| items[at] = *item);
+                Value::List(items)
+            }
+        };
+        self.set(*field, copy);
+    }
+}
+
+impl Body {
+    /// The edits for a struct, unless none of them can change it.
+    #[inline(always)]
+    fn due_for<'e>(
+        &'e self,
+        value: &Value<'_>,
+        message: Option<MessageId>,
+        by_type: &'e [Agenda<Edit>],
+    ) -> Option<&'e Agenda<Edit>> {
+        let edits = match self {
+            Self::Edits(edits) => edits,
+            Self::OfItsType => by_type.get(message?.0 as usize)?,
+        };
+        let is_due = edits.cue().is_met(value.presence()) && !are_idle(edits, value, by_type);
+        is_due.then_some(edits)
+    }
+}
+
+/// Whether edits are sure to leave a struct as it is. Stored objects have all their defaults, and
+/// this finds that out without the cost of nodes.
+fn are_idle(edits: &Agenda<Edit>, parent: &Value<'_>, by_type: &[Agenda<Edit>]) -> bool {
+    for edit in edits.due(parent.presence()) {
+        match edit {
+            Edit::Within { field, is_each, body } => match field.scanned(parent) {
+                Value::List(items) if *is_each => {
+                    for item in *items {
+                        if body.due_for(item, item.message(), by_type).is_some() {
+                            return false;
+                        }
+                    }
+                }
+                value if !is_each && body.due_for(value, field.target(), by_type).is_none() => {}
+                _ => return false,
+            },
+            Edit::RoundUp(field) if !field.scanned(parent).entries().iter().any(may_be_fine) => {}
+            _ => return false,
+        }
+    }
+    true
 }
 
 /// The struct after the edits, if they change it.
-#[inline]
-fn edit_one<'a>(node: Node<'_, 'a>, body: &Body, defaults: &[Box<[Edit]>]) -> Option<Value<'a>> {
-    let edits = match body {
-        Body::Edits(edits) => edits,
-        Body::OfItsType => defaults.get(node.message()?.0 as usize)?,
-    };
-    let mut draft = Draft::of(node);
-    draft.apply(edits, defaults);
-    draft.is_changed.then_some(*draft.value)
-}
-
-/// The list or map after the edits of its structs, if they change any.
-fn edit_each<'a>(node: Node<'_, 'a>, body: &Body, defaults: &[Box<[Edit]>]) -> Option<Value<'a>> {
-    let edited = node
-        .each()
-        .enumerate()
-        .filter_map(|(at, item)| Some((at, edit_one(item, body, defaults)?)));
-    let mut edited = edited.peekable();
-    edited.peek()?;
-    Some(if let Value::Map(entries) = *node.value {
-        let entries = node.arena().alloc_slice_copy(entries);
-        edited.for_each(|(at, value)| entries[at].value = value);
-        Value::Map(entries)
-    } else {
-        let items = node.arena().alloc_slice_copy(node.value.items());
-        edited.for_each(|(at, value)| items[at] = value);
-        Value::List(items)
-    })
+#[inline(always)]
+fn edited<'a>(
+    node: Node<'_, 'a>,
+    edits: &Agenda<Edit>,
+    by_type: &[Agenda<Edit>],
+) -> Option<&'a Value<'a>> {
+    let (before, mut draft) = (node.value, Draft::of(node));
+    draft.apply(edits, by_type);
+    Some(draft.value).filter(|after| !std::ptr::eq(*after, before))
 }
 
 /// The edits of one struct, as they are being stated. They are made in that order.
@@ -276,14 +372,16 @@ impl<'b> Deref for Edits<'b> {
 
 /// Edits that have been built.
 #[derive(Default)]
-pub(crate) struct Rewrite(Box<[Edit]>);
+pub(crate) struct Rewrite(Agenda<Edit>);
 
 impl Rewrite {
     /// The struct at `node` after the edits.
     #[inline]
     pub(crate) fn apply<'p, 'a>(&self, node: Node<'p, 'a>) -> Node<'p, 'a> {
         let mut draft = Draft::of(node);
-        draft.apply(&self.0, &[]);
+        if !are_idle(&self.0, node.value, &[]) {
+            draft.apply(&self.0, &[]);
+        }
         draft.node
     }
 }
@@ -291,11 +389,15 @@ impl Rewrite {
 impl<'b> Scope<'b> {
     /// Builds edits for this struct.
     pub(crate) fn rewrite(&self, state: impl FnOnce(&Edits<'b>)) -> Rewrite {
+        Rewrite(agenda(self.edits(state), self.message))
+    }
+
+    fn edits(&self, state: impl FnOnce(&Edits<'b>)) -> Vec<Edit> {
         let edits = Edits { scope: *self, edits: RefCell::default() };
         if self.message != NO_MESSAGE {
             state(&edits);
         }
-        Rewrite(edits.edits.into_inner().into())
+        edits.edits.into_inner()
     }
 }
 
@@ -343,22 +445,20 @@ impl<'b> Edits<'b> {
             is_used = is_used | self.has(path);
             drops.at_each(path, &Edit::Drop);
         }
-        self.push_when(is_used & !is_kept.into(), drops.edits.into_inner().into());
+        self.push_when(is_used & !is_kept.into(), drops.edits.into_inner());
     }
 
     /// Rounds the quantities of a resource list away from zero, to a thousandth.
     #[track_caller]
     pub(crate) fn round_up(&self, path: &'static str) {
-        self.at_each(path, &|field| Edit::Function(Box::new(move |draft| round_up(draft, field))));
+        self.at_each(path, &Edit::RoundUp);
     }
 
     /// States the edits of the structs that a path selects.
     #[track_caller]
     pub(crate) fn within(&self, path: &'static str, state: impl Fn(&Edits<'b>)) {
-        let leaf = |branch: &Branch| {
-            let Rewrite(edits) = Scope::new(self.build, branch.message).rewrite(&state);
-            within(branch, edits)
-        };
+        let leaf =
+            |branch: &Branch| within(branch, Scope::new(self.build, branch.message).edits(&state));
         self.edits.borrow_mut().extend(along(&self.select(path).branches, &leaf));
     }
 
@@ -366,20 +466,33 @@ impl<'b> Edits<'b> {
     pub(crate) fn when(&self, condition: impl Into<Cond>, state: impl FnOnce(&Edits<'b>)) {
         let condition = condition.into();
         if condition.constant() != Some(false) {
-            self.push_when(condition, self.rewrite(state).0);
+            self.push_when(condition, self.scope.edits(state));
         }
     }
 
     /// States an edit as a function. A fault that it reports means that the object cannot be
     /// converted, if this is among a type's defaults, and otherwise that no rule runs.
     pub(crate) fn edit(&self, function: impl Fn(&mut Draft<'_, '_>) + Send + Sync + 'static) {
-        self.edits.borrow_mut().push(Edit::Function(Box::new(function)));
+        self.edits.borrow_mut().push(Edit::Function(Cue::ALWAYS, Box::new(function)));
     }
 
-    fn push_when(&self, condition: Cond, edits: Box<[Edit]>) {
+    /// States a function that has nothing to do unless one of this struct's fields is set.
+    pub(crate) fn edit_if_set(
+        &self,
+        field: Handle,
+        function: impl Fn(&mut Draft<'_, '_>) + Send + Sync + 'static,
+    ) {
+        self.edits
+            .borrow_mut()
+            .push(Edit::Function(Cue::set(field.presence()), Box::new(function)));
+    }
+
+    fn push_when(&self, condition: Cond, edits: Vec<Edit>) {
         match condition.constant() {
             Some(true) => self.edits.borrow_mut().extend(edits),
-            None if !edits.is_empty() => self.edits.borrow_mut().push(Edit::When(condition, edits)),
+            None if !edits.is_empty() => {
+                self.edits.borrow_mut().push(Edit::When(condition, agenda(edits, self.message)));
+            }
             _ => {}
         }
     }
@@ -403,24 +516,28 @@ impl<'b> Edits<'b> {
 fn along(branches: &[Branch], leaf: &dyn Fn(&Branch) -> Option<Edit>) -> Vec<Edit> {
     let edit = |branch: &Branch| match &*branch.below {
         [] => leaf(branch),
-        below => within(branch, along(below, leaf).into()),
+        below => within(branch, along(below, leaf)),
     };
     branches.iter().filter_map(edit).collect()
 }
 
-fn within(&Branch { field, is_each, .. }: &Branch, edits: Box<[Edit]>) -> Option<Edit> {
-    (!edits.is_empty()).then(|| Edit::Within { field, is_each, body: Body::Edits(edits) })
+fn within(&Branch { field, is_each, message, .. }: &Branch, edits: Vec<Edit>) -> Option<Edit> {
+    let is_needed = !edits.is_empty();
+    is_needed.then(|| Edit::Within { field, is_each, body: Body::Edits(agenda(edits, message)) })
+}
+
+/// Only a fraction or a suffix that is smaller than a thousandth can leave something to round.
+#[inline]
+fn may_be_fine(entry: &Entry<'_>) -> bool {
+    let is_mark = |byte: &u8| matches!(byte, b'.' | b'n' | b'u' | b'e' | b'E');
+    matches!(entry.value, Value::Quantity(text) if text.iter().any(is_mark))
 }
 
 fn round_up(draft: &mut Draft<'_, '_>, list: Handle) {
     const MILLI: i128 = 1_000_000;
     let reader = draft.cx.reader;
-    // Only a fraction or a suffix that is smaller than a thousandth can leave something to round.
-    let is_fine =
-        |text: &[u8]| text.iter().any(|byte| matches!(byte, b'.' | b'n' | b'u' | b'e' | b'E'));
     let rounded = draft.get(list).entries().iter().filter_map(|entry| {
-        let Value::Quantity(text) = entry.value else { return None };
-        let nanos = is_fine(text).then(|| Nanos::read(reader, entry.value))?;
+        let nanos = may_be_fine(entry).then(|| Nanos::read(reader, entry.value))?;
         (nanos % MILLI != 0 && nanos.abs() != i128::MAX).then(|| {
             let text = bumpalo::format!(in reader.arena(), "{}m", nanos / MILLI + nanos.signum());
             (
@@ -437,16 +554,15 @@ fn round_up(draft: &mut Draft<'_, '_>, list: Handle) {
 
 /// Edits for the struct types of one kind, which apply wherever such a struct stands, as defaults do.
 #[derive(Default)]
-pub(crate) struct ByType(Box<[Box<[Edit]>]>);
+pub(crate) struct ByType(Box<[Agenda<Edit>]>);
 
 impl ByType {
     /// Gathers, for each type, the edits that `state` has for its full name, and then the way down
     /// to the other types that have some.
     pub(crate) fn new(build: &Build<'_>, mut state: impl FnMut(&str, &Edits<'_>)) -> Self {
         let names: Vec<_> = build.messages.borrow().iter().map(|it| it.name.clone()).collect();
-        let own = |(id, name): (_, &String)| {
-            Scope::new(build, MessageId(id)).rewrite(|e| state(name, e)).0.into_vec()
-        };
+        let own =
+            |(id, name): (_, &String)| Scope::new(build, MessageId(id)).edits(|e| state(name, e));
         let mut all: Vec<_> = (0..).zip(&names).map(own).collect();
         let mut messages = build.messages.borrow_mut();
         let inner =
@@ -474,13 +590,33 @@ impl ByType {
                 }
             }
         }
-        Self(all.into_iter().map(Into::into).collect())
+        // Go sees an absent struct that is no pointer as one of zeros, which edits can change too.
+        let mut edits_absent: Vec<_> = (0..)
+            .zip(&all)
+            .map(|(id, edits)| edits.iter().any(|it| it.cue(MessageId(id)).is_met(Presence::NONE)))
+            .collect();
+        let holds_such = |edit: &Edit, edits_absent: &[bool]| {
+            matches!(edit, Edit::Within { field, is_each: false, body: Body::OfItsType }
+                if !field.is_pointer() && field.target().is_some_and(|it| edits_absent[it.0 as usize]))
+        };
+        while let Some(id) = (0..all.len()).rfind(|&id| {
+            !edits_absent[id] && all[id].iter().any(|it| holds_such(it, &edits_absent))
+        }) {
+            edits_absent[id] = true;
+        }
+        let cued = |id, edit: Edit| match holds_such(&edit, &edits_absent) {
+            true => (Cue::ALWAYS, edit),
+            false => (edit.cue(MessageId(id)), edit),
+        };
+        let of_type = |(id, edits): (_, Vec<_>)| edits.into_iter().map(|it| cued(id, it)).collect();
+        Self((0..).zip(all).map(of_type).collect())
     }
 
     /// The object at `root` after the edits.
     #[inline]
-    pub(crate) fn apply<'a>(&'a self, root: Node<'_, 'a>) -> Value<'a> {
-        edit_one(root, &Body::OfItsType, &self.0).unwrap_or(*root.value)
+    pub(crate) fn apply<'a>(&'a self, root: Node<'_, 'a>) -> &'a Value<'a> {
+        let edits = Body::OfItsType.due_for(root.value, Some(root.message()), &self.0);
+        edits.and_then(|edits| edited(root, edits, &self.0)).unwrap_or(root.value)
     }
 }
 

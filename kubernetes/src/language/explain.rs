@@ -1,7 +1,8 @@
 //! Lists a table's rules in words, for `rules explain` and `rules diff`.
 
 use super::check::Source;
-use super::run::{FieldOp, Op, Rows};
+use super::op::Op;
+use super::table::Table;
 
 /// One of the server's rules, in words.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,22 +15,26 @@ pub struct Statement {
     pub position: String,
 }
 
-impl Rows {
-    /// How many rules it has.
-    pub(crate) fn count(&self) -> usize {
+impl Table<'_> {
+    /// How many rules it has so far.
+    pub(crate) fn rule_count(&self) -> usize {
         fn count(op: &Op) -> usize {
             match op {
-                Op::Check(_) | Op::Function(..) => 1,
-                Op::Field(FieldOp { ops, .. }) | Op::Each(ops) | Op::Keys(ops) | Op::Table(ops) => {
+                Op::Check(_) | Op::Function(_) => 1,
+                Op::Field(_, ops) | Op::Each(_, ops) | Op::Keys(ops) | Op::Table(ops) => {
                     ops.iter().map(count).sum()
                 }
                 Op::Optional | Op::OnlyIf(_) | Op::Then => 0,
             }
         }
-        self.0.iter().map(count).sum()
+        self.ops.borrow().iter().map(count).sum()
     }
-    pub(crate) fn explain(&self, statements: &mut Vec<Statement>) {
-        explain(&self.0, "", "", statements);
+
+    /// Those rules in words.
+    pub(crate) fn explain(&self) -> Vec<Statement> {
+        let mut statements = Vec::new();
+        explain(&self.ops.borrow(), "", "", &mut statements);
+        statements
     }
 }
 
@@ -44,12 +49,12 @@ fn explain(ops: &[Op], path: &str, outer: &str, statements: &mut Vec<Statement>)
         };
         match op {
             Op::Check(check) => state(&check.report.source, check),
-            Op::Function(_, words, source) => state(source, words),
-            Op::Field(field) => {
-                let path = [path, field.field.name()].join(".");
-                explain(&field.ops, path.trim_start_matches('.'), &conditions, statements);
+            Op::Function(function) => state(&function.source, &function.words),
+            Op::Field(field, ops) => {
+                let path = [path, field.name()].join(".");
+                explain(ops, path.trim_start_matches('.'), &conditions, statements);
             }
-            Op::Each(ops) => explain(ops, &format!("{path}[*]"), &conditions, statements),
+            Op::Each(_, ops) => explain(ops, &format!("{path}[*]"), &conditions, statements),
             Op::Keys(ops) => explain(ops, &format!("{path}[key]"), &conditions, statements),
             Op::Table(ops) => explain(ops, path, &conditions, statements),
             Op::OnlyIf(condition) if !condition.asks_about_faults() => {

@@ -26,14 +26,20 @@
 
 mod check;
 mod condition;
+mod context;
+mod cue;
 mod edits;
 mod explain;
 mod node;
+mod op;
 mod row;
 mod run;
 mod scope;
 mod selector;
+mod set;
+mod shortcut;
 mod table;
+mod unique;
 
 pub(crate) use dv_engine::ViolationKind::{
     Duplicate, Forbidden, Invalid, NotFound, NotSupported, Required, TooLong, TooMany,
@@ -43,12 +49,14 @@ pub(crate) use dv_engine::{Handle, Value};
 
 pub(crate) use self::check::Format;
 pub(crate) use self::condition::Cond;
+pub(crate) use self::context::Context;
+pub use self::context::MAX_VIOLATIONS;
 pub(crate) use self::edits::{ByType, Draft, Edits, Literal, Rewrite};
 pub use self::explain::Statement;
-pub use self::node::MAX_VIOLATIONS;
-pub(crate) use self::node::{Context, Map, Node, Set, UNIT};
+pub(crate) use self::node::{Node, UNIT};
 pub(crate) use self::row::Row;
 pub(crate) use self::run::Rows;
 pub(crate) use self::scope::{Build, NameWatcher, Scope};
 pub(crate) use self::selector::Selector;
+pub(crate) use self::set::{Map, Set};
 pub(crate) use self::table::Table;

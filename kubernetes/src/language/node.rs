@@ -2,110 +2,25 @@
 //!
 //! Nodes are linked through the stack, and their paths become text only when a rule fails.
 
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::hash::Hash;
 
-use ahash::RandomState;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::handle::{Bytes, Flag, IntOrText, Integer, Nanos, Reading, Text, Time};
 use dv_engine::schema::{JsonForm, MessageId};
 use dv_engine::{
-    BadValue, Fault, Handle, Instant, Path, PathStep, Program, Reader, RuleSource, Value,
-    Violation, ViolationKind,
+    BadValue, Entry, Fault, Handle, Instant, Path, PathStep, Presence, Value, ViolationKind,
 };
 
-/// How many violations of each sort are kept for one object.
-pub const MAX_VIOLATIONS: usize = 10_000;
+use super::context::{Context, PENDING};
+use super::scope::NO_MESSAGE;
+use super::set::{Map, Set};
 
 /// A quantity of 1, in the billionths that [`Nanos`] reads.
 pub(crate) const UNIT: i128 = 1_000_000_000;
 
-/// A set that lives in the arena, so that using one allocates nothing.
-pub(crate) type Set<'a, K> = hashbrown::HashSet<K, RandomState, &'a Bump>;
-/// A map that lives in the arena.
-pub(crate) type Map<'a, K, V> = hashbrown::HashMap<K, V, RandomState, &'a Bump>;
-
-static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-/// Stands in for a function's rule until the function returns.
-static PENDING: LazyLock<Arc<RuleSource>> = LazyLock::new(Arc::default);
-
-/// The state of one judgement.
-pub(crate) struct Context<'a> {
-    pub(crate) reader: Reader<'a>,
-    /// The new object came as JSON.
-    pub(crate) is_json: bool,
-    pub(crate) violations: RefCell<Vec<Violation>>,
-    /// How many faults there have been, counting those past the limit.
-    pub(crate) faults: Cell<usize>,
-    /// A gated field was dropped or a value was left to be generated, as would not happen in an update.
-    pub(crate) may_hide_faults: Cell<bool>,
-    /// Why some rules could not be evaluated.
-    pub(crate) unchecked: RefCell<Vec<String>>,
-    /// The answers of conditions that search the object, by the condition and where it stood.
-    pub(super) answers: RefCell<Map<'a, [usize; 3], bool>>,
-    /// How much text the violations hold.
-    text_bytes: Cell<usize>,
-    /// The paths of the first so many violations, in order. It catches up when someone asks.
-    faulty_paths: RefCell<(usize, BTreeSet<String>)>,
-}
-
-impl<'a> Context<'a> {
-    #[inline]
-    pub(crate) fn new(reader: Reader<'a>, is_json: bool) -> Self {
-        let (violations, faults, may_hide_faults, unchecked, text_bytes, faulty_paths) =
-            Default::default();
-        let answers = RefCell::new(Map::with_hasher_in(HASHER.clone(), reader.arena()));
-        Self {
-            reader,
-            is_json,
-            violations,
-            faults,
-            may_hide_faults,
-            unchecked,
-            answers,
-            text_bytes,
-            faulty_paths,
-        }
-    }
-
-    /// Counts a fault, and keeps it unless there are too many.
-    #[cold]
-    pub(crate) fn add(&self, violation: impl FnOnce() -> Violation) {
-        self.faults.set(self.faults.get() + 1);
-        if self.faults.get() <= MAX_VIOLATIONS && self.text_bytes.get() <= Program::MAX_TEXT_BYTES {
-            let violation = violation();
-            self.text_bytes.set(self.text_bytes.get() + violation.text_bytes());
-            self.violations.borrow_mut().push(violation);
-        }
-    }
-
-    /// Whether a violation has been kept at `path` or below.
-    #[cold]
-    fn has_fault_within(&self, path: &Path) -> bool {
-        let (violations, (known, paths)) =
-            (self.violations.borrow(), &mut *self.faulty_paths.borrow_mut());
-        let unknown = &violations[std::mem::replace(known, violations.len())..];
-        paths.extend(unknown.iter().map(|it| it.field.clone()));
-        let has_prefix = |mark| {
-            let prefix = format!("{path}{mark}");
-            paths.range::<String, _>(&prefix..).next().is_some_and(|it| it.starts_with(&prefix))
-        };
-        path.steps().next().is_none()
-            || paths.contains(path.as_str())
-            || has_prefix('.')
-            || has_prefix('[')
-    }
-
-    /// Gives `rule` the violations that a function has reported since there were `start` faults.
-    #[cold]
-    pub(crate) fn attribute(&self, start: usize, rule: &Arc<RuleSource>) {
-        let mut violations = self.violations.borrow_mut();
-        let later = violations.iter_mut().skip(start);
-        later.filter(|it| Arc::ptr_eq(&it.rule, &PENDING)).for_each(|it| it.rule = rule.clone());
-    }
-}
+/// The index of a node that is no field.
+const NO_INDEX: u16 = u16::MAX;
 
 /// Which of a field's items or entries a node is.
 #[derive(Clone, Copy)]
@@ -124,37 +39,17 @@ pub(crate) struct Node<'p, 'a> {
     pub(crate) value: &'a Value<'a>,
     /// Nil on create. An item's counterpart is the old item with the same index or key.
     pub(crate) old_value: &'a Value<'a>,
-    message: Option<MessageId>,
+    /// Its type, if it is a struct, and otherwise [`NO_MESSAGE`].
+    message: MessageId,
     is_pointer: bool,
     /// The node stands in the old object.
     is_old: bool,
     name: &'static str,
     /// For a field that was reached by a handle with no name: its index in its struct.
-    index: Option<u16>,
+    index: u16,
     position: Position<'a>,
     parent: Option<&'p Node<'p, 'a>>,
     pub(crate) cx: &'p Context<'a>,
-}
-
-/// Whether a field counts as set: a pointer that is not nil, or anything else that is not zero.
-#[inline(always)]
-pub(super) fn is_set(value: &Value<'_>, is_pointer: bool) -> bool {
-    // A chain of tests, likeliest first, is quicker here than a jump on the sort of value.
-    if matches!(value, Value::Nil) {
-        false
-    } else if let Value::Str(text) = value {
-        is_pointer || !text.is_empty()
-    } else {
-        is_pointer || is_not_zero(value)
-    }
-}
-
-#[inline]
-fn is_not_zero(value: &Value<'_>) -> bool {
-    match value {
-        Value::Time(time) | Value::MicroTime(time) => *time != Instant::ZERO,
-        other => !other.is_zero(),
-    }
 }
 
 /// Moving about.
@@ -164,7 +59,7 @@ impl<'p, 'a> Node<'p, 'a> {
         value: &'a Value<'a>,
         old_value: &'a Value<'a>,
     ) -> Self {
-        let (message, position) = (value.message(), Position::Whole);
+        let (message, position) = (value.message().unwrap_or(NO_MESSAGE), Position::Whole);
         let (is_pointer, is_old, name, parent) = (false, false, "", None);
         Self {
             value,
@@ -173,7 +68,7 @@ impl<'p, 'a> Node<'p, 'a> {
             is_pointer,
             is_old,
             name,
-            index: None,
+            index: NO_INDEX,
             position,
             parent,
             cx,
@@ -183,15 +78,20 @@ impl<'p, 'a> Node<'p, 'a> {
     /// The nearest node of this struct type, with its value and old value as seen from here.
     #[inline(always)]
     pub(super) fn anchor(&self, owner: MessageId) -> (&Self, &'a Value<'a>, &'a Value<'a>) {
-        if self.message == Some(owner) {
+        if self.message == owner {
             return (self, self.value, self.old_value);
         }
+        self.anchor_above(owner)
+    }
+
+    #[inline(never)]
+    fn anchor_above(&self, owner: MessageId) -> (&Self, &'a Value<'a>, &'a Value<'a>) {
         let mut ancestors = std::iter::successors(self.parent, |node| node.parent);
-        match ancestors.find(|node| node.message == Some(owner)) {
+        match ancestors.find(|node| node.message == owner) {
             Some(found) if self.is_old && !found.is_old => (found, found.old_value, &Value::Nil),
             Some(found) => (found, found.value, found.old_value),
             None => {
-                debug_assert!(owner == super::scope::NO_MESSAGE, "a handle is used out of place");
+                debug_assert!(owner == NO_MESSAGE, "a handle is used out of place");
                 (self, &Value::Nil, &Value::Nil)
             }
         }
@@ -223,11 +123,11 @@ impl<'p, 'a> Node<'p, 'a> {
         Node {
             value,
             old_value,
-            message: field.target(),
+            message: field.target().unwrap_or(NO_MESSAGE),
             is_pointer: field.is_pointer(),
             is_old: self.is_old,
             name: field.name(),
-            index: Some(field.first_index()),
+            index: field.first_index(),
             position: Position::Whole,
             parent: Some(self),
             cx: self.cx,
@@ -254,16 +154,17 @@ impl<'p, 'a> Node<'p, 'a> {
     /// The item or entry at an index. It is nil past the end.
     #[inline(always)]
     pub(crate) fn item(&self, index: usize) -> Self {
-        let (value, old_value, position) = match self.value.entries().get(index) {
-            Some(entry) => {
-                (Some(&entry.value), self.old_value.lookup(entry.key), Position::Key(&entry.key))
-            }
+        match self.value.entries().get(index) {
             None => {
-                let [value, old] = [self.value, self.old_value].map(|list| list.items().get(index));
-                (value, old, Position::Index(index))
+                let (value, old) =
+                    (self.value.items().get(index), self.old_value.items().get(index));
+                self.element(value, old, Position::Index(index))
             }
-        };
-        self.element(value, old_value, position)
+            Some(Entry { key, value }) => {
+                let old = if self.old_value.is_nil() { None } else { self.old_value.lookup(*key) };
+                self.element(Some(value), old, Position::Key(key))
+            }
+        }
     }
 
     /// The entry of this map with a key. It is nil if there is none.
@@ -284,14 +185,14 @@ impl<'p, 'a> Node<'p, 'a> {
         let (value, old_value) = (value.unwrap_or(&Value::Nil), old_value.unwrap_or(&Value::Nil));
         // A list of lists would lose the outer index without a node in between.
         debug_assert!(matches!(self.position, Position::Whole), "use `below().each()`");
-        let message = value.message().or(old_value.message());
+        let message = value.message().or_else(|| old_value.message()).unwrap_or(NO_MESSAGE);
         Self { value, old_value, message, is_pointer: false, position, ..*self }
     }
 
     /// The same value one step down, so that the items of an item keep both positions.
     #[inline(always)]
     pub(crate) fn below(&self) -> Node<'_, 'a> {
-        Node { name: "", index: None, position: Position::Whole, parent: Some(self), ..*self }
+        Node { name: "", index: NO_INDEX, position: Position::Whole, parent: Some(self), ..*self }
     }
 
     /// The keys of this map. They are reported at the map itself.
@@ -312,7 +213,7 @@ impl<'p, 'a> Node<'p, 'a> {
 
     /// The same place holding another value of its type.
     pub(crate) fn holding(&self, value: Value<'a>) -> Self {
-        let message = value.message().or(self.message);
+        let message = value.message().unwrap_or(self.message);
         Self { value: self.arena().alloc(value), message, ..*self }
     }
 
@@ -325,11 +226,12 @@ impl<'p, 'a> Node<'p, 'a> {
         self.parent
     }
 
+    #[inline(always)]
     pub(super) fn is_item(&self) -> bool {
         !matches!(self.position, Position::Whole)
     }
 
-    pub(super) fn message(&self) -> Option<MessageId> {
+    pub(super) fn message(&self) -> MessageId {
         self.message
     }
 
@@ -349,8 +251,18 @@ impl<'p, 'a> Node<'p, 'a> {
 
     /// The key of an entry.
     pub(crate) fn key(&self) -> &'a str {
-        let Position::Key(key) = self.position else { return "" };
-        Text::read(self.cx.reader, *key)
+        Text::read(self.cx.reader, self.key_value())
+    }
+
+    /// The same as it was decoded, which is quicker.
+    #[inline(always)]
+    pub(crate) fn key_value(&self) -> Value<'a> {
+        if let Position::Key(key) = self.position { *key } else { Value::Nil }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_key(&self, key: &str) -> bool {
+        self.key_value().as_str() == Some(key.as_bytes())
     }
 }
 
@@ -366,13 +278,13 @@ impl<'a> Node<'_, 'a> {
     #[inline(always)]
     pub(crate) fn opt<T: Reading>(&self, field: Handle<T>) -> Option<T::Output<'a>> {
         let value = field.scanned(self.anchor(field.owner()).1);
-        is_set(value, field.is_pointer()).then(|| T::read(self.cx.reader, *value))
+        value.is_set(field.is_pointer()).then(|| T::read(self.cx.reader, *value))
     }
 
     /// Whether a field is set.
     #[inline(always)]
     pub(crate) fn has<T>(&self, field: Handle<T>) -> bool {
-        is_set(field.scanned(self.anchor(field.owner()).1), field.is_pointer())
+        field.scanned(self.anchor(field.owner()).1).is_set(field.is_pointer())
     }
 
     /// Whether a field differs from the old one.
@@ -381,6 +293,7 @@ impl<'a> Node<'_, 'a> {
     }
 
     /// The value under `key` in a field that maps strings to strings, such as the annotations.
+    #[inline]
     pub(crate) fn lookup(&self, map: Handle, key: &str) -> Option<&'a str> {
         Some(Text::read(self.cx.reader, self.get(map).get(Value::Str(key.as_bytes()))?))
     }
@@ -390,7 +303,12 @@ impl<'a> Node<'_, 'a> {
 impl<'a> Node<'_, 'a> {
     #[inline(always)]
     pub(crate) fn is_set(&self) -> bool {
-        is_set(self.value, self.is_pointer)
+        self.value.is_set(self.is_pointer)
+    }
+
+    #[inline(always)]
+    pub(super) fn presence(&self) -> Presence {
+        Presence::of(self.value, self.is_pointer)
     }
 
     /// Whether it is a pointer that is nil. Rules on values say nothing of such a field.
@@ -448,7 +366,7 @@ impl<'a> Node<'_, 'a> {
                     value.message().is_some_and(|id| reader.equal(*value, reader.empty(id)))
                 }
                 Value::Quantity(_) => Nanos::read(reader, *value) == 0,
-                _ => !is_set(value, false),
+                _ => !value.is_set(false),
             },
             (Value::Nil, value) | (value, Value::Nil) => value.is_nil(),
             (value, other) => reader.same(value, other),
@@ -468,13 +386,13 @@ impl<'a> Node<'_, 'a> {
     }
 
     #[inline]
-    pub(crate) fn new_set<K>(&self) -> Set<'a, K> {
-        Set::with_hasher_in(HASHER.clone(), self.arena())
+    pub(crate) fn new_set<K: Hash + Eq>(&self) -> Set<'a, K> {
+        Set::new(self.arena())
     }
 
     #[inline]
-    pub(crate) fn new_map<K, V>(&self) -> Map<'a, K, V> {
-        Map::with_hasher_in(HASHER.clone(), self.arena())
+    pub(crate) fn new_map<K: Hash + Eq, V>(&self) -> Map<'a, K, V> {
+        Map::new(self.arena())
     }
 
     pub(crate) fn new_list<T>(&self) -> BumpVec<'a, T> {
@@ -503,7 +421,7 @@ impl Node<'_, '_> {
 
     /// Says that a rule could not be evaluated here, so the object cannot be called valid.
     pub(crate) fn unchecked(&self, reason: &'static str) {
-        let mut reasons = self.cx.unchecked.borrow_mut();
+        let reasons = &mut self.cx.findings().unchecked;
         if !reasons.iter().any(|known| known == reason) {
             reasons.push(reason.into());
         }
@@ -532,12 +450,14 @@ impl Node<'_, '_> {
 
     pub(crate) fn path(&self) -> Path {
         let mut path = self.parent.map(Node::path).unwrap_or_default();
-        let holder = self.parent.and_then(|parent| parent.message).filter(|_| self.name.is_empty());
+        let holder = self.parent.map(|parent| parent.message);
+        let holder =
+            holder.filter(|&id| id != NO_MESSAGE && self.name.is_empty() && self.index != NO_INDEX);
         // JSON does not show the fields of a struct that has a form of its own.
         let holder =
             holder.filter(|id| self.cx.reader.messages()[id.0 as usize].form == JsonForm::Object);
-        let in_schema = holder.zip(self.index).map(|(id, index)| {
-            &*self.cx.reader.messages()[id.0 as usize].fields[usize::from(index)].name
+        let in_schema = holder.map(|id| {
+            &*self.cx.reader.messages()[id.0 as usize].fields[usize::from(self.index)].name
         });
         let names = in_schema.unwrap_or(self.name).split('.').filter(|name| !name.is_empty());
         names.for_each(|name| path.push(PathStep::Field(name)));

@@ -1,12 +1,12 @@
 //! One row of a table: a field, and from left to right what is asked of it.
 
-use dv_engine::schema::Shape;
+use dv_engine::schema::{MessageId, Shape};
 use dv_engine::{Handle, ViolationKind};
 
-use super::check::{Check, Elsewhere, Format, Plain, Report, Source, Test};
+use super::check::{Check, Choices, Elsewhere, Format, Plain, Report, Source, Test};
 use super::condition::Cond;
 use super::node::{Node, UNIT};
-use super::run::{FieldOp, Op, unwrapped};
+use super::op::{Function, Op};
 use super::scope::{NO_MESSAGE, Scope};
 use super::table::Table;
 
@@ -26,7 +26,7 @@ pub(crate) struct Row<'t, 'b> {
 
 enum Cell {
     Field(Handle),
-    Each,
+    Each(MessageId),
     Keys,
     Op(Op),
 }
@@ -62,9 +62,9 @@ impl<'t, 'b> Row<'t, 'b> {
 
     /// Goes on with each item of a list, or each value of a map.
     pub(crate) fn each(mut self) -> Self {
-        self.table.build.item_type(self.shape.as_ref());
+        let message = self.table.build.item_type(self.shape.as_ref());
         self.shape = self.shape.as_ref().and_then(Shape::element).cloned();
-        self.cells.push(Cell::Each);
+        self.cells.push(Cell::Each(message));
         self
     }
 
@@ -77,7 +77,7 @@ impl<'t, 'b> Row<'t, 'b> {
 
     /// Runs a table on the struct.
     pub(crate) fn rules(self, rules: impl FnOnce(&Table<'b>)) -> Self {
-        let ops = self.scope().table(rules).0;
+        let ops = self.scope().ops(rules);
         if ops.is_empty() { self } else { self.op(Op::Table(ops)) }
     }
 
@@ -89,7 +89,7 @@ impl<'t, 'b> Row<'t, 'b> {
         function: impl Fn(&Node<'_, '_>) + Send + Sync + 'static,
     ) -> Self {
         let source = Box::new(Source::new(self.table.build.check.get(), ""));
-        self.op(Op::Function(Box::new(function), words, source))
+        self.op(Op::Function(Function { run: Box::new(function), words, source }))
     }
 
     /// Adds the cells that `cells` states, so that a run of them can have a name.
@@ -154,7 +154,7 @@ impl Row<'_, '_> {
             _ => i128::from(bound) * UNIT,
         };
         let test = if self.is_quantity() {
-            Plain::Amount(nanos(min), nanos(max))
+            Plain::Amount(Box::new(nanos(min)..=nanos(max)))
         } else {
             Plain::Range(min, max)
         };
@@ -176,7 +176,8 @@ impl Row<'_, '_> {
     #[track_caller]
     pub(crate) fn positive(self) -> Self {
         match self.is_quantity() {
-            true => self.check(Test::Plain(Plain::Amount(1, i128::MAX)), ViolationKind::Invalid),
+            true => self
+                .check(Test::Plain(Plain::Amount(Box::new(1..=i128::MAX))), ViolationKind::Invalid),
             false => self.min(1),
         }
     }
@@ -184,7 +185,7 @@ impl Row<'_, '_> {
     #[track_caller]
     pub(crate) fn one_of(self, choices: impl IntoIterator<Item = &'static str>) -> Self {
         self.expecting(|shape| *shape == Shape::String).check(
-            Test::Plain(Plain::OneOf(choices.into_iter().collect())),
+            Test::Plain(Plain::OneOf(Choices(choices.into_iter().collect()))),
             ViolationKind::NotSupported,
         )
     }
@@ -331,7 +332,7 @@ impl Drop for Row<'_, '_> {
     fn drop(&mut self) {
         // From the right, so that each step down takes in the cells after it.
         let mut reversed = Vec::new();
-        let below = |reversed: &mut Vec<Op>| reversed.drain(..).rev().collect::<Box<[Op]>>();
+        let below = |reversed: &mut Vec<Op>| reversed.drain(..).rev().collect::<Vec<_>>();
         for cell in self.cells.drain(..).rev() {
             let op = match cell {
                 Cell::Field(field) if !field.is_bound() => {
@@ -344,20 +345,17 @@ impl Drop for Row<'_, '_> {
                     }
                     Op::Optional
                 }
-                Cell::Op(op @ (Op::Check(_) | Op::Table(_) | Op::Function(..))) => op,
+                Cell::Op(op @ (Op::Check(_) | Op::Table(_) | Op::Function(_))) => op,
                 _ if reversed.is_empty() => continue,
-                Cell::Field(field) => Op::Field(FieldOp::new(field, below(&mut reversed))),
-                Cell::Each => Op::Each(unwrapped(below(&mut reversed), false)),
+                Cell::Field(field) => Op::Field(field, below(&mut reversed)),
+                Cell::Each(message) => Op::Each(message, below(&mut reversed)),
                 Cell::Keys => Op::Keys(below(&mut reversed)),
                 Cell::Op(op) => op,
             };
             reversed.push(op);
         }
         // The stops of a row about the struct itself must not end the table.
-        let is_open = reversed.iter().any(|op| match op {
-            Op::Check(check) => check.stops,
-            other => matches!(other, Op::Optional | Op::OnlyIf(_) | Op::Then),
-        });
+        let is_open = reversed.iter().any(Op::may_stop);
         let mut ops = self.table.ops.borrow_mut();
         match is_open {
             true => ops.push(Op::Table(below(&mut reversed))),

@@ -1,229 +1,249 @@
-//! Runs a table's rows on an object.
+//! Lowers a table's ops to closures, and runs them on an object.
 //!
-//! Most rows are about a field that is unset, or hold only tests of the value. Both are decided
-//! where the field is read, so a node is made only for a struct that is there, or for a fault.
+//! The ops on one value become an [`Agenda`], so an object pays only for the rows that concern it.
+//! Those run in the order in which they were stated. A row that only tests a value is decided where
+//! the field is read, so a node is made only for a struct that is there, a function, or a fault.
 
-use std::ops::ControlFlow;
+use std::ops::ControlFlow::{self, Break, Continue};
 
-use bumpalo::collections::Vec as BumpVec;
-use dv_engine::{Handle, Reader, Value};
+use dv_engine::schema::MessageId;
+use dv_engine::{Agenda, Cue, Handle, Presence, Reader, Value};
 
-use super::check::{Check, Plain, Source, Test};
-use super::condition::Cond;
-use super::node::{Node, Set, is_set};
-
-pub(super) type Function = Box<dyn Fn(&Node<'_, '_>) + Send + Sync>;
+use super::check::{Check, Plain, Test};
+use super::cue::{Subject, cue};
+use super::node::Node;
+use super::op::{Function, Op};
+use super::scope::NO_MESSAGE;
+use super::shortcut::Shortcut;
+use super::unique::{CheckId, Seen};
 
 /// A table that has been built.
 #[derive(Default)]
-pub(crate) struct Rows(pub(super) Box<[Op]>);
+pub(crate) struct Rows(Block);
 
-/// One cell of a row. The cells that follow a step down are nested in it.
-pub(super) enum Op {
-    Field(FieldOp),
-    Each(Box<[Op]>),
-    Keys(Box<[Op]>),
-    Check(Check),
-    /// The rest does not run on an unset value.
-    Optional,
-    /// The rest runs only where this holds.
-    OnlyIf(Cond),
-    /// The rest does not run if what came before has found a fault.
-    Then,
-    /// A table of its own, which its stops do not reach beyond. It does not run on a nil pointer.
-    Table(Box<[Op]>),
-    Function(Function, &'static str, Box<Source>),
-}
+/// What runs on one value.
+#[derive(Default)]
+struct Block(Agenda<Task>);
 
-pub(super) struct FieldOp {
-    pub(super) field: Handle,
-    pub(super) ops: Box<[Op]>,
-    /// Nothing can be reported if the field is unset.
-    is_idle_when_unset: bool,
-    /// Every op can be judged by [`passes`].
-    is_plain: bool,
-}
+/// An op that is ready to run. It also gets the number of faults that there were before its block.
+type Task =
+    Box<dyn for<'a> Fn(&Node<'_, 'a>, &mut Seen<'a>, usize) -> ControlFlow<()> + Send + Sync>;
 
-impl FieldOp {
-    pub(super) fn new(field: Handle, ops: Box<[Op]>) -> Self {
-        let is_idle_when_unset = is_idle(&ops, field.is_pointer());
-        let ops = unwrapped(ops, field.is_pointer());
-        Self { field, is_idle_when_unset, is_plain: ops.iter().all(Op::is_plain), ops }
+impl Rows {
+    pub(super) fn new(ops: Vec<Op>, message: MessageId) -> Self {
+        Self(Block::new(ops, Subject::plain(message)))
     }
-}
 
-/// The ops of a row that only runs a table, without the call that the table would cost.
-pub(super) fn unwrapped(ops: Box<[Op]>, is_pointer: bool) -> Box<[Op]> {
-    match <Box<[Op; 1]>>::try_from(ops).map(|only| *only) {
-        Ok([Op::Table(inner)]) => {
-            is_pointer.then_some(Op::Optional).into_iter().chain(inner).collect()
+    /// Runs the rows on a struct of the type that they were built for.
+    #[inline(always)]
+    pub(crate) fn run(&self, node: &Node<'_, '_>) {
+        #[inline(never)]
+        fn run(block: &Block, node: &Node<'_, '_>) {
+            if !node.is_nil_pointer() {
+                block.run(node, node.presence(), &mut { Seen::NOTHING });
+            }
         }
-        Ok(other) => other.into(),
-        Err(ops) => ops,
-    }
-}
-
-impl Op {
-    fn is_plain(&self) -> bool {
-        match self {
-            Self::Optional | Self::Then | Self::Check(Check { test: Test::Plain(_), .. }) => true,
-            Self::Each(ops) | Self::Keys(ops) => ops.iter().all(Self::is_plain),
-            _ => false,
+        if self.0.is_due(node.value.presence()) {
+            run(&self.0, node);
         }
     }
 }
 
-/// Whether `ops` are sure to report nothing on an unset value.
-fn is_idle(ops: &[Op], is_pointer: bool) -> bool {
-    let reached = ops.iter().take_while(|op| !matches!(op, Op::Optional));
-    reached.into_iter().all(|op| match op {
-        Op::Each(_) | Op::Keys(_) | Op::Then | Op::OnlyIf(_) | Op::Optional => true,
-        Op::Check(check) => match &check.test {
-            Test::Plain(Plain::Unset | Plain::MaxBytes(_) | Plain::Count(0, _)) => true,
-            Test::Plain(Plain::Set) | Test::Unchanged | Test::Never => false,
-            Test::Plain(_) | Test::Unique(_) | Test::Function(_) => is_pointer,
-        },
-        Op::Field(inner) => is_pointer || inner.is_idle_when_unset,
-        Op::Table(ops) => is_pointer || is_idle(ops, false),
-        Op::Function(..) => false,
+impl Block {
+    fn new(mut ops: Vec<Op>, subject: Subject) -> Self {
+        open_last_table(&mut ops, subject);
+        let (mut later, mut tasks) = (Cue::NEVER, Vec::with_capacity(ops.len()));
+        for op in ops.into_iter().rev() {
+            let cue = cue(&op, subject, later);
+            later = later.or(cue);
+            tasks.push((cue, lower(op, subject)));
+        }
+        Self(tasks.into_iter().rev().collect())
+    }
+
+    #[inline(always)]
+    fn is_due(&self, presence: Presence) -> bool {
+        self.0.cue().is_met(presence)
+    }
+
+    #[inline(always)]
+    fn run<'a>(&self, node: &Node<'_, 'a>, presence: Presence, seen: &mut Seen<'a>) {
+        let start = node.cx.faults.get();
+        for task in self.0.due(presence) {
+            if task(node, seen, start).is_break() {
+                return;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn run_on_field<'a>(&self, field: &Handle, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
+        let value = field.scanned(node.value);
+        let presence = Presence::of(value, field.is_pointer());
+        if self.is_due(presence) && !node.is_nil_pointer() {
+            self.run(&node.child(field, value, field.scanned(node.old_value)), presence, seen);
+        }
+    }
+
+    #[inline(always)]
+    fn run_on_each(&self, list: &Node<'_, '_>) {
+        let mut seen = Seen::for_items(list);
+        for index in 0..list.count() {
+            let item = list.item(index);
+            self.run(&item, item.presence(), &mut seen);
+        }
+    }
+}
+
+/// Spares a row that ends in a table the call that the table would cost.
+fn open_last_table(ops: &mut Vec<Op>, subject: Subject) {
+    // After stops alone there is no fault yet, so a `then` in the table means the same in the row.
+    if ops.iter().rev().skip(1).all(Op::may_stop)
+        && let Some(Op::Table(inner)) = ops.pop_if(|op| matches!(op, Op::Table(_)))
+    {
+        ops.extend(subject.is_pointer.then_some(Op::Optional).into_iter().chain(inner));
+    }
+}
+
+fn task(run: impl for<'a> Fn(&Node<'_, 'a>, &mut Seen<'a>) + Send + Sync + 'static) -> Task {
+    Box::new(move |node, seen, _| {
+        run(node, seen);
+        Continue(())
     })
 }
 
-/// Whether plain `ops` find no fault in a value.
-#[inline(always)]
-fn passes<'a>(ops: &[Op], reader: Reader<'a>, value: &Value<'a>, is_pointer: bool) -> bool {
-    for op in ops {
-        let passes = match op {
-            Op::Check(Check { test: Test::Plain(test), .. }) => {
-                test.admits(reader, value, is_pointer)
-            }
-            Op::Each(_) | Op::Keys(_) => elements_pass(op, reader, value),
-            _ => true,
-        };
-        if !passes {
-            return false;
-        }
-    }
-    true
+/// A task that ends its block unless `goes_on` holds.
+fn stop(goes_on: impl Fn(&Node<'_, '_>, usize) -> bool + Send + Sync + 'static) -> Task {
+    Box::new(move |node, _, start| if goes_on(node, start) { Continue(()) } else { Break(()) })
 }
 
-fn elements_pass<'a>(op: &Op, reader: Reader<'a>, value: &Value<'a>) -> bool {
-    let pass = |ops, value| passes(ops, reader, value, false);
+fn lower(op: Op, subject: Subject) -> Task {
     match op {
-        Op::Keys(ops) => value.entries().iter().all(|entry| pass(ops, &entry.key)),
-        Op::Each(ops) => {
-            value.items().iter().all(|item| pass(ops, item))
-                && value.entries().iter().all(|entry| pass(ops, &entry.value))
+        Op::Field(field, ops) => lower_field(field, ops),
+        Op::Each(message, ops) => {
+            let block = Block::new(ops, Subject::plain(message));
+            task(move |node, _| {
+                block.run_on_each(&if node.is_item() { node.below() } else { *node })
+            })
         }
-        _ => true,
-    }
-}
-
-/// The values that the `unique` checks have met among the items of one list, by check.
-type Seen<'a> = Option<Set<'a, (usize, &'a [u8])>>;
-
-impl Rows {
-    /// Runs the rows on a struct of the type that they were built for.
-    #[inline]
-    pub(crate) fn run(&self, node: &Node<'_, '_>) {
-        if !node.is_nil_pointer() {
-            run(&self.0, node, &mut None);
+        Op::Keys(ops) => {
+            let block = Block::new(ops, Subject::plain(NO_MESSAGE));
+            task(move |node, _| {
+                node.keys().for_each(|key| block.run(&key, key.presence(), &mut { Seen::NOTHING }));
+            })
         }
-    }
-}
-
-fn run<'a>(ops: &[Op], node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
-    let (cx, start) = (node.cx, node.cx.faults.get());
-    for op in ops {
-        // By far the commonest op is told apart first, which spares it an indirect jump.
-        if let Op::Field(FieldOp { field, ops, is_idle_when_unset, is_plain }) = op {
-            let (value, is_pointer) = (field.scanned(node.value), field.is_pointer());
-            let is_settled = *is_idle_when_unset && !is_set(value, is_pointer)
-                || *is_plain && passes(ops, cx.reader, value, is_pointer);
-            if !is_settled && !node.is_nil_pointer() {
-                run(ops, &node.child(field, value, field.scanned(node.old_value)), seen);
-            }
-        } else if run_other(op, node, seen, start).is_break() {
-            return;
-        }
-    }
-}
-
-/// Runs an op that does not step into a field. `start` counts the faults before its table or row.
-#[inline(never)]
-fn run_other<'a>(
-    op: &Op,
-    node: &Node<'_, 'a>,
-    seen: &mut Seen<'a>,
-    start: usize,
-) -> ControlFlow<()> {
-    let cx = node.cx;
-    match op {
-        Op::Each(ops) => {
-            let mut seen = (node.count() > 1).then(|| node.new_set());
-            let list = if node.is_item() { node.below() } else { *node };
-            list.each().for_each(|item| run(ops, &item, &mut seen));
-        }
-        Op::Keys(ops) => node.keys().for_each(|key| run(ops, &key, &mut None)),
-        Op::Check(check) => {
-            if !admits(check, node, seen) {
-                check.fail(node);
-                if check.stops {
-                    return ControlFlow::Break(());
+        Op::Check(check) => lower_check(check),
+        Op::Optional => stop(|node, _| node.is_set()),
+        Op::OnlyIf(condition) => stop(move |node, _| condition.holds(node)),
+        Op::Then => stop(|node, start| node.cx.faults.get() == start),
+        Op::Table(mut ops) => {
+            let condition = match &ops[..] {
+                [Op::OnlyIf(condition), ..] => condition.clone(),
+                _ => true.into(),
+            };
+            ops.drain(..usize::from(matches!(ops.first(), Some(Op::OnlyIf(_)))));
+            let block = Block::new(ops, Subject::plain(subject.message));
+            task(move |node, seen| {
+                if !node.is_nil_pointer() && condition.holds(node) {
+                    block.run(node, node.presence(), seen);
                 }
-            }
+            })
         }
-        Op::Optional if !node.is_set() => return ControlFlow::Break(()),
-        Op::OnlyIf(condition) if !condition.holds(node) => return ControlFlow::Break(()),
-        Op::Then if cx.faults.get() > start => return ControlFlow::Break(()),
-        Op::Field(_) | Op::Optional | Op::OnlyIf(_) | Op::Then => {}
-        Op::Table(_) if node.is_nil_pointer() => {}
-        Op::Table(ops) => run(ops, node, seen),
-        Op::Function(function, words, source) => {
-            let before = cx.faults.get();
-            function(node);
-            if cx.faults.get() > before {
-                cx.attribute(before, &source.get(words).0);
+        Op::Function(Function { run, words, source }) => task(move |node, _| {
+            let before = node.cx.faults.get();
+            run(node);
+            if node.cx.faults.get() > before {
+                node.cx.attribute(before, &source.get(words).0);
             }
-        }
-    }
-    ControlFlow::Continue(())
-}
-
-#[inline(always)]
-fn admits<'a>(check: &Check, node: &Node<'_, 'a>, seen: &mut Seen<'a>) -> bool {
-    match &check.test {
-        Test::Plain(test) => test.admits(node.cx.reader, node.value, node.is_pointer()),
-        Test::Unchanged => !node.is_changed(),
-        Test::Never => false,
-        _ if node.is_nil_pointer() => true,
-        Test::Function(test) => test(node),
-        Test::Unique(keys) => seen.as_mut().is_none_or(|seen| {
-            seen.insert((std::ptr::from_ref(check).addr(), identity(node, keys)))
         }),
     }
 }
 
-/// Bytes that are the same for two items exactly if their scalar keys are.
-fn identity<'a>(node: &Node<'_, 'a>, keys: &[Handle]) -> &'a [u8] {
-    match (keys, *node.value) {
-        ([], Value::Str(text)) => return text,
-        ([], Value::Nil | Value::Int(0)) => return &[],
-        _ => {}
-    }
-    let mut bytes = BumpVec::with_capacity_in(32, node.arena());
-    let mut add = |value: Value<'_>| {
-        let (number, text) = match value {
-            Value::Str(text) | Value::Bytes(text) => (text.len() as i64, text),
-            Value::Int(n) => (n, &[][..]),
-            other => (matches!(other, Value::Bool(true)).into(), &[][..]),
-        };
-        bytes.extend_from_slice_copy(&number.to_le_bytes());
-        bytes.extend_from_slice_copy(text);
+fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
+    let Some(shortcut) = Shortcut::of(&ops) else {
+        if let [Op::Each(message, inner)] | [Op::Optional, Op::Each(message, inner)] = &mut ops[..]
+        {
+            let block = Block::new(std::mem::take(inner), Subject::plain(*message));
+            return task(move |node, _| {
+                block.run_on_each(&node.child(
+                    &field,
+                    field.scanned(node.value),
+                    field.scanned(node.old_value),
+                ));
+            });
+        }
+        let block = Block::new(ops, Subject::of(&field));
+        return task(move |node, seen| block.run_on_field(&field, node, seen));
     };
-    match keys {
-        [] => add(*node.value),
-        _ => keys.iter().for_each(|&key| add(node.get(key))),
+    let row = (field, Block::new(ops, Subject::of(&field)));
+    // The commonest shortcuts get closures of their own, in which nothing is left to dispatch on.
+    match shortcut.only_test() {
+        Some(&Plain::Format(format)) if let Some(admits) = format.of_bytes_alone() => {
+            unless_it_passes(
+                row,
+                move |_, value, _| matches!(value, Value::Str(text @ [_, ..]) if admits(text)),
+            )
+        }
+        Some(Plain::OneOf(choices)) => {
+            let choices = choices.clone();
+            unless_it_passes(
+                row,
+                move |_, value, _| matches!(value, Value::Str(text @ [_, ..]) if choices.contain(text)),
+            )
+        }
+        Some(&Plain::Range(min, max)) => unless_it_passes(
+            row,
+            move |_, value, _| matches!(*value, Value::Int(n) if (min..=max).contains(&n) && (n != 0 || field.is_pointer())),
+        ),
+        _ => unless_it_passes(row, move |reader, value, seen| {
+            value.is_set(field.is_pointer()) && shortcut.passes(reader, value, seen)
+        }),
     }
-    bytes.into_bump_slice()
+}
+
+/// A task that runs a row only if its field does not pass a quicker test.
+fn unless_it_passes(
+    (field, block): (Handle, Block),
+    passes: impl for<'a> Fn(Reader<'a>, &Value<'a>, &mut Seen<'a>) -> bool + Send + Sync + 'static,
+) -> Task {
+    #[inline(never)]
+    fn run_whole<'a>(block: &Block, field: &Handle, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
+        block.run_on_field(field, node, seen);
+    }
+    task(move |node, seen| {
+        if !passes(node.cx.reader, field.scanned(node.value), seen) {
+            run_whole(&block, &field, node, seen);
+        }
+    })
+}
+
+fn lower_check(check: Check) -> Task {
+    fn with(
+        check: Check,
+        admits: impl for<'a> Fn(&Test, &Node<'_, 'a>, &mut Seen<'a>) -> bool + Send + Sync + 'static,
+    ) -> Task {
+        Box::new(move |node, seen, _| {
+            if admits(&check.test, node, seen) {
+                return Continue(());
+            }
+            check.fail(node);
+            if check.stops { Break(()) } else { Continue(()) }
+        })
+    }
+    let id = CheckId::of(&check);
+    match check.test {
+        Test::Never => with(check, |_, _, _| false),
+        Test::Unchanged => with(check, |_, node, _| !node.is_changed()),
+        Test::Function(_) => with(check, |test, node, _| {
+            node.is_nil_pointer() || matches!(test, Test::Function(test) if test(node))
+        }),
+        Test::Unique(_) => with(check, move |test, node, seen| {
+            node.is_nil_pointer()
+                || matches!(test, Test::Unique(keys) if seen.is_first(id, node, keys))
+        }),
+        Test::Plain(_) => with(
+            check,
+            |test, node, _| matches!(test, Test::Plain(test) if test.admits(node.cx.reader, node.value, node.is_pointer())),
+        ),
+    }
 }

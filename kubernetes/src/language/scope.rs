@@ -28,6 +28,8 @@ pub(crate) struct Build<'s> {
     pub(crate) check: Cell<&'static str>,
     /// The kind's own rules check its metadata, so the server's fallback adds little.
     pub(crate) checks_metadata: Cell<bool>,
+    /// They also allow only names that fit in a URL's path.
+    pub(crate) restricts_name: Cell<bool>,
     pub(crate) watcher: NameWatcher<'s>,
 }
 

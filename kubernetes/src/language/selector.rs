@@ -2,10 +2,12 @@
 //!
 //! `[]` stands for each item of a list or value of a map, and braces list alternative names.
 
-use dv_engine::schema::MessageId;
-use dv_engine::{Handle, Value};
+use std::ops::Deref;
 
-use super::node::{Node, is_set};
+use dv_engine::schema::MessageId;
+use dv_engine::{Cue, Handle, Presence, Value};
+
+use super::node::Node;
 use super::scope::{Build, NO_MESSAGE, Scope};
 
 /// The values that a path leads to from one struct.
@@ -14,7 +16,19 @@ pub(crate) struct Selector {
     pub(super) owner: MessageId,
     /// The time that it takes depends on the object's size.
     pub(super) searches: bool,
-    pub(super) branches: Box<[Branch]>,
+    pub(super) branches: Branches,
+    /// The one field that a path without lists or alternatives leads to.
+    pub(super) only_field: Option<Handle>,
+}
+
+/// The ways on from one struct.
+#[derive(Default)]
+pub(super) struct Branches {
+    all: Box<[Branch]>,
+    /// The bits of the fields at which the path ends.
+    ends: Presence,
+    /// Those of the other fields. The struct's own stands in for a field that has none.
+    ways: Presence,
 }
 
 /// One field on the way.
@@ -24,19 +38,28 @@ pub(super) struct Branch {
     /// The type of the struct that is reached.
     pub(super) message: MessageId,
     /// Empty at the end of the path.
-    pub(super) below: Box<[Branch]>,
+    pub(super) below: Branches,
 }
 
 impl Scope<'_> {
     #[track_caller]
     pub(crate) fn select(&self, path: &'static str) -> Selector {
         let branches = branches(self.build, self.message, path);
-        Selector { text: path, owner: self.message, searches: path.contains("[]"), branches }
+        let only_field =
+            (!path.contains(['[', '{'])).then(|| self.build.try_bind(self.message, path));
+        let only_field = only_field.filter(Handle::is_bound);
+        Selector {
+            text: path,
+            owner: self.message,
+            searches: path.contains("[]"),
+            branches,
+            only_field,
+        }
     }
 }
 
 #[track_caller]
-fn branches(build: &Build<'_>, owner: MessageId, path: &'static str) -> Box<[Branch]> {
+fn branches(build: &Build<'_>, owner: MessageId, path: &'static str) -> Branches {
     let (first, rest) = path.split_once('.').unwrap_or((path, ""));
     let names = first.trim_end_matches("[]");
     let mut found = Vec::new();
@@ -47,74 +70,133 @@ fn branches(build: &Build<'_>, owner: MessageId, path: &'static str) -> Box<[Bra
             true => build.item_type(build.shape(&field).as_ref()),
             false => field.target().unwrap_or(NO_MESSAGE),
         };
-        let below = if rest.is_empty() { Box::default() } else { branches(build, message, rest) };
+        let below =
+            if rest.is_empty() { Branches::default() } else { branches(build, message, rest) };
         if field.is_bound() && rest.is_empty() == below.is_empty() {
             found.push(Branch { field, is_each, message, below });
         }
     }
-    found.into()
+    found.into_iter().collect()
 }
 
 impl Selector {
     /// Whether `test` holds for a selected field that is set, or for a selected item.
+    #[inline]
     pub(crate) fn any<'a>(
         &self,
         from: &Node<'_, 'a>,
         mut test: impl FnMut(&Node<'_, 'a>) -> bool,
     ) -> bool {
-        visit(&self.branches, &from.ancestor(self.owner), &mut test)
+        self.branches.finds(from.anchor(self.owner).1)
+            && self.branches.visit(&from.ancestor(self.owner), &mut test)
     }
 
     /// Calls `action` on each of those values.
+    #[inline]
     pub(crate) fn for_each<'a>(&self, from: &Node<'_, 'a>, mut action: impl FnMut(&Node<'_, 'a>)) {
         self.any(from, |node| {
             action(node);
             false
         });
     }
+}
 
-    /// Whether it selects anything. This is [`any`](Self::any) without the cost of nodes.
-    #[inline]
-    pub(super) fn finds(&self, from: &Value<'_>) -> bool {
-        finds(&self.branches, from)
+impl FromIterator<Branch> for Branches {
+    fn from_iter<I: IntoIterator<Item = Branch>>(branches: I) -> Self {
+        let all: Box<[_]> = branches.into_iter().collect();
+        let (mut ends, mut ways) = (Presence::NONE, Presence::NONE);
+        for branch in &all {
+            match branch.field.presence() {
+                Some(bit) if branch.below.is_empty() => ends = ends | bit,
+                bit => ways = ways | bit.unwrap_or(Presence::ITSELF),
+            }
+        }
+        Self { all, ends, ways }
     }
 }
 
-fn visit<'a>(
-    branches: &[Branch],
-    node: &Node<'_, 'a>,
-    test: &mut dyn FnMut(&Node<'_, 'a>) -> bool,
-) -> bool {
-    branches.iter().any(|Branch { field, is_each, below, .. }| {
-        let value = field.scanned(node.value);
-        if !is_set(value, field.is_pointer()) {
-            return false;
-        }
-        let child = node.child(field, value, field.scanned(node.old_value));
-        let mut go_on = |node: Node<'_, 'a>| {
-            if below.is_empty() { test(&node) } else { visit(below, &node, test) }
-        };
-        if *is_each { child.each().any(go_on) } else { go_on(child) }
-    })
-}
+impl Deref for Branches {
+    type Target = [Branch];
 
-#[inline(always)]
-fn finds(branches: &[Branch], parent: &Value<'_>) -> bool {
-    for branch in branches {
-        let value = branch.field.scanned(parent);
-        if is_set(value, branch.field.is_pointer())
-            && (branch.below.is_empty() || finds_below(branch, value))
-        {
-            return true;
-        }
+    fn deref(&self) -> &[Branch] {
+        &self.all
     }
-    false
 }
 
-fn finds_below(Branch { is_each, below, .. }: &Branch, value: &Value<'_>) -> bool {
-    match value {
-        Value::List(items) if *is_each => items.iter().any(|item| finds(below, item)),
-        Value::Map(entries) if *is_each => entries.iter().any(|entry| finds(below, &entry.value)),
-        _ => finds(below, value),
+impl Branches {
+    /// What a struct must have for anything to be selected.
+    pub(super) fn cue(&self) -> Cue {
+        Cue::set(self.ends | self.ways)
+    }
+
+    /// The bits of the selected fields, if those bits alone tell whether anything is selected.
+    pub(super) fn bits(&self) -> Option<Presence> {
+        (self.ways == Presence::NONE).then_some(self.ends)
+    }
+
+    /// Whether anything is selected.
+    #[inline(always)]
+    pub(super) fn finds(&self, parent: &Value<'_>) -> bool {
+        let presence = parent.presence();
+        presence.meets(self.ends) || presence.meets(self.ways) && self.finds_below(parent)
+    }
+
+    fn finds_below(&self, parent: &Value<'_>) -> bool {
+        let presence = parent.presence();
+        for Branch { field, is_each, below, .. } in &self.all {
+            if field.presence().is_some_and(|bit| !presence.meets(bit)) {
+                continue;
+            }
+            let is_found = match field.scanned(parent) {
+                value if below.is_empty() => value.is_set(field.is_pointer()),
+                Value::List(items) if *is_each => below.finds_in_any(items),
+                Value::Map(entries) if *is_each => entries.iter().any(|it| below.finds(&it.value)),
+                value => below.finds(value),
+            };
+            if is_found {
+                return true;
+            }
+        }
+        false
+    }
+
+    #[inline(always)]
+    fn finds_in_any(&self, items: &[Value<'_>]) -> bool {
+        for item in items {
+            if self.finds(item) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Whether `test` holds for a selected value. This is [`Selector::any`] without the cost of nodes.
+    pub(super) fn any_value(
+        &self,
+        parent: &Value<'_>,
+        test: &mut impl FnMut(&Value<'_>) -> bool,
+    ) -> bool {
+        self.given(parent).any(|(Branch { is_each, below, .. }, value)| {
+            let mut go_on =
+                |it| if below.is_empty() { test(it) } else { below.any_value(it, test) };
+            if *is_each { value.elements().any(go_on) } else { go_on(value) }
+        })
+    }
+
+    fn visit<'a>(&self, node: &Node<'_, 'a>, test: &mut dyn FnMut(&Node<'_, 'a>) -> bool) -> bool {
+        self.given(node.value).any(|(Branch { field, is_each, below, .. }, value)| {
+            let child = node.child(field, value, field.scanned(node.old_value));
+            let mut go_on = |node: Node<'_, 'a>| {
+                if below.is_empty() { test(&node) } else { below.visit(&node, test) }
+            };
+            if *is_each { child.each().any(go_on) } else { go_on(child) }
+        })
+    }
+
+    /// The branches whose fields are set in a struct, with their values.
+    #[inline(always)]
+    fn given<'a>(&self, parent: &Value<'a>) -> impl Iterator<Item = (&Branch, &'a Value<'a>)> {
+        let values = self.all.iter().map(|branch| (branch, branch.field.scanned(parent)));
+        values.filter(|(branch, value)| value.is_set(branch.field.is_pointer()))
     }
 }

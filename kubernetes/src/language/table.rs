@@ -8,8 +8,9 @@ use dv_engine::schema::Shape;
 use super::check::Source;
 use super::condition::Cond;
 use super::node::Node;
+use super::op::{Function, Op};
 use super::row::Row;
-use super::run::{Op, Rows};
+use super::run::Rows;
 use super::scope::{NO_MESSAGE, Scope};
 
 /// The rules of one struct. They run in the order in which they are stated.
@@ -32,11 +33,15 @@ impl<'b> Deref for Table<'b> {
 impl<'b> Scope<'b> {
     /// Builds a table for this struct that a function can [run](Rows::run) where it chooses.
     pub(crate) fn table(&self, rules: impl FnOnce(&Table<'b>)) -> Rows {
+        Rows::new(self.ops(rules), self.message)
+    }
+
+    pub(super) fn ops(&self, rules: impl FnOnce(&Table<'b>)) -> Vec<Op> {
         let table = Table { scope: *self, ops: RefCell::default() };
         if self.message != NO_MESSAGE {
             rules(&table);
         }
-        Rows(table.ops.into_inner().into())
+        table.ops.into_inner()
     }
 }
 
@@ -78,7 +83,7 @@ impl<'b> Table<'b> {
 
     /// States rules whose [`then`](Self::then) and [`stop_if`](Self::stop_if) concern only them.
     pub(crate) fn group(&self, rules: impl FnOnce(&Table<'b>)) {
-        let Rows(ops) = self.table(rules);
+        let ops = self.scope.ops(rules);
         if ops.iter().any(|op| matches!(op, Op::Then | Op::OnlyIf(_))) {
             self.ops.borrow_mut().push(Op::Table(ops));
         } else {
@@ -108,6 +113,7 @@ impl<'b> Table<'b> {
         function: impl Fn(&Node<'_, '_>) + Send + Sync + 'static,
     ) {
         let source = Box::new(Source::new(self.build.check.get(), ""));
-        self.ops.borrow_mut().push(Op::Function(Box::new(function), words, source));
+        let function = Function { run: Box::new(function), words, source };
+        self.ops.borrow_mut().push(Op::Function(function));
     }
 }

@@ -5,9 +5,7 @@
 use std::cmp::Ordering;
 use std::mem::{replace, take};
 
-use cel::IdedExpr;
-use cel::common::ast::{CallExpr, EntryExpr, Expr, ListExpr, LiteralValue, MapExpr, operators};
-use cel::parser::PrattParser;
+use bumpalo::Bump;
 
 use super::fields;
 use super::library::{Function, TYPES};
@@ -15,15 +13,13 @@ use super::loops::{Fold, Loop};
 use super::macros::Macro;
 use super::operations::{Element, Field, Op};
 use super::run::{LIST_COST, MAP_COST};
+use super::syntax::{self, Expr, Literal, Unparsed};
 use super::values::Val;
 use crate::crd::pattern::LazyPattern;
 use crate::crd::schema::{Node, Type};
 
-/// cel-go's own limit, in code points.
-const MAX_SOURCE_BYTES: usize = 100_000;
 /// Evaluation recurses this deep, on the caller's stack.
 const MAX_DEPTH: u16 = 96;
-const PARSER_STACK_BYTES: usize = 64 << 20;
 const UNPARSED: &str = "it cannot be parsed";
 /// The most that cel-go spends on a macro's accumulator in one turn, besides making a list.
 const ACCUMULATOR_COST: usize = 5;
@@ -39,24 +35,12 @@ pub(super) struct Expression {
 impl Expression {
     /// Fails with the reason why the expression cannot be evaluated.
     pub(super) fn parse(source: &str, node: &Node) -> Result<Self, String> {
-        if source.len() > MAX_SOURCE_BYTES {
-            return Err(format!("it is longer than {MAX_SOURCE_BYTES} bytes"));
-        }
-        // A long chain of operators makes a syntax tree too deep for a worker's stack. A thread of
-        // its own also keeps a panic of the parser from ending the run.
-        let parsed = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-            thread.spawn_scoped(scope, || Self::parse_here(source, node)).ok()?.join().ok()
-        });
-        parsed.unwrap_or_else(|| Err("the parser failed".into()))
-    }
-
-    fn parse_here(source: &str, node: &Node) -> Result<Self, String> {
-        let parser = PrattParser::new()
-            .enable_optional_syntax(true)
-            .enable_ident_escape_syntax(true)
-            .max_recursion_depth(MAX_DEPTH + 1);
-        let tree = parser.parse(source).map_err(|_| UNPARSED)?;
+        let arena = Bump::new();
+        let tree = match syntax::Expression::parse(source, &arena) {
+            Ok(parsed) => parsed.root,
+            Err(Unparsed::TooLong) => return Err("it is longer than 100000 characters".into()),
+            Err(_) => return Err(UNPARSED.into()),
+        };
         let variables = vec![("oldSelf", Some(node)), ("self", Some(node))];
         let mut lowering = Lowering { variables, reads_old: false, cost: 0, depth: 0 };
         let root = lowering.op(&tree)?;
@@ -78,27 +62,27 @@ struct Lowering<'t> {
 }
 
 impl<'t> Lowering<'t> {
-    fn op(&mut self, tree: &'t IdedExpr) -> Result<Op, String> {
+    fn op(&mut self, tree: &'t Expr<'t>) -> Result<Op, String> {
         Ok(self.lower(tree)?.0)
     }
 
-    fn ops<T: TryFrom<Vec<Op>>>(&mut self, trees: &[&'t IdedExpr]) -> Result<T, String> {
+    fn ops<T: TryFrom<Vec<Op>>>(&mut self, trees: &[&'t Expr<'t>]) -> Result<T, String> {
         let ops = trees.iter().map(|tree| self.op(tree)).collect::<Result<Vec<_>, _>>()?;
         ops.try_into().map_err(|_| UNPARSED.into())
     }
 
-    fn lower(&mut self, tree: &'t IdedExpr) -> Lowered<'t> {
+    fn lower(&mut self, tree: &'t Expr<'t>) -> Lowered<'t> {
         if self.depth > MAX_DEPTH {
             return Err(UNPARSED.into());
         }
         self.depth += 1;
         self.cost += usize::from(!is_literal(tree));
-        let lowered = self.expression(&tree.expr);
+        let lowered = self.expression(tree);
         self.depth -= 1;
         lowered
     }
 
-    fn expression(&mut self, expr: &'t Expr) -> Lowered<'t> {
+    fn expression(&mut self, expr: &'t Expr<'t>) -> Lowered<'t> {
         if let Some(name) = self.free_name(expr) {
             let ty = TYPES.iter().find(|ty| **ty == name);
             let ty = ty.ok_or_else(|| format!("dv knows no {name}"))?;
@@ -107,26 +91,33 @@ impl<'t> Lowering<'t> {
         if let Some(it) = Macro::of(expr) {
             return self.looped(it);
         }
-        match expr {
-            Expr::Literal(value) => Ok((literal(value), None)),
-            Expr::Ident(name) => {
+        let op = match *expr {
+            Expr::Literal(value) => literal(value),
+            Expr::Name(name) => {
                 let place = self.place(name).ok_or(UNPARSED)?;
                 self.reads_old |= name == "oldSelf";
-                Ok((Op::Variable(self.variables.len() - 1 - place), self.variables[place].1))
+                return Ok((
+                    Op::Variable(self.variables.len() - 1 - place),
+                    self.variables[place].1,
+                ));
             }
-            Expr::Select(select) => {
-                let (field, known) = self.field(&select.operand, &select.field)?;
-                Ok(match select.test {
-                    true => (Op::Has(field), None),
-                    false => (Op::Select { field, is_optional: false }, known),
-                })
+            Expr::Select { operand, field, is_optional } => {
+                let (field, known) = self.field(operand, field)?;
+                return Ok((Op::Select { field, is_optional }, known));
             }
-            Expr::List(list) => Ok((self.list(list)?, None)),
-            Expr::Map(map) => Ok((self.map(map)?, None)),
-            Expr::Call(call) => self.call(call),
-            Expr::Struct(_) => Err("it builds a message".into()),
-            Expr::Comprehension(_) | Expr::Unspecified => Err(UNPARSED.into()),
-        }
+            Expr::Index { operands: [operand, key], is_optional } => {
+                let (operand, known) = self.lower(operand)?;
+                let operands = [operand, self.op(key)?].into();
+                return Ok((Op::Index { operands, is_optional }, known.and_then(element_schema)));
+            }
+            Expr::Has { operand, field } => Op::Has(self.field(operand, field)?.0),
+            Expr::List(items) => self.list(items)?,
+            Expr::Map(entries) => self.map(entries)?,
+            Expr::Logic { terms, decisive } => self.logic(terms, decisive)?,
+            Expr::Call { target, name, args } => self.call(target, name, args)?,
+            Expr::Message => return Err("it builds a message".into()),
+        };
+        Ok((op, None))
     }
 
     fn place(&self, variable: &str) -> Option<usize> {
@@ -134,11 +125,11 @@ impl<'t> Lowering<'t> {
     }
 
     /// The dotted name that `expr` spells, unless it starts with a variable.
-    fn free_name(&self, expr: &Expr) -> Option<String> {
-        match expr {
-            Expr::Ident(name) => self.place(name).is_none().then(|| name.clone()),
-            Expr::Select(select) => {
-                Some(self.free_name(&select.operand.expr)? + "." + &select.field)
+    fn free_name(&self, expr: &Expr<'_>) -> Option<String> {
+        match *expr {
+            Expr::Name(name) => self.place(name).is_none().then(|| name.to_owned()),
+            Expr::Select { operand, field, is_optional: false } => {
+                Some(self.free_name(operand)? + "." + field)
             }
             _ => None,
         }
@@ -146,7 +137,7 @@ impl<'t> Lowering<'t> {
 
     fn field(
         &mut self,
-        operand: &'t IdedExpr,
+        operand: &'t Expr<'t>,
         name: &str,
     ) -> Result<(Box<Field>, Known<'t>), String> {
         let (operand, known) = self.lower(operand)?;
@@ -163,25 +154,19 @@ impl<'t> Lowering<'t> {
         Ok((Box::new(Field { operand, name: name.into(), resolved }), known))
     }
 
-    fn list(&mut self, list: &'t ListExpr) -> Result<Op, String> {
-        self.cost += LIST_COST + list.elements.len();
-        let element = |(index, tree)| {
-            let is_optional = list.optional_indices.binary_search(&index).is_ok();
-            Ok(Element { value: self.op(tree)?, is_optional })
-        };
-        list.elements.iter().enumerate().map(element).collect::<Result<_, _>>().map(Op::List)
+    fn element(&mut self, element: &'t syntax::Element<'t>) -> Result<Element, String> {
+        Ok(Element { value: self.op(&element.value)?, is_optional: element.is_optional })
     }
 
-    fn map(&mut self, map: &'t MapExpr) -> Result<Op, String> {
-        self.cost += MAP_COST + 2 * map.entries.len();
-        let entry = |entry: &'t EntryExpr| {
-            let EntryExpr::MapEntry(it) = entry else { return Err(UNPARSED.to_owned()) };
-            Ok((
-                self.op(&it.key)?,
-                Element { value: self.op(&it.value)?, is_optional: it.optional },
-            ))
-        };
-        map.entries.iter().map(|it| &it.expr).map(entry).collect::<Result<_, _>>().map(Op::Map)
+    fn list(&mut self, items: &'t [syntax::Element<'t>]) -> Result<Op, String> {
+        self.cost += LIST_COST + items.len();
+        items.iter().map(|item| self.element(item)).collect::<Result<_, _>>().map(Op::List)
+    }
+
+    fn map(&mut self, entries: &'t [(Expr<'t>, syntax::Element<'t>)]) -> Result<Op, String> {
+        self.cost += MAP_COST + 2 * entries.len();
+        let lowered = entries.iter().map(|(key, value)| Ok((self.op(key)?, self.element(value)?)));
+        lowered.collect::<Result<_, _>>().map(Op::Map)
     }
 
     fn looped(&mut self, it: Macro<'t>) -> Lowered<'t> {
@@ -210,59 +195,53 @@ impl<'t> Lowering<'t> {
         Ok((Op::Loop(it.into()), known))
     }
 
-    fn call(&mut self, call: &'t CallExpr) -> Lowered<'t> {
-        let namespace = call.target.as_ref().and_then(|target| self.free_name(&target.expr));
-        let receiver = call.target.as_deref().filter(|_| namespace.is_none());
-        let args: Vec<_> = receiver.into_iter().chain(&call.args).collect();
-        let name = match call.target {
-            Some(_) => format!("{}.{}", namespace.unwrap_or_default(), call.func_name),
-            None => call.func_name.clone(),
+    fn call(
+        &mut self,
+        target: Option<&'t Expr<'t>>,
+        name: &str,
+        args: &'t [Expr<'t>],
+    ) -> Result<Op, String> {
+        let namespace = target.and_then(|target| self.free_name(target));
+        let receiver = target.filter(|_| namespace.is_none());
+        let args: Vec<_> = receiver.into_iter().chain(args).collect();
+        let name = match target {
+            Some(_) => format!("{}.{name}", namespace.unwrap_or_default()),
+            None => name.to_owned(),
         };
-        let op = match (&*name, &*args) {
-            (operators::OPT_SELECT, [operand, name]) => {
-                let (field, known) = self.field(operand, string(name).ok_or(UNPARSED)?)?;
-                return Ok((Op::Select { field, is_optional: true }, known));
-            }
-            (operators::INDEX | operators::OPT_INDEX, [operand, key]) => {
-                let (operand, known) = self.lower(operand)?;
-                let operands = [operand, self.op(key)?].into();
-                let op = Op::Index { operands, is_optional: name == operators::OPT_INDEX };
-                return Ok((op, known.and_then(element_schema)));
-            }
-            (operators::LOGICAL_AND, _) => self.logic(&args, false)?,
-            (operators::LOGICAL_OR, _) => self.logic(&args, true)?,
-            (operators::LOGICAL_NOT, [operand]) => Op::Not(self.op(operand)?.into()),
-            (operators::CONDITIONAL, _) => Op::Conditional(self.ops(&args)?),
-            (operators::EQUALS, _) => Op::Equal(self.ops(&args)?),
-            (operators::NOT_EQUALS, _) => Op::Unequal(self.ops(&args)?),
-            (operators::LESS, _) => Op::Compare(self.ops(&args)?, Ordering::is_lt),
-            (operators::LESS_EQUALS, _) => Op::Compare(self.ops(&args)?, Ordering::is_le),
-            (operators::GREATER, _) => Op::Compare(self.ops(&args)?, Ordering::is_gt),
-            (operators::GREATER_EQUALS, _) => Op::Compare(self.ops(&args)?, Ordering::is_ge),
-            (operators::IN, [wanted, container]) => self.membership(wanted, container)?,
+        Ok(match (&*name, &*args) {
+            ("!_", [operand]) => Op::Not(self.op(operand)?.into()),
+            ("_?_:_", _) => Op::Conditional(self.ops(&args)?),
+            ("_==_", _) => Op::Equal(self.ops(&args)?),
+            ("_!=_", _) => Op::Unequal(self.ops(&args)?),
+            ("_<_", _) => Op::Compare(self.ops(&args)?, Ordering::is_lt),
+            ("_<=_", _) => Op::Compare(self.ops(&args)?, Ordering::is_le),
+            ("_>_", _) => Op::Compare(self.ops(&args)?, Ordering::is_gt),
+            ("_>=_", _) => Op::Compare(self.ops(&args)?, Ordering::is_ge),
+            ("_in_", [wanted, container]) => self.membership(wanted, container)?,
             (".or" | ".orValue", [_, _]) => {
                 Op::Or { operands: self.ops(&args)?, unwraps: name == ".orValue" }
             }
             _ => self.function(&name, &args)?,
-        };
-        Ok((op, None))
+        })
     }
 
-    /// Makes one operation of a chain such as `a && b && c`.
-    fn logic(&mut self, args: &[&'t IdedExpr], decisive: bool) -> Result<Op, String> {
-        let terms = self.ops::<Vec<_>>(args)?.into_iter().flat_map(|term| match term {
+    /// Makes one operation of a chain such as `a && (b && c)`.
+    fn logic(&mut self, terms: &'t [Expr<'t>], decisive: bool) -> Result<Op, String> {
+        self.cost += terms.len() - 2;
+        let terms: Vec<_> = terms.iter().collect();
+        let terms = self.ops::<Vec<_>>(&terms)?.into_iter().flat_map(|term| match term {
             Op::Logic { terms, decisive: own } if own == decisive => terms.into_vec(),
             _ => vec![term],
         });
         Ok(Op::Logic { terms: terms.collect(), decisive })
     }
 
-    fn membership(&mut self, wanted: &'t IdedExpr, container: &'t IdedExpr) -> Result<Op, String> {
+    fn membership(&mut self, wanted: &'t Expr<'t>, container: &'t Expr<'t>) -> Result<Op, String> {
         /// cel-go makes a set of a list of literals, for free. dv searches it, and bounds the time.
         const LITERALS_PER_UNIT: usize = 16;
-        let literals: Vec<_> = match &container.expr {
-            Expr::List(list) if list.elements.iter().all(is_literal) => {
-                list.elements.iter().collect()
+        let literals: Vec<_> = match container {
+            Expr::List(items) if items.iter().all(|it| is_literal(&it.value)) => {
+                items.iter().map(|it| &it.value).collect()
             }
             _ => return Ok(Op::In(self.ops(&[wanted, container])?)),
         };
@@ -275,7 +254,7 @@ impl<'t> Lowering<'t> {
         })
     }
 
-    fn function(&mut self, name: &str, args: &[&'t IdedExpr]) -> Result<Op, String> {
+    fn function(&mut self, name: &str, args: &[&'t Expr<'t>]) -> Result<Op, String> {
         let function = Function::named(name, args.len());
         let name = name.trim_start_matches('.');
         let function = function.ok_or_else(|| format!("dv has no function {name}"))?;
@@ -298,25 +277,18 @@ fn element_schema(node: &Node) -> Known<'_> {
     }
 }
 
-fn literal(value: &LiteralValue) -> Op {
+fn literal(value: Literal<'_>) -> Op {
     Op::Constant(match value {
-        LiteralValue::String(text) => return Op::Str(text.inner().into()),
-        LiteralValue::Bytes(bytes) => return Op::Bytes(bytes.inner().into()),
-        LiteralValue::Null => Val::Null,
-        LiteralValue::Boolean(b) => Val::Bool(*b.inner()),
-        LiteralValue::Int(n) => Val::Int(*n.inner()),
-        LiteralValue::UInt(n) => Val::Uint(*n.inner()),
-        LiteralValue::Double(x) => Val::Double(*x.inner()),
+        Literal::Str(text) => return Op::Str(text.into()),
+        Literal::Bytes(bytes) => return Op::Bytes(bytes.into()),
+        Literal::Null => Val::Null,
+        Literal::Bool(b) => Val::Bool(b),
+        Literal::Int(n) => Val::Int(n),
+        Literal::Uint(n) => Val::Uint(n),
+        Literal::Double(x) => Val::Double(x),
     })
 }
 
-fn is_literal(tree: &IdedExpr) -> bool {
-    matches!(tree.expr, Expr::Literal(_))
-}
-
-fn string(tree: &IdedExpr) -> Option<&str> {
-    match &tree.expr {
-        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
-        _ => None,
-    }
+fn is_literal(tree: &Expr<'_>) -> bool {
+    matches!(tree, Expr::Literal(_))
 }

@@ -1,6 +1,6 @@
 //! Evaluates CEL rules, to upstream's answer or to none.
 //!
-//! The `cel` crate parses a rule, and `lowering` turns its syntax into a tree of `operations` with
+//! `syntax` parses a rule, and `lowering` turns that into a tree of `operations` with
 //! fields, variables, functions and patterns resolved. The tree works on `values`, which borrow from
 //! the object and are typed by its schema. A `run` bounds the cost and holds the temporaries.
 
@@ -15,6 +15,7 @@ mod operations;
 mod order;
 mod patterns;
 mod run;
+pub(super) mod syntax;
 mod values;
 
 use std::fmt;

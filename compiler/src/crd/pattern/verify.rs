@@ -5,12 +5,16 @@ use std::cell::RefCell;
 use ahash::AHashSet;
 use regex_syntax::ast::{self, Ast, RepetitionKind, RepetitionRange};
 
+use super::MAX_UNICODE_CLASSES;
 use super::respell::respell;
-use super::{MAX_SOURCE_BYTES, MAX_UNICODE_CLASSES};
 
 /// Go's limits on the product of nested counts, and on nesting.
 const MAX_REPEATS: u32 = 1000;
 const MAX_NESTING: u32 = 1000;
+
+/// Go refuses a program of 3.3 million instructions, and no part of a pattern takes more than three.
+/// A part that is repeated counts that many times.
+const MAX_STEPS: usize = 1_100_000;
 
 const MAX_REMEMBERED: usize = 256;
 const MAX_REMEMBERED_BYTES: usize = 1 << 10;
@@ -26,10 +30,13 @@ pub fn is_pattern(source: &str) -> Option<bool> {
         return Some(true);
     }
     let classes = source.matches("\\p").count() + source.matches("\\P").count();
-    if source.len() > MAX_SOURCE_BYTES || classes > MAX_UNICODE_CLASSES {
+    if source.len() > MAX_STEPS || classes > MAX_UNICODE_CLASSES {
         return None;
     }
-    let is_valid = verify(source, classes > 0).is_some();
+    let is_valid = match steps(source, classes > 0) {
+        Some(steps) if steps > MAX_STEPS => return None,
+        steps => steps.is_some(),
+    };
     if is_valid && source.len() <= MAX_REMEMBERED_BYTES {
         KNOWN.with_borrow_mut(|known| {
             if known.len() == MAX_REMEMBERED {
@@ -41,32 +48,37 @@ pub fn is_pattern(source: &str) -> Option<bool> {
     Some(is_valid)
 }
 
-fn verify(source: &str, has_unicode_classes: bool) -> Option<()> {
+/// The size of a pattern, if it is well formed.
+fn steps(source: &str, has_unicode_classes: bool) -> Option<usize> {
     let respelled = respell(source)?;
     let tree =
         ast::parse::ParserBuilder::new().nest_limit(MAX_NESTING).build().parse(&respelled).ok()?;
-    ast::visit(&tree, Repeats(vec![MAX_REPEATS])).ok()?;
+    let steps = ast::visit(&tree, Repeats { left: vec![MAX_REPEATS], steps: 0 }).ok()?;
     // Only translation looks up the names of classes.
     let mut translator = regex_syntax::hir::translate::TranslatorBuilder::new().utf8(false).build();
-    (!has_unicode_classes || translator.translate(&respelled, &tree).is_ok()).then_some(())
+    (!has_unicode_classes || translator.translate(&respelled, &tree).is_ok()).then_some(steps)
 }
 
-/// How many repeats are left within each repetition that is open.
-struct Repeats(Vec<u32>);
+struct Repeats {
+    /// How many repeats are left within each repetition that is open.
+    left: Vec<u32>,
+    steps: usize,
+}
 
 impl ast::Visitor for Repeats {
-    type Output = ();
+    type Output = usize;
     type Err = ();
 
-    fn finish(self) -> Result<(), ()> {
-        Ok(())
+    fn finish(self) -> Result<usize, ()> {
+        Ok(self.steps)
     }
 
     fn visit_pre(&mut self, tree: &Ast) -> Result<(), ()> {
         use RepetitionRange::{AtLeast, Bounded, Exactly};
+        let left = self.left.last().copied().unwrap_or(MAX_REPEATS);
+        self.steps += (MAX_REPEATS / left.max(1)) as usize;
         let Ast::Repetition(repetition) = tree else { return Ok(()) };
-        let left = self.0.last().copied().unwrap_or(MAX_REPEATS);
-        self.0.push(match repetition.op.kind {
+        self.left.push(match repetition.op.kind {
             RepetitionKind::Range(Exactly(0) | Bounded(_, 0)) => MAX_REPEATS,
             RepetitionKind::Range(Exactly(n) | AtLeast(n) | Bounded(_, n)) if n > left => {
                 return Err(());
@@ -79,7 +91,7 @@ impl ast::Visitor for Repeats {
 
     fn visit_post(&mut self, tree: &Ast) -> Result<(), ()> {
         if matches!(tree, Ast::Repetition(_)) {
-            self.0.pop();
+            self.left.pop();
         }
         Ok(())
     }

@@ -2,10 +2,8 @@
 //!
 //! While an object is scanned, its slots and those of its inlined structs lie in one flat slice.
 
-use bumpalo::Bump;
-
 use crate::schema::{JsonForm, MessageId, Schema, Shape};
-use crate::{Names, Record, Value};
+use crate::{Names, Reader, Record, Value};
 
 #[derive(Clone, Debug)]
 pub(super) struct Member {
@@ -92,14 +90,14 @@ impl Layout {
     pub(super) fn pack<'a>(
         &self,
         mut slots: &'a mut [Value<'a>],
-        arena: &'a Bump,
+        reader: Reader<'a>,
     ) -> &'a [Value<'a>] {
         for &Inlined { parent, start, message } in self.inlined.iter().rev() {
             let inner;
             (slots, inner) = slots.split_at_mut(start);
             if !slots[parent].is_nil() || inner.iter().any(|slot| !slot.is_nil()) {
-                let record = Record { slots: inner, ..Record::zero(message) };
-                slots[parent] = Value::Struct(arena.alloc(record));
+                let record = reader.schema.record(message, inner);
+                slots[parent] = Value::Struct(reader.arena.alloc(record));
             }
         }
         slots

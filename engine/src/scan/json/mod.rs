@@ -191,9 +191,9 @@ impl<'a> Scanner<'a> {
                 return Err(self.lexer.error(DecodeErrorKind::RepeatedField));
             }
         }
-        let slots = layout.pack(slots, self.reader.arena);
+        let record = self.reader.schema.record(id, layout.pack(slots, self.reader));
         let source = if previous.is_nil() { Source::Json } else { Source::Assembled };
-        let record = Record { slots, raw: self.lexer.since(start), message: id, source };
+        let record = Record { raw: self.lexer.since(start), source, ..record };
         Ok(Value::Struct(self.reader.arena.alloc(record)))
     }
 

@@ -10,6 +10,7 @@
 mod check;
 mod normalize;
 mod record;
+mod scalars;
 mod sieve;
 mod sift;
 mod skim;

@@ -47,132 +47,150 @@ impl<'a> Scanner<'a> {
         depth: u32,
     ) -> Result<&'a Record<'a>, Halt> {
         let Meaning::Struct(message) = table.meaning else { return Err(Halt) };
-        let (slots, source) = match extent {
-            Extent::Recorded => (self.slots::<false>(table, raw, depth)?, Source::Recorded),
-            Extent::OneLevel => (self.slots::<true>(table, raw, depth)?, Source::Opened),
-        };
+        if extent == Extent::Recorded {
+            return self.recorded(table, raw, depth);
+        }
+        let (slots, set) = self.slots::<true>(table, raw, depth)?;
         // No rule reads a member of a oneof, so which of them came last matters only once opened.
-        if source == Source::Opened
-            && self.dialect == Dialect::Proto
-            && self.reader.schema.message(message).has_rivals(slots)
-        {
+        if self.dialect == Dialect::Proto && self.reader.schema.message(message).has_rivals(slots) {
             return Err(Halt);
         }
-        Ok(self.reader.arena.alloc(Record { slots, raw, message, source }))
+        let (presence, source) = (table.presence_map.finish(set, slots), Source::Opened);
+        Ok(self.reader.arena.alloc(Record { slots, raw, presence, message, source }))
     }
 
+    #[inline(never)]
+    fn recorded(
+        &mut self,
+        table: &'a Table,
+        raw: &'a [u8],
+        depth: u32,
+    ) -> Result<&'a Record<'a>, Halt> {
+        let Meaning::Struct(message) = table.meaning else { return Err(Halt) };
+        let (slots, set) = self.slots::<false>(table, raw, depth)?;
+        let (presence, source) = (table.presence_map.finish(set, slots), Source::Recorded);
+        Ok(self.reader.arena.alloc(Record { slots, raw, presence, message, source }))
+    }
+
+    /// The slots of a message, and the indices of those that are set.
+    #[inline(always)]
     fn slots<const ALL: bool>(
         &mut self,
         table: &'a Table,
         body: &'a [u8],
         depth: u32,
-    ) -> Result<&'a [Value<'a>], Halt> {
+    ) -> Result<(&'a [Value<'a>], u64), Halt> {
         if depth > MAX_DEPTH {
             return Err(Halt);
         }
-        let len = if ALL { table.fields.len() } else { table.recorded_len };
-        let len = if body.is_empty() { 0 } else { len };
-        let slots = self.reader.arena.alloc_slice_fill_with(len, |_| Value::Nil);
-        let mut wire = Wire(body);
+        if body.is_empty() {
+            return Ok((&[], 0));
+        }
+        let slots = self.nils(if ALL { table.fields.len() } else { table.recorded_len });
+        let (mut wire, mut set) = (Wire(body), 0);
         loop {
-            if !ALL {
-                wire = table.unrecorded.skip_short(wire);
-            }
-            if wire.is_empty() {
-                return Ok(slots);
-            }
-            let start = wire;
-            if let Some(op) = table.op(&mut wire) {
-                if op.keep == Keep::Nothing {
-                    wire =
-                        if ALL { start } else { self.tables.rest(&table.unrecorded, start, depth) };
-                    if wire.0.len() < start.0.len() {
-                        continue;
-                    }
-                } else if let Some(slot @ Value::Nil) = slots.get_mut(usize::from(op.field)) {
-                    match op.keep {
-                        Keep::Str => *slot = Value::Str(wire.bytes()?),
-                        Keep::Scalar if op.code == Code::Utf8 => {
-                            *slot = Value::Str(checked(Code::Utf8, wire.bytes()?)?)
-                        }
-                        Keep::Scalar => {
-                            *slot =
-                                number(table.fields[usize::from(op.field)].element, wire.varint()?)
-                        }
-                        Keep::Strs => {
-                            *slot = Value::List(
-                                self.run(op, table, &mut wire, |_, text| Ok(Value::Str(text)))?,
-                            )
-                        }
-                        Keep::Struct if !ALL => *slot = self.child(op, wire.bytes()?, depth)?,
-                        Keep::Structs if !ALL => {
-                            let items = self.run(op, table, &mut wire, |scanner, raw| {
-                                scanner.child(op, raw, depth)
-                            });
-                            *slot = Value::List(items?);
-                        }
-                        _ => wire = self.field::<ALL>(table, start, slots, depth)?,
-                    }
+            let Some((op, header)) = table.keep_scalars::<ALL>(&mut wire, slots, &mut set) else {
+                if wire.is_empty() {
+                    return Ok((slots, set));
+                }
+                (wire, set) = self.field::<ALL>(table, wire, slots, set, depth)?;
+                continue;
+            };
+            match (op.keep, header.split(), slots.get_mut(usize::from(op.field))) {
+                (Keep::Struct, Some((raw, rest)), Some(slot @ Value::Nil)) if !ALL => {
+                    *slot = self.child(op, raw, depth)?;
+                    wire = rest;
+                }
+                (Keep::Structs, _, Some(slot @ Value::Nil)) if !ALL => {
+                    wire = self
+                        .run(op, table, wire, slot, |scanner, raw| scanner.child(op, raw, depth))?;
+                }
+                (Keep::Strs, _, Some(slot @ Value::Nil)) => {
+                    wire = self.run(op, table, wire, slot, |_, text| Ok(Value::Str(text)))?;
+                }
+                (Keep::StrMap, _, Some(slot @ Value::Nil)) => {
+                    wire = self.map::<ALL>(table, op, Element::Str, wire, slot, depth)?;
+                }
+                (Keep::NothingOfMessage, Some((raw, rest)), _)
+                    if !ALL && self.tables.is_plain_at(op.child, raw, depth) =>
+                {
+                    wire = rest;
+                    continue;
+                }
+                _ => {
+                    (wire, set) = self.field::<ALL>(table, wire, slots, set, depth)?;
                     continue;
                 }
             }
-            wire = self.field::<ALL>(table, start, slots, depth)?;
+            set |= 1u64.wrapping_shl(op.field.into());
+        }
+    }
+
+    /// Slots that hold nothing. Copying them is quicker than a loop.
+    #[inline(always)]
+    fn nils(&self, len: usize) -> &'a mut [Value<'a>] {
+        const NILS: &[Value<'_>] = &[Value::Nil; 64];
+        match NILS.get(..len) {
+            Some(nils) => self.reader.arena.alloc_slice_copy(nils),
+            None => self.reader.arena.alloc_slice_fill_copy(len, Value::Nil),
         }
     }
 
     #[inline(always)]
     fn child(&mut self, op: &Op, raw: &'a [u8], depth: u32) -> Result<Value<'a>, Halt> {
-        self.record(self.tables.get(op.child), raw, Extent::Recorded, depth + 1).map(Value::Struct)
+        self.recorded(self.tables.get(op.child), raw, depth + 1).map(Value::Struct)
     }
 
-    /// Scans a run of length-delimited items whose first tag has been read.
-    #[inline(always)]
+    /// Scans the run of length-delimited items at `wire`, and returns what follows.
+    #[inline(never)]
     fn run(
         &mut self,
         op: &Op,
         table: &Table,
-        wire: &mut Wire<'a>,
+        mut wire: Wire<'a>,
+        slot: &mut Value<'a>,
         mut item: impl FnMut(&mut Self, &'a [u8]) -> Result<Value<'a>, Halt>,
-    ) -> Result<&'a [Value<'a>], Halt> {
-        let count = self.run_length(table, *op, *wire);
-        let items = self.reader.arena.alloc_slice_fill_with(count, |_| Value::Nil);
-        for (index, slot) in items.iter_mut().enumerate() {
-            if index > 0 {
-                wire.varint()?;
-            }
-            *slot = item(self, wire.bytes()?)?;
+    ) -> Result<Wire<'a>, Halt> {
+        let items = self.nils(self.run_length(table, op, wire));
+        for slot in &mut *items {
+            *slot = item(self, wire.payload().ok_or(Halt)?)?;
         }
-        Ok(items)
+        *slot = Value::List(items);
+        Ok(wire)
     }
 
-    /// Scans any field, or a run of list items or map entries, and returns what follows.
+    /// Scans any field, or a run of list items or map entries. It returns what follows, and the
+    /// indices of the fields that are `set` by then.
     #[inline(never)]
     pub(super) fn field<const ALL: bool>(
         &mut self,
         table: &'a Table,
         start: Wire<'a>,
         slots: &mut [Value<'a>],
+        set: u64,
         depth: u32,
-    ) -> Result<Wire<'a>, Halt> {
+    ) -> Result<(Wire<'a>, u64), Halt> {
         let mut wire = start;
         let (_, op) = self.tag(table, &mut wire)?;
-        if op.keep == Keep::Nothing && (!ALL || op.code == Code::Unknown) {
-            return Ok(self.check_field(table, start, depth)?);
+        if op.keep.is_nothing() && (!ALL || op.code == Code::Unknown) {
+            let skimmed = self.tables.past_field(&op, start, depth);
+            return Ok((skimmed.map_or_else(|| self.check_field(table, start, depth), Ok)?, set));
         }
         let field = &table.fields[usize::from(op.field)];
         let slot = &mut slots[usize::from(op.field)];
-        match field.cardinality {
+        let rest = match field.cardinality {
             // The last scalar wins, but anything else would have to be merged.
             Cardinality::One if slot.is_nil() || !matches!(field.element, Element::Message(_)) => {
                 *slot = self.element::<ALL>(field.element, &mut wire, depth)?;
-                Ok(wire)
+                wire
             }
-            Cardinality::List if slot.is_nil() => self.list::<ALL>(table, op, wire, slot, depth),
+            Cardinality::List if slot.is_nil() => self.list::<ALL>(table, op, wire, slot, depth)?,
             Cardinality::Map(key) if slot.is_nil() => {
-                self.map::<ALL>(table, op, key, wire, slot, depth)
+                self.map::<ALL>(table, &op, key, start, slot, depth)?
             }
-            _ => Err(Halt),
-        }
+            _ => return Err(Halt),
+        };
+        Ok((rest, table.presence_map.note(set, op.field.into(), slot)))
     }
 
     #[inline(always)]
@@ -204,8 +222,13 @@ impl<'a> Scanner<'a> {
                 let table = self.tables.get(table);
                 match table.meaning {
                     Meaning::Struct(message) if ALL => self.unopened(message, raw),
-                    Meaning::Struct(_) => {
-                        Value::Struct(self.record(table, raw, Extent::Recorded, depth + 1)?)
+                    Meaning::Struct(_) => Value::Struct(self.recorded(table, raw, depth + 1)?),
+                    Meaning::Quantity
+                        if let [0x0a, len @ ..0x80, text @ ..] = raw
+                            && usize::from(*len) == text.len()
+                            && depth < MAX_DEPTH =>
+                    {
+                        Value::Quantity(checked(Code::QuantityText, text)?)
                     }
                     _ => self.scalar_message::<ALL>(table, raw, depth + 1)?,
                 }
@@ -216,18 +239,19 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn unopened(&self, message: MessageId, raw: &'a [u8]) -> Value<'a> {
-        let record = Record { slots: &[], raw, message, source: Source::Unopened };
+        let record = Record { raw, source: Source::Unopened, ..Record::zero(message) };
         Value::Struct(self.reader.arena.alloc(record))
     }
 
     /// Scans a message that stands for something other than a struct.
+    #[inline(never)]
     fn scalar_message<const ALL: bool>(
         &mut self,
         table: &'a Table,
         raw: &'a [u8],
         depth: u32,
     ) -> Result<Value<'a>, Halt> {
-        let slots = self.slots::<ALL>(table, raw, depth)?;
+        let (slots, _) = self.slots::<ALL>(table, raw, depth)?;
         let slot = |index: usize| slots.get(index).copied().unwrap_or(Value::Nil);
         let int = |index| slot(index).as_int().unwrap_or_default() as i64;
         let instant =
@@ -268,39 +292,28 @@ impl<'a> Scanner<'a> {
         Ok(wire)
     }
 
-    /// Scans a run of map entries, whose first tag has been read, and returns what follows.
+    /// Scans the run of map entries at `wire`, and returns what follows.
+    #[inline(never)]
     fn map<const ALL: bool>(
         &mut self,
         table: &'a Table,
-        op: Op,
+        op: &Op,
         key: Element,
         mut wire: Wire<'a>,
         slot: &mut Value<'a>,
         depth: u32,
     ) -> Result<Wire<'a>, Halt> {
-        let field = &table.fields[usize::from(op.field)];
-        let (child, arena) = (self.tables.get(op.child), self.reader.arena);
-        let blank = |_| Entry { key: Value::Nil, value: Value::Nil };
-        let entries = arena.alloc_slice_fill_with(self.run_length(table, op, wire), blank);
-        for (index, entry) in entries.iter_mut().enumerate() {
-            if index > 0 {
-                wire.varint()?;
-            }
+        let (field, arena) = (&table.fields[usize::from(op.field)], self.reader.arena);
+        let blank = Entry { key: Value::Nil, value: Value::Nil };
+        let entries = arena.alloc_slice_fill_copy(self.run_length(table, op, wire), blank);
+        for entry in &mut *entries {
             let start = wire;
-            match (plain_entry(wire.bytes()?), key) {
-                (Some((text, value)), Element::Str | Element::Utf8) => {
-                    entry.key = Value::Str(checked(key.code(), text)?);
-                    match field.element {
-                        Element::Str | Element::Utf8 => {
-                            entry.value = Value::Str(checked(field.element.code(), value)?)
-                        }
-                        Element::Message(_)
-                            if !ALL && matches!(child.meaning, Meaning::Struct(_)) =>
-                        {
-                            entry.value = self.child(&op, value, depth)?;
-                        }
-                        _ => (*entry, wire) = self.any_entry::<ALL>(field, key, start, depth)?,
-                    }
+            match wire.payload().and_then(plain_entry) {
+                Some((key, value)) if op.keep == Keep::StrMap => {
+                    *entry = Entry { key: Value::Str(key), value: Value::Str(value) };
+                }
+                Some(halves) if key.wire_type() == LEN && field.element.wire_type() == LEN => {
+                    self.delimited_entry::<ALL>([key, field.element], halves, entry, depth)?;
                 }
                 _ => (*entry, wire) = self.any_entry::<ALL>(field, key, start, depth)?,
             }
@@ -309,13 +322,27 @@ impl<'a> Scanner<'a> {
         Ok(wire)
     }
 
+    #[inline(never)]
+    fn delimited_entry<const ALL: bool>(
+        &mut self,
+        [key, value]: [Element; 2],
+        halves: (&'a [u8], &'a [u8]),
+        entry: &mut Entry<'a>,
+        depth: u32,
+    ) -> Result<(), Halt> {
+        entry.key = Value::Str(checked(key.code(), halves.0)?);
+        self.payload::<ALL>(value, halves.1, depth).map(|value| entry.value = value)
+    }
+
+    #[inline(never)]
     fn any_entry<const ALL: bool>(
         &mut self,
         field: &WireField,
         key: Element,
-        wire: Wire<'a>,
+        mut wire: Wire<'a>,
         depth: u32,
     ) -> Result<(Entry<'a>, Wire<'a>), Halt> {
+        wire.varint()?;
         let mut entry = Entry { key: Value::Nil, value: Value::Nil };
         let rest = self.entry(field, wire, |scanner, half, element, wire| {
             let slot = if half == Half::Key { &mut entry.key } else { &mut entry.value };
@@ -342,12 +369,16 @@ impl<'a> Scanner<'a> {
     /// How many length-delimited occurrences of a field come in a row. Counting them first is cheaper
     /// than growing a list between the allocations of its items.
     #[inline(always)]
-    fn run_length(&self, table: &Table, op: Op, mut wire: Wire<'a>) -> usize {
-        let mut count = 1;
-        while wire.bytes().is_ok()
-            && let Some((_, next)) = self.same_field(table, op, wire)
+    fn run_length(&self, table: &Table, op: &Op, mut wire: Wire<'a>) -> usize {
+        let (first_byte, mut count) = (wire.0.first(), 1);
+        while wire.payload().is_some()
+            && match wire.0.first() {
+                None => false,
+                byte @ Some(..0x80) if first_byte < Some(&0x80) => byte == first_byte,
+                _ => self.same_field(table, *op, wire).is_some(),
+            }
         {
-            (wire, count) = (next, count + 1);
+            count += 1;
         }
         count
     }

@@ -175,8 +175,9 @@ impl<'a> Sifter<'a> {
     ) -> Option<Wire<'a>> {
         let slots = self.reader.arena.alloc_slice_fill_copy(field as usize + 1, Value::Nil);
         let mut scanner = Scanner::new(self.reader, start.0);
-        let rest =
-            scanner.field::<false>(self.tables.get(table), start, slots, LEVELS - levels).ok()?;
+        let (rest, _) = scanner
+            .field::<false>(self.tables.get(table), start, slots, 0, LEVELS - levels)
+            .ok()?;
         let value = slots[field as usize];
         let is_plain = scanner.overruns == 0 && !value.is_zero();
         (is_plain && self.graph.accepts(self.reader, None, &guard.blocks, value)).then_some(rest)

@@ -184,6 +184,21 @@ impl Tables {
         wire.0.len()
     }
 
+    /// What follows one field of a message `depth` levels down, if that is plainly well formed.
+    #[inline]
+    pub(super) fn past_field<'a>(&self, op: &Op, start: Wire<'a>, depth: u32) -> Option<Wire<'a>> {
+        let (hop, mut after) = (Hop { code: op.code, target: op.child }, start);
+        let varint = after.varint().and_then(|_| after.varint()).ok()?;
+        self.payload(&mut Unguarded, hop, start, Header { varint, after }, levels(depth))
+    }
+
+    /// Whether a field of a message `depth` levels down is a message that is plainly well formed.
+    #[inline(always)]
+    pub(super) fn is_plain_at(&self, node: u32, body: &[u8], depth: u32) -> bool {
+        let (node, levels) = (&self.nodes[node as usize], levels(depth));
+        levels > 0 && (body.is_empty() || self.skim(node, Wire(body), levels - 1) == 0)
+    }
+
     /// What follows the field at `start`, if that is plainly well formed.
     #[inline(always)]
     fn payload<'a>(
@@ -199,7 +214,7 @@ impl Tables {
             Code::Bytes => return Some(header.split()?.1),
             Code::Message => header.split()?,
             Code::Time => match header.split()? {
-                (body, rest) if is_whole_second(body) => return Some(rest),
+                (body, rest) if whole_second(body).is_some() => return Some(rest),
                 other => other,
             },
             Code::MessageEntry => {
@@ -250,13 +265,14 @@ pub(super) fn levels(depth: u32) -> u32 {
     if depth + LEVELS < MAX_DEPTH { LEVELS } else { 0 }
 }
 
-/// Whether a time is five bytes of seconds, as from 1978 to 3058, and zero nanoseconds.
+/// The seconds of a time that has five bytes of them, as from 1978 to 3058, and zero nanoseconds.
 #[inline(always)]
-fn is_whole_second(body: &[u8]) -> bool {
+pub(super) fn whole_second(body: &[u8]) -> Option<i64> {
     const SHAPE: u64 = u64::from_le_bytes([0x08, 0x80, 0x80, 0x80, 0x80, 0x00, 0x10, 0x00]);
     const MASK: u64 = u64::from_le_bytes([0xff, 0x80, 0x80, 0x80, 0x80, 0x80, 0xff, 0xff]);
-    body.first_chunk().is_some_and(|bytes| u64::from_le_bytes(*bytes) & MASK == SHAPE)
-        && body.len() == 8
+    let word = u64::from_le_bytes(body.try_into().ok()?);
+    let seconds = (0..5).fold(0, |sum, at| sum | (word >> (8 + 8 * at) & 0x7f) << (7 * at));
+    (word & MASK == SHAPE).then_some(seconds as i64)
 }
 
 /// The key and value of a map entry that is just a short key and a length-delimited value.

@@ -1,7 +1,8 @@
 //! Per-message tables that turn a field's tag into what to do with it, in one lookup.
 
-use super::skim::{Hop, Node, levels};
+use super::skim::{Header, Node, levels};
 use super::wire::{FIXED32, FIXED64, LEN, VARINT, Wire};
+use crate::presence::PresenceMap;
 use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Schema, Shape};
 
 /// Field numbers below this, which is nearly all, are looked up by index.
@@ -48,21 +49,47 @@ pub(super) enum Code {
 }
 
 /// What to record of a field. The commonest cases are told apart here, to spare a second dispatch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
 pub(super) enum Keep {
-    #[default]
-    Nothing,
-    /// One string that need not be UTF-8.
+    NothingOfVarint,
+    NothingOfBytes,
+    /// A string that need not be UTF-8.
     Str,
-    /// One struct.
+    /// A plain varint of 32 or 64 bits.
+    Int,
+    Bool,
+    StrPointer,
+    IntPointer,
+    BoolPointer,
+    /// A `Time`, as opposed to a `MicroTime`.
+    Time,
+    NothingOfTime,
     Struct,
-    /// One varint, or one string that must be UTF-8.
-    Scalar,
+    Structs,
     /// A list of strings that need not be UTF-8.
     Strs,
-    /// A list of structs.
-    Structs,
+    /// A map with such keys and values.
+    StrMap,
+    NothingOfMessage,
+    #[default]
+    Nothing,
     Other,
+}
+
+impl Keep {
+    /// Whether a zero leaves the field unset.
+    #[inline(always)]
+    pub(super) fn passes_over_zero(self) -> bool {
+        self <= Self::Bool
+    }
+
+    pub(super) fn is_nothing(self) -> bool {
+        use Keep::{Nothing, NothingOfBytes, NothingOfMessage, NothingOfTime, NothingOfVarint};
+        matches!(
+            self,
+            Nothing | NothingOfVarint | NothingOfBytes | NothingOfTime | NothingOfMessage
+        )
+    }
 }
 
 /// What a tag means.
@@ -133,11 +160,12 @@ pub(super) struct WireField {
     pub(super) element: Element,
     pub(super) cardinality: Cardinality,
     recorded: bool,
+    is_pointer: bool,
 }
 
 impl WireField {
     fn one(number: u32, element: Element) -> Self {
-        Self { number, element, cardinality: Cardinality::One, recorded: true }
+        Self { number, element, cardinality: Cardinality::One, recorded: true, is_pointer: true }
     }
 
     /// What the field at `index` is when it comes with `wire_type`, if it may.
@@ -155,10 +183,32 @@ impl WireField {
         };
         let child = if let Element::Message(table) = self.element { table } else { 0 };
         let keep = match (self.cardinality, self.element) {
-            _ if !self.recorded => Keep::Nothing,
+            _ if !self.recorded => match code {
+                Code::Varint => Keep::NothingOfVarint,
+                Code::Bytes => Keep::NothingOfBytes,
+                Code::Time => Keep::NothingOfTime,
+                Code::Message => Keep::NothingOfMessage,
+                _ => Keep::Nothing,
+            },
+            // The scanner notes the fields that it has met in one word.
+            _ if index >= u64::BITS as usize => Keep::Other,
+            (Cardinality::One, Element::Str) if self.is_pointer => Keep::StrPointer,
             (Cardinality::One, Element::Str) => Keep::Str,
+            (Cardinality::One, Element::Message(TIME)) => Keep::Time,
+            (Cardinality::Map(Element::Str), Element::Str) => Keep::StrMap,
+            (Cardinality::One, Element::Bool) if self.is_pointer => Keep::BoolPointer,
+            (Cardinality::One, Element::Bool) => Keep::Bool,
+            (
+                Cardinality::One,
+                Element::Int(Int { bits: 32.., encoding: IntEncoding::Varint, .. }),
+            ) => {
+                if self.is_pointer {
+                    Keep::IntPointer
+                } else {
+                    Keep::Int
+                }
+            }
             (Cardinality::One, Element::Message(FIRST_MESSAGE..)) => Keep::Struct,
-            (Cardinality::One, _) if matches!(code, Code::Varint | Code::Utf8) => Keep::Scalar,
             (Cardinality::List, Element::Str) => Keep::Strs,
             (Cardinality::List, Element::Message(FIRST_MESSAGE..)) => Keep::Structs,
             _ => Keep::Other,
@@ -182,10 +232,11 @@ pub(super) enum Meaning {
 pub(super) struct Table {
     /// By tag.
     pub(super) ops: Box<[Op]>,
+    /// Those of one byte again, where no bounds need checking.
+    near: [Op; 0x80],
     /// Skims all of it.
     pub(super) node: Node,
-    /// Skims as far as the next recorded field.
-    pub(super) unrecorded: Node,
+    pub(super) presence_map: PresenceMap,
     /// By field index. A field that protobuf skips has number 0.
     pub(super) fields: Box<[WireField]>,
     /// The slots needed to hold the recorded fields.
@@ -206,14 +257,10 @@ impl Table {
                 ops[tag] = field.op(index, wire_type).unwrap_or_default();
             }
         }
-        let node = Node::new(&ops);
-        let mut unrecorded = node.clone();
-        for field in fields.iter().filter(|field| field.recorded) {
-            unrecorded.divert(field.number, Hop::STOP);
-        }
         Self {
-            node,
-            unrecorded,
+            node: Node::new(&ops),
+            near: std::array::from_fn(|tag| ops.get(tag).copied().unwrap_or_default()),
+            presence_map: PresenceMap::default(),
             ops: ops.into(),
             recorded_len: fields
                 .iter()
@@ -233,6 +280,18 @@ impl Table {
     #[inline(always)]
     pub(super) fn op(&self, wire: &mut Wire<'_>) -> Option<&Op> {
         self.ops.get(wire.short_varint()?)
+    }
+
+    /// The same, and the varint after the tag.
+    #[inline(always)]
+    pub(super) fn header<'a>(&self, mut wire: Wire<'a>) -> Option<(&Op, Header<'a>)> {
+        if let [tag, second, ref after @ ..] = *wire.0
+            && (tag | second) < 0x80
+        {
+            let header = Header { varint: second.into(), after: Wire(after) };
+            return Some((&self.near[usize::from(tag & 0x7f)], header));
+        }
+        Some((self.op(&mut wire)?, Header { varint: wire.varint().ok()?, after: wire }))
     }
 }
 
@@ -262,6 +321,7 @@ impl Tables {
         for (id, message) in (0..).zip(&schema.messages) {
             let fields = message.fields.iter().map(|field| builder.field(field)).collect();
             let mut table = Table::new(fields, Meaning::Struct(MessageId(id)));
+            table.presence_map = schema.presence_maps[id as usize];
             table.unnumbered =
                 !table.fields.is_empty() && table.fields.iter().all(|f| f.number == 0);
             tables.push(table);
@@ -305,7 +365,9 @@ impl Builder {
         };
         match (cardinality, element) {
             (Some(cardinality), Some(element)) => {
-                WireField { number: field.number, element, cardinality, recorded: field.recorded }
+                let (&Field { number, recorded, .. }, is_pointer) =
+                    (field, matches!(field.shape, Shape::Pointer(_)));
+                WireField { number, element, cardinality, recorded, is_pointer }
             }
             _ => WireField { recorded: false, ..WireField::one(0, Element::Bool) },
         }

@@ -63,6 +63,19 @@ impl<'a> Wire<'a> {
         Ok(bytes)
     }
 
+    /// Passes a field's tag, and reads a length and that many bytes.
+    #[inline(always)]
+    pub(crate) fn payload(&mut self) -> Option<&'a [u8]> {
+        if let [tag, len, ref after @ ..] = *self.0
+            && (tag | len) < 0x80
+        {
+            let payload;
+            (payload, self.0) = after.split_at_checked(len.into())?;
+            return Some(payload);
+        }
+        self.varint().and_then(|_| self.bytes()).ok()
+    }
+
     /// A number of wire type `wire_type`, as its raw bits.
     #[inline(always)]
     pub(crate) fn number(&mut self, wire_type: u8) -> Result<u64, DecodeErrorKind> {

@@ -28,8 +28,7 @@ pub(super) fn rules(t: &Table<'_>, was_established: &Cond) {
         };
         let is_webhook = t.is("strategy", "Webhook");
         let had_unknown = t.any_old(versions, "are unknown", has_only_unknown_versions);
-        let had_faulty_bundle =
-            t.any_old(bundle, "has no certificate", |it| !has_certificate(it.bytes()));
+        let had_faulty_bundle = t.any_old(bundle, "has no certificate", |it| !has_certificate(it));
         t.field("strategy")
             .refuse(Invalid, "must be None while spec.preserveUnknownFields is true")
             .when(preserves & !t.is("strategy", "None"))
@@ -43,7 +42,7 @@ pub(super) fn rules(t: &Table<'_>, was_established: &Cond) {
         t.field(bundle)
             .optional()
             .only_if(was_established & t.changed(bundle))
-            .holds("must have a certificate in PEM", |it| has_certificate(it.bytes()))
+            .holds("must have a certificate in PEM", has_certificate)
             .unless(had_faulty_bundle);
     });
 }

@@ -149,13 +149,13 @@ fn stored_versions(t: &Table<'_>) {
         "must have the storage version, and only versions of the spec",
         move |stored| {
             let mut unlisted = stored.new_map();
-            unlisted.extend(stored.each().map(|it| (it.bytes(), it.index())));
+            unlisted.extend(stored.each().map(|it| (it.bytes(), Some(it.index()))));
             for version in stored.items(versions) {
-                if unlisted.remove(version.get(name)).is_none() && version.get(is_storage) {
+                if unlisted.insert(version.get(name), None).flatten().is_none() && version.get(is_storage) {
                     stored.invalid("must have the storage version");
                 }
             }
-            for version in stored.each().filter(|it| unlisted.get(it.bytes()) == Some(&it.index())) {
+            for version in stored.each().filter(|it| unlisted.get(it.bytes()) == Some(&Some(it.index()))) {
                 version.invalid("must stay in spec.versions until its objects are migrated and it is removed here");
             }
         },

@@ -150,7 +150,7 @@ impl Versions {
             let mut statuses = spec.new_map();
             for version in spec.items(self.list) {
                 let has_status =
-                    *statuses.entry(version.get(self.name)).or_insert(has_status(&version));
+                    *statuses.or_insert_with(version.get(self.name), || has_status(&version));
                 self.judge_schema(&version.at(self.validation.own), &demands, has_status);
             }
         }

@@ -1,52 +1,64 @@
 //! The NIST curves, `y² = x³ - 3x + b` modulo a prime, as far as it takes to tell a key from noise.
 
-use num_bigint::BigUint;
+use crypto_bigint::{NonZero, U576};
+
+use super::numbers::{from_bytes, from_hex};
 
 /// Each curve's size in bits, its prime and its `b` (FIPS 186-4, appendix D.1.2).
-const CURVES: [(usize, &str, &str); 4] = [
+static CURVES: [(usize, U576, U576); 4] = [
     (
         224,
-        "ffffffffffffffffffffffffffffffff000000000000000000000001",
-        "b4050a850c04b3abf54132565044b0b7d7bfd8ba270b39432355ffb4",
+        from_hex("ffffffffffffffffffffffffffffffff000000000000000000000001"),
+        from_hex("b4050a850c04b3abf54132565044b0b7d7bfd8ba270b39432355ffb4"),
     ),
     (
         256,
-        "ffffffff00000001000000000000000000000000ffffffffffffffffffffffff",
-        "5ac635d8aa3a93e7b3ebbd55769886bc651d06b0cc53b0f63bce3c3e27d2604b",
+        from_hex("ffffffff00000001000000000000000000000000ffffffffffffffffffffffff"),
+        from_hex("5ac635d8aa3a93e7b3ebbd55769886bc651d06b0cc53b0f63bce3c3e27d2604b"),
     ),
     (
         384,
-        "fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffe\
+        from_hex(
+            "fffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffe\
          ffffffff0000000000000000ffffffff",
-        "b3312fa7e23ee7e4988e056be3f82d19181d9c6efe8141120314088f5013875a\
+        ),
+        from_hex(
+            "b3312fa7e23ee7e4988e056be3f82d19181d9c6efe8141120314088f5013875a\
          c656398d8a2ed19d2a85c8edd3ec2aef",
+        ),
     ),
     (
         521,
-        "01ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff\
+        from_hex(
+            "01ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff\
          ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff\
          ffff",
-        "51953eb9618e1c9a1f929a21a0b68540eea2da725b99b315f3b8b489918ef109\
+        ),
+        from_hex(
+            "51953eb9618e1c9a1f929a21a0b68540eea2da725b99b315f3b8b489918ef109\
          e156193951ec7e937b1652c0bd3bb1bf073573df883d2c34f1ef451fd46b503f\
          00",
+        ),
     ),
 ];
 
 /// Whether the bytes are an uncompressed point on the curve of this size.
 pub(super) fn is_point(bits: usize, bytes: &[u8]) -> bool {
-    let lies_on = |prime: &str, b: &str| {
+    let lies_on = |prime: U576, b: &U576| {
         let coordinates = bytes.strip_prefix(&[4]).filter(|it| it.len() == 2 * bits.div_ceil(8))?;
         let (x, y) = coordinates.split_at(coordinates.len() / 2);
-        let [x, y] = [x, y].map(BigUint::from_bytes_be);
-        let [prime, b] = [prime, b].map(|hex| BigUint::parse_bytes(hex.as_bytes(), 16));
-        let (prime, b) = prime.zip(b).filter(|(prime, _)| x < *prime && y < *prime)?;
-        Some((y.pow(2) + &x * 3u8) % &prime == (x.pow(3) + b) % &prime)
+        let [x, y] = [x, y].map(|it| from_bytes(it).filter(|it| *it < prime));
+        let (x, y, prime) = (x?, y?, NonZero::new(prime).into_option()?);
+        let times = |a: &U576, b: &U576| a.mul_mod_vartime(b, &prime);
+        let factor = times(&x, &x).sub_mod(&3u8.into(), &prime);
+        Some(times(&y, &y) == times(&x, &factor).add_mod(b, &prime))
     };
-    CURVES.iter().any(|&(size, prime, b)| size == bits && lies_on(prime, b) == Some(true))
+    CURVES.iter().any(|(size, prime, b)| *size == bits && lies_on(*prime, b) == Some(true))
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::numbers::bytes_of;
     use super::*;
 
     /// The generators, as OpenSSL prints them.
@@ -69,8 +81,8 @@ mod tests {
 
     #[test]
     fn tells_each_generator_from_its_neighbour() {
-        for ((bits, ..), hex) in CURVES.into_iter().zip(GENERATORS) {
-            let mut point = BigUint::parse_bytes(hex.as_bytes(), 16).unwrap().to_bytes_be();
+        for ((bits, ..), hex) in CURVES.iter().copied().zip(GENERATORS) {
+            let mut point = bytes_of(hex);
             assert!(is_point(bits, &point), "P-{bits}");
             point[9] ^= 1;
             assert!(!is_point(bits, &point), "P-{bits}");

@@ -2,12 +2,18 @@
 
 pub(super) mod ca_bundles;
 mod curves;
+mod der;
+mod extensions;
+mod keys;
+mod numbers;
+mod pem;
 mod pod_requests;
 mod pss;
 mod signing_requests;
 mod x509;
 
-use self::x509::{Certificate, Signature, blocks, is_plain_certificate};
+use self::keys::Signature;
+use self::x509::Certificate;
 use crate::common::meta::{ANY_NAMES, SUBDOMAIN_NAMES};
 use crate::common::signers::signer_name;
 use crate::kind::{Group, Kind};
@@ -57,14 +63,13 @@ fn trust_bundle(t: &Table<'_>) {
         });
     }
     t.field("spec").rules(|t| {
-        t.field("signerName").immutable().optional().with(signer_name);
+        t.field("signerName").immutable();
+        t.field("signerName").optional().with(signer_name);
         t.field("trustBundle")
             .only_if(!t.unchanged("trustBundle"))
             .max_bytes(1 << 20)
             .then()
-            .holds("must be one or more distinct CA certificates in PEM", |it| {
-                are_anchors(it.bytes())
-            });
+            .holds("must be one or more distinct CA certificates in PEM", are_anchors);
     });
 }
 
@@ -74,11 +79,11 @@ fn without_signer<'n>(name: &'n str, signer: &str) -> Option<&'n str> {
     parts.try_fold(name, |rest, part| rest.strip_prefix(part)?.strip_prefix(':'))
 }
 
-fn are_anchors(bundle: &[u8]) -> bool {
-    let mut seen = std::collections::BTreeSet::new();
-    blocks(bundle).all(|block| {
-        is_plain_certificate(&block)
-            && Certificate::parse(block.contents()).is_some_and(|it| it.is_authority)
-            && seen.insert(block.into_contents())
-    }) && !seen.is_empty()
+fn are_anchors(bundle: &Node<'_, '_>) -> bool {
+    let mut seen = bundle.new_set();
+    pem::blocks(bundle.bytes(), bundle.arena()).all(|block| {
+        block.is_plain_certificate()
+            && Certificate::parse(block.contents, bundle.arena()).is_some_and(|it| it.is_authority)
+            && seen.insert(block.contents)
+    }) && seen.len() > 0
 }

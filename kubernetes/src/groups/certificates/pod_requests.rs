@@ -2,11 +2,15 @@
 //!
 //! The server also compares `notBefore` with its clock, which dv cannot know.
 
-use x509_cert::ext::pkix::name::GeneralName;
-
+use super::der::Der;
+use super::extensions::{DNS_NAME, MAIL_ADDRESS};
+use super::keys::{Key, KeyType};
+use super::pem::blocks;
 use super::report_signature;
-use super::x509::{Certificate, Key, KeyType, Request, blocks};
-use crate::common::formats::{DNS_SUBDOMAIN, PREFIXED_LABEL_KEY, is_made_of};
+use super::x509::{Certificate, Request};
+use crate::common::formats::{
+    DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE, PREFIXED_LABEL_KEY, is_made_of,
+};
 use crate::common::lowercase::admits_lowercased;
 use crate::common::meta::{SUBDOMAIN_NAMES, condition};
 use crate::common::signers::{is_kubernetes_signer, signer_name};
@@ -64,7 +68,7 @@ fn spec(t: &Table<'_>) {
     t.when(has_proof | !t.since(36), proven_key);
 }
 
-fn is_strong(key: &Key) -> bool {
+fn is_strong(key: &Key<'_>) -> bool {
     match key.type_ {
         KeyType::Rsa(bits) => matches!(bits.next_multiple_of(8), 3072 | 4096),
         other => matches!(other, KeyType::Ed25519 | KeyType::Ecdsa(256..)),
@@ -75,7 +79,7 @@ fn stub_request(t: &Table<'_>) {
     let takes_ml_dsa = t.since(38);
     let words = "the request has a strong key, and is signed with it";
     t.field("stubPKCS10Request").max_bytes(MAX_KEY_BYTES).then().rule(words, move |field| {
-        match Request::parse(field.bytes()) {
+        match Request::parse(field.bytes(), field.arena()) {
             None => field.invalid("must be a PKCS #10 request in DER"),
             Some(it) if is_strong(&it.key) || takes_ml_dsa && it.key.type_ == KeyType::MlDsa => {
                 report_signature(field, it.signature());
@@ -106,6 +110,8 @@ pub(super) fn status(t: &Table<'_>) {
     t.finalizer_names();
     t.stop_if(!t.clean("metadata.{finalizers,generation,uid,creationTimestamp}"));
     t.stop_if(!t.clean("metadata.{deletionTimestamp,deletionGracePeriodSeconds}"));
+    let is_malformed = |it: &Node<'_, '_>| !LABEL_KEY.admits(it.key()) || !LABEL_VALUE.fits(it);
+    t.stop_if(t.any("metadata.labels[]", "is malformed", is_malformed));
     t.field("status").rules(conditions);
     t.stop_if(!t.clean("status"));
 
@@ -181,10 +187,14 @@ impl Issue {
     fn check(&self, request: &Node<'_, '_>) -> Option<()> {
         const PEM: &str = "must be one or more certificates in PEM";
         let chain = request.at(self.chain);
-        let mut certificates = blocks(chain.bytes())
-            .map(|it| Certificate::parse(it.contents()).filter(|_| it.tag() == "CERTIFICATE"));
+        let mut certificates = blocks(chain.bytes(), chain.arena()).map(|it| {
+            Certificate::parse(it.contents, chain.arena()).filter(|_| it.label == b"CERTIFICATE")
+        });
         let leaf = certificates.next().flatten().or_else(|| refuse(chain, PEM))?;
-        if self.checks_names && !leaf.names.iter().all(|name| is_well_formed(name, request)) {
+        let read = |names: &mut Der<'_>| {
+            names.any().filter(|&name| is_well_formed(name, request)).map(drop)
+        };
+        if self.checks_names && leaf.names.each(read).is_none() {
             refuse::<()>(chain, "must have a leaf with well-formed DNS names and addresses");
         }
         let key = self.requested_key(request)?;
@@ -198,15 +208,15 @@ impl Issue {
         demand(certificates.all(|it| it.is_some()), chain, PEM)
     }
 
-    fn requested_key(&self, request: &Node<'_, '_>) -> Option<Key> {
+    fn requested_key<'a>(&self, request: &Node<'_, 'a>) -> Option<Key<'a>> {
         let (key, field) = match request.opt(self.stub) {
-            Some(stub) => (Request::parse(stub).map(|it| it.key), self.stub),
+            Some(stub) => (Request::parse(stub, request.arena()).map(|it| it.key), self.stub),
             None => (Key::parse(request.get(self.key)), self.key),
         };
         key.or_else(|| refuse(request.at(field), "must hold a key"))
     }
 
-    fn check_times(&self, request: &Node<'_, '_>, leaf: &Certificate) -> Option<()> {
+    fn check_times(&self, request: &Node<'_, '_>, leaf: &Certificate<'_>) -> Option<()> {
         let [start, refresh, end] = self.times.map(|it| request.at(it));
         let Certificate { not_before, not_after, .. } = *leaf;
         demand(start.time() == not_before, start, "must be the leaf certificate's")?;
@@ -225,17 +235,16 @@ impl Issue {
     }
 }
 
-fn is_well_formed(name: &GeneralName, request: &Node<'_, '_>) -> bool {
-    match name {
-        GeneralName::DnsName(name) => name.as_str().split('.').all(|label| !label.is_empty()),
-        GeneralName::Rfc822Name(address) => {
-            address.as_str().split_once('@').is_some_and(|(user, host)| {
-                if !user.split('.').chain(host.split('.')).all(|it| is_made_of(it, b"+-_")) {
-                    request.unchecked("dv cannot parse an unusual mail address in a certificate");
-                }
-                true
-            })
-        }
+fn is_well_formed((sort, Der(name)): (u8, Der<'_>), request: &Node<'_, '_>) -> bool {
+    let name = str::from_utf8(name).unwrap_or_default();
+    match sort {
+        DNS_NAME => name.split('.').all(|label| !label.is_empty()),
+        MAIL_ADDRESS => name.split_once('@').is_some_and(|(user, host)| {
+            if !user.split('.').chain(host.split('.')).all(|it| is_made_of(it, b"+-_")) {
+                request.unchecked("dv cannot parse an unusual mail address in a certificate");
+            }
+            true
+        }),
         _ => true,
     }
 }

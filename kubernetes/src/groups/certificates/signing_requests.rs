@@ -1,7 +1,9 @@
 //! CertificateSigningRequests.
 
+use super::keys::{KeyType, Signature};
+use super::pem::blocks;
 use super::report_signature;
-use super::x509::{Certificate, KeyType, Request, Signature, blocks, is_plain_certificate};
+use super::x509::{Certificate, Request};
 use crate::common::meta::ANY_NAMES;
 use crate::common::signers::signer_name;
 use crate::language::{Cond, Edits, Forbidden, Handle, Invalid, Node, Scope, Table, Text};
@@ -128,7 +130,7 @@ fn signed_request(t: &Table<'_>) {
         t.since(38) && (t.is_update() || t.enabled("CertificateSigningRequestMLDSA"));
     t.rule("the request is well formed, and signed with its key", move |spec| {
         let field = spec.at(request);
-        let Some(request) = Request::from_pem(field.bytes()) else {
+        let Some(request) = Request::from_pem(field.bytes(), field.arena()) else {
             return field.invalid("must be a PKCS #10 request in PEM");
         };
         if request.key.type_ == KeyType::MlDsa {
@@ -185,7 +187,7 @@ fn status_change(t: &Table<'_>) {
     let conditions = Conditions::new(t);
     let times =
         ["lastUpdateTime", "lastTransitionTime"].map(|it| t.scope("conditions[]").handle(it));
-    let was_malformed = t.any_old("certificate", "is malformed", |it| !is_chain(it.bytes()));
+    let was_malformed = t.any_old("certificate", "is malformed", |it| !is_chain(it));
     t.here()
         .holds("must keep Failed, and leave Approved and Denied to /approval", move |status| {
             // The server fills in a missing time, and then takes that for a change.
@@ -202,12 +204,14 @@ fn status_change(t: &Table<'_>) {
     t.field("certificate")
         .optional()
         .only_if(t.changed("certificate"))
-        .holds("must be one or more certificates in PEM", |it| is_chain(it.bytes()))
+        .holds("must be one or more certificates in PEM", is_chain)
         .unless(was_malformed);
 }
 
-fn is_chain(text: &[u8]) -> bool {
-    let mut blocks = blocks(text).peekable();
+fn is_chain(text: &Node<'_, '_>) -> bool {
+    let mut blocks = blocks(text.bytes(), text.arena()).peekable();
     blocks.peek().is_some()
-        && blocks.all(|it| is_plain_certificate(&it) && Certificate::is_series(it.contents()))
+        && blocks.all(|it| {
+            it.is_plain_certificate() && Certificate::is_series(it.contents, text.arena())
+        })
 }

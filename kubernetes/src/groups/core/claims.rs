@@ -289,7 +289,7 @@ fn warnings(t: &Table<'_>) {
 
 /// What the server warns of in a `PersistentVolumeClaimSpec`.
 pub(crate) fn spec_warnings(t: &Table<'_>) {
-    let is_whole = |it: &Node<'_, '_>| it.key() != "storage" || it.nanos() % UNIT == 0;
+    let is_whole = |it: &Node<'_, '_>| !it.has_key("storage") || it.nanos() % UNIT == 0;
     t.fields(["resources.requests[]", "resources.limits[]"], |f| {
         f.holds("is no whole number of bytes; 'm' means a thousandth, and 'M' a million", is_whole)
     });

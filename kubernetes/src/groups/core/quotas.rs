@@ -165,7 +165,7 @@ fn quota(t: &Table<'_>) {
             let [mut new, mut old] = [scopes.new_set(), scopes.new_set()];
             new.extend(scopes.each().map(|scope| scope.text()));
             old.extend(scopes.old().each().map(|scope| scope.text()));
-            new == old
+            new.len() == old.len() && scopes.each().all(|scope| old.contains(scope.text()))
         });
         t.field("scopeSelector.matchExpressions")
             .with(|row| coherent_scopes(row, t, "scopeSelector.matchExpressions[].scopeName"))

@@ -87,7 +87,8 @@ impl Row<'_, '_> {
         self.min(0).holds("must be a whole number", move |it| {
             let nanos =
                 if overflows { i128::from(it.wrapped_millis()) * 1_000_000 } else { it.nanos() };
-            is_whole_enough(it.key(), nanos)
+            // From 1.38 on, processes are counted as Pods are.
+            is_whole_enough(if !overflows && it.has_key("pids") { "pods" } else { it.key() }, nanos)
         })
     }
 }

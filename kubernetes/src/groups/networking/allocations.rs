@@ -19,7 +19,7 @@ pub(super) fn name_by_prefix(e: &Edits<'_>) {
 }
 
 pub(super) fn ip_address(t: &Table<'_>) {
-    t.metadata(Names { name: CANONICAL_IP, prefix: CANONICAL_IP });
+    t.metadata(Names { name: CANONICAL_IP, prefix: CANONICAL_IP, fit_in_paths: true });
     t.field("spec.parentRef").immutable().required().rules(|t| {
         t.field("group").optional().format(DNS_SUBDOMAIN);
         t.fields(["resource", "name"], |f| f.required().format(PATH_SEGMENT));

@@ -26,7 +26,10 @@ pub(super) fn policy(t: &Table<'_>) {
             t.any_old("podSelector", "is invalid", move |it| it.would_fail(|it| strict.run(it)));
         let was_there = t.among_old("{ingress,egress}[].{from,to}[].ipBlock.cidr")
             | t.among_old("{ingress,egress}[].{from,to}[].ipBlock.except[]");
-        let was_there = was_there & t.since(36);
+        let blocks = "{ingress,egress}[].{from,to}[].ipBlock";
+        let cidr = t.scope("ingress[].from[].ipBlock").handle("cidr");
+        let had_empty = t.any_old(blocks, "has no cidr", move |it| !it.has(cidr));
+        let was_there = (was_there | Cond::is_empty_text() & had_empty) & t.since(36);
         t.field("podSelector").rules(|t| lenient_selector(t, &had_faulty_selector));
         t.fields(["ingress[].ports[]", "egress[].ports[]"], |f| f.rules(port));
         t.fields(["ingress[].from[]", "egress[].to[]"], |f| {
@@ -64,7 +67,7 @@ fn peer(t: &Table<'_>, tolerates_values: &Cond, was_there: &Cond) {
 }
 
 fn ip_block(t: &Table<'_>, was_there: &Cond) {
-    let cidr = t.text("cidr");
+    let cidr = t.bytes("cidr");
     t.field("cidr").required().format(t.legacy_cidr()).unless(was_there);
     t.field("except")
         .optional()
@@ -73,13 +76,13 @@ fn ip_block(t: &Table<'_>, was_there: &Cond) {
         .format(t.legacy_cidr())
         .unless(was_there)
         .holds("must be a smaller network within cidr", move |it| {
-            is_within(it.text(), it.get(cidr)).unwrap_or(true)
+            is_within(it.bytes(), it.get(cidr)).unwrap_or(true)
         });
 }
 
 /// Prefixes are compared as they are written, so that of a mapped IPv4 network counts 96 more.
-fn is_within(inner: &str, outer: &str) -> Option<bool> {
-    let prefix = |text: &str| text.split_once('/')?.1.parse::<u32>().ok();
+fn is_within(inner: &[u8], outer: &[u8]) -> Option<bool> {
+    let prefix = |text| Network::as_written(text).map(|it| it.prefix);
     let start = Network::parse(inner)?.masked().address;
     Some(Network::parse(outer)?.contains(start) && prefix(outer)? < prefix(inner)?)
 }

@@ -36,7 +36,8 @@ fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
     let identity = move |it: &Node<'_, '_>| match has_fractions {
         true if since_38 => (it.nanos(), 0),
         true => (it.nanos(), decimal_places(*it.value)),
-        false => (units(it.nanos()), 0),
+        false if since_38 => (units(it.nanos()), 0),
+        false => (it.wrapped_units().into(), 0),
     };
     let searched = if t.since(35) { MAX_VALUES } else { usize::MAX };
     t.field("validValues")
@@ -126,7 +127,9 @@ fn valid_range(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
             true => range.get(amount) / MILLI,
             false => range.at(amount).wrapped_units().into(),
         };
-        let is_missed = |end| (scaled(end) - scaled(min)).checked_rem(scaled(step)) != Some(0);
+        let is_missed = |end| {
+            i128::from((scaled(end) - scaled(min)) as i64).checked_rem(scaled(step)) != Some(0)
+        };
         if [default, max].into_iter().filter(|&it| range.has(it)).any(is_missed) {
             range.at(step).invalid("must lead from min to the default, and to max");
         }

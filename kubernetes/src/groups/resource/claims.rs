@@ -106,16 +106,33 @@ fn keep_parameters(e: &Edits<'_>) {
 
 pub(super) fn claim(t: &Table<'_>) {
     t.metadata(SUBDOMAIN_NAMES);
-    t.field("spec").immutable();
+    t.field("spec").immutable().with(|spec| same_exactness(spec, "devices.requests[]"));
     t.field("spec.devices").only_if(t.is_create() || !t.since(35)).rules(devices);
+}
+
+/// In v1beta1, even an empty list makes a request an exact one, so an update must not bring or take one.
+#[track_caller]
+fn same_exactness<'t, 'b>(spec: Row<'t, 'b>, requests: &'static str) -> Row<'t, 'b> {
+    let scope = spec.scope();
+    if !is_flat(&scope) || scope.is_create() {
+        return spec;
+    }
+    let (all, request) = (scope.select(requests), scope.scope(requests));
+    let marks = ["deviceClassName", "selectors"].map(|field| request.handle(field));
+    let is_exact = move |it: &Node<'_, '_>| it.has(marks[0]) || !it.get(marks[1]).is_nil();
+    spec.holds("must not change", move |spec| {
+        !all.any(spec, |it| is_exact(it) != is_exact(&it.old()))
+    })
 }
 
 pub(super) fn template(t: &Table<'_>) {
     t.metadata(SUBDOMAIN_NAMES);
-    t.field("spec").immutable().rules(|t| {
-        t.field("metadata").rules(template_metadata);
-        t.field("spec.devices").rules(devices);
-    });
+    t.field("spec").immutable().with(|spec| same_exactness(spec, "spec.devices.requests[]")).rules(
+        |t| {
+            t.field("metadata").rules(template_metadata);
+            t.field("spec.devices").rules(devices);
+        },
+    );
 }
 
 /// Reads the names by which a claim's requests can be referred to.

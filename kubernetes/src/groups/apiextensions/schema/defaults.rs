@@ -132,7 +132,7 @@ impl Defaults {
 /// Reports at its place within the default what the schema's program found. That quotes the
 /// schema, so its words are not kept.
 fn report_within(default: &Node<'_, '_>, found: &Violation, names_shortfalls: bool) {
-    let at = default.cx.violations.borrow().len();
+    let at = default.cx.findings().violations.len();
     let detail = match found.kind {
         ViolationKind::Required => "must be set, as the default's schema requires",
         ViolationKind::TypeInvalid => "must have the type and format that its schema gives",
@@ -144,7 +144,7 @@ fn report_within(default: &Node<'_, '_>, found: &Violation, names_shortfalls: bo
     };
     let kind = if names_shortfalls { naming_shortfalls(found) } else { found.kind };
     default.report(kind, detail);
-    if let Some(violation) = default.cx.violations.borrow_mut().get_mut(at) {
+    if let Some(violation) = default.cx.findings().violations.get_mut(at) {
         found
             .path
             .steps()

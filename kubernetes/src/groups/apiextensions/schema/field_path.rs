@@ -12,7 +12,8 @@ pub(super) fn resolve<'a>(
     mut schema: Value<'a>,
     allows_brackets: bool,
 ) -> Option<Value<'a>> {
-    let mut tokens = tokens(path.text());
+    // The server's scanner takes a token that fills its buffer for the end of the path.
+    let mut tokens = tokens(path.text()).take_while(|token| token.len() < 64 << 10);
     while let Some(token) = tokens.next() {
         let name = match token {
             "." => tokens.next()?,

@@ -64,7 +64,7 @@ fn set_item(t: &Table<'_>) {
 
 /// What the schemas around one decide about it.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Place<'a> {
     is_root: bool,
     /// It describes a part of a resource's `apiVersion`, `kind` or `metadata`.
     is_in_metadata: bool,
@@ -73,7 +73,7 @@ struct Place {
     is_unpaired: bool,
     /// The server gets as far as compiling the rules here.
     compiles_rules: bool,
-    sight: Sight,
+    sight: Sight<'a>,
 }
 
 pub(super) struct Keywords {
@@ -107,13 +107,17 @@ impl Keywords {
     }
 
     pub(super) fn judge(&self, root: &Node<'_, '_>, demands: &Demands<'_>, compiles_rules: bool) {
-        self.walk(root, demands, Place { is_root: true, compiles_rules, ..Place::default() });
+        let sight = self.validations.sight(root, Sight::Unasked, false);
+        self.walk(
+            root,
+            demands,
+            Place { is_root: true, compiles_rules, sight, ..Place::default() },
+        );
     }
 
     /// Tells whether nothing is wrong here or below, apart from CEL expressions.
-    fn walk(&self, schema: &Node<'_, '_>, demands: &Demands<'_>, place: Place) -> bool {
+    fn walk<'a>(&self, schema: &Node<'_, 'a>, demands: &Demands<'_>, place: Place<'a>) -> bool {
         let start = schema.cx.faults.get();
-        let place = Place { sight: self.validations.sight(schema, place.sight), ..place };
         self.judge_own(schema, demands, place);
         let mut is_sound = schema.cx.faults.get() == start;
         self.tree.children(schema, &mut |edge, child| {
@@ -127,20 +131,15 @@ impl Keywords {
         is_sound
     }
 
-    fn below(
+    fn below<'a>(
         &self,
-        schema: &Node<'_, '_>,
-        outer: Place,
+        schema: &Node<'_, 'a>,
+        outer: Place<'a>,
         edge: Edge,
-        child: &Node<'_, '_>,
-    ) -> Place {
-        let mut place = Place { is_root: false, ..outer };
-        if edge != Edge::Property
-            && outer.sight == Sight::Typed
-            && !self.validations.has_elements(schema)
-        {
-            place.sight = Sight::Untyped;
-        }
+        child: &Node<'_, 'a>,
+    ) -> Place<'a> {
+        let sight = self.validations.sight(child, outer.sight, edge != Edge::Property);
+        let mut place = Place { is_root: false, sight, ..outer };
         match edge {
             Edge::Property => {
                 let is_meta = (outer.is_root || schema.get(self.tree.is_resource))
@@ -157,7 +156,7 @@ impl Keywords {
         place
     }
 
-    fn judge_own(&self, schema: &Node<'_, '_>, demands: &Demands<'_>, place: Place) {
+    fn judge_own(&self, schema: &Node<'_, '_>, demands: &Demands<'_>, place: Place<'_>) {
         let tree = &self.tree;
         self.any_schema.run(schema);
         self.validations.judge(schema);

@@ -58,7 +58,7 @@ fn pattern(t: &Table<'_>) {
     t.field("pattern").optional().rule("must be a regular expression", |it| match is_pattern(it.text()) {
         Some(true) => {}
         Some(false) => it.invalid("must be a regular expression in Go's syntax, which has no lookaround or backreferences"),
-        None => it.unchecked("a pattern is past the limit of 64 KiB or of 1,000 Unicode classes"),
+        None => it.unchecked("a pattern is past the limit of 1.1 million steps or of 1,000 Unicode classes"),
     });
 }
 

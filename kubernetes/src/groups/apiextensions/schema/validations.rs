@@ -31,12 +31,13 @@ fn validation(t: &Table<'_>, tree: Tree) {
 }
 
 /// Whether CEL has a type for a schema's values. Below a rule, that depends on the schemas around.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Sight {
+#[derive(Clone, Copy, Default)]
+pub(super) enum Sight<'a> {
     /// There is no rule here or above.
     #[default]
     Unasked,
-    Typed,
+    /// It has the type of this schema.
+    Typed(&'a Value<'a>),
     Untyped,
 }
 
@@ -71,28 +72,48 @@ impl Validations {
         }
     }
 
-    /// What CEL sees of a schema, given what the schemas around it leave open.
+    /// What CEL sees of a schema, given what it sees of the one around it.
     #[inline]
-    pub(super) fn sight(&self, schema: &Node<'_, '_>, outer: Sight) -> Sight {
+    pub(super) fn sight<'a>(
+        &self,
+        schema: &Node<'_, 'a>,
+        outer: Sight<'a>,
+        is_element: bool,
+    ) -> Sight<'a> {
         match outer {
             Sight::Unasked if !schema.has(self.list) => Sight::Unasked,
-            Sight::Unasked | Sight::Typed if self.has_cel_type(schema.value) => Sight::Typed,
+            // Both `items` and `additionalProperties` get the type of whichever the outer type has.
+            Sight::Typed(outer) if is_element => {
+                self.element(outer).map_or(Sight::Untyped, Sight::Typed)
+            }
+            Sight::Unasked | Sight::Typed(_) if self.has_cel_type(schema.value) => {
+                Sight::Typed(schema.value)
+            }
             _ => Sight::Untyped,
         }
     }
 
-    /// Whether CEL takes the values of a schema for lists or maps.
-    pub(super) fn has_elements(&self, schema: &Node<'_, '_>) -> bool {
-        let has_values = || !self.tree.values.value(schema.value).is_nil();
-        let type_ = schema.get(self.tree.type_);
-        !schema.get(self.int_or_string) && (type_ == b"array" || type_ == b"object" && has_values())
+    /// The schema of the elements, if CEL takes the values of a schema for lists or maps.
+    fn element<'a>(&self, schema: &Value<'a>) -> Option<&'a Value<'a>> {
+        let element = match self.tree.type_.scanned(schema).as_str()? {
+            _ if matches!(self.int_or_string.scanned(schema), Value::Bool(true)) => return None,
+            b"array" => self.tree.items.value(schema),
+            b"object" => self.tree.values.value(schema),
+            _ => return None,
+        };
+        Some(element).filter(|it| !it.is_nil())
     }
 
     /// `is_unpaired` says that a value of this schema never has an old one to be compared with.
-    pub(super) fn judge_expressions(&self, schema: &Node<'_, '_>, sight: Sight, is_unpaired: bool) {
+    pub(super) fn judge_expressions(
+        &self,
+        schema: &Node<'_, '_>,
+        sight: Sight<'_>,
+        is_unpaired: bool,
+    ) {
         if !schema.has(self.list) {
             return;
-        } else if sight == Sight::Untyped {
+        } else if matches!(sight, Sight::Untyped) {
             return schema
                 .at(self.list)
                 .report(Internal, "must be where the schema gives CEL a type");

@@ -57,7 +57,9 @@ pub(super) fn well_formed(t: &Table<'_>) {
     });
     t.when(concerns_server, |t| {
         let each = || t.field("metadata.annotations[]");
-        each().holds("needs spec.nodeName", |it| it.key() != MIRROR).unless(t.has("spec.nodeName"));
+        each()
+            .holds("needs spec.nodeName", |it| !it.has_key(MIRROR))
+            .unless(t.has("spec.nodeName"));
         each()
             .holds("must be a 32-bit integer", is_sound_cost)
             .when(t.enabled("PodDeletionCost"))
@@ -65,7 +67,7 @@ pub(super) fn well_formed(t: &Table<'_>) {
         each().holds(
             "must be runtime/default, unconfined, or localhost/ and a relative path",
             |it| {
-                let is_seccomp = it.key() == POD_SECCOMP || it.key().starts_with(SECCOMP);
+                let is_seccomp = it.has_key(POD_SECCOMP) || it.key().starts_with(SECCOMP);
                 !is_seccomp
                     || Profile::of_seccomp(it.text())
                         .is_some_and(|it| DESCENDING_PATH.admits(it.file))
@@ -81,7 +83,7 @@ pub(super) fn well_formed(t: &Table<'_>) {
 
 fn is_sound_cost(entry: &Node<'_, '_>) -> bool {
     let text = entry.text();
-    entry.key() != DELETION_COST
+    !entry.has_key(DELETION_COST)
         || text == "0"
         || !text.starts_with(['0', '+']) && text.parse::<i32>().is_ok()
 }

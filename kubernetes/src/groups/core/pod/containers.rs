@@ -6,7 +6,11 @@ use crate::language::{
     Cond, Duplicate, Format, Invalid, NotFound, Row, Scope, Table, TooLong, TooMany,
 };
 
-const UNPADDED: Format = Format::new("free of spaces at its ends", |text| text.trim() == text);
+const UNPADDED: Format = Format::of_bytes("free of spaces at its ends", |text| {
+    let is_plain = |end: Option<&u8>| end.is_none_or(u8::is_ascii_graphic);
+    let is_trimmed = |text: &str| text.trim().len() == text.len();
+    is_plain(text.first()) && is_plain(text.last()) || is_trimmed(&String::from_utf8_lossy(text))
+});
 
 pub(super) fn rules(t: &Table<'_>) {
     let spec = **t;

@@ -34,7 +34,7 @@ pub(super) fn requests_from_limits(e: &Edits<'_>) {
     let has_limit_only = e.since(38);
     e.within("{containers,initContainers}[].resources", |e| {
         let (limits, requests) = (e.handle("limits"), e.handle("requests"));
-        e.edit(move |resources| {
+        e.edit_if_set(limits, move |resources| {
             let (given, requested) = (**resources, resources.get(requests));
             let unrequested =
                 given.get(limits).entries().iter().filter(|it| requested.get(it.key).is_none());

@@ -107,7 +107,7 @@ fn selected_at_most(t: &Table<'_>, times: usize) {
             let mut uses = keys.new_map();
             let labelled = keys.items(labels).map(|label| label.key());
             for key in labelled.chain(keys.items(terms).map(|term| term.get(key))) {
-                *uses.entry(key).or_insert(0) += 1;
+                *uses.or_insert_with(key, || 0) += 1;
             }
             for key in keys.each().rev() {
                 if uses.get(key.text()) > Some(&times) {
@@ -115,7 +115,7 @@ fn selected_at_most(t: &Table<'_>, times: usize) {
                 }
                 // Where it merges, the server reports a repeated key only at its last place.
                 if times > 0 {
-                    uses.remove(key.text());
+                    uses.insert(key.text(), 0);
                 }
             }
         },

@@ -28,7 +28,7 @@ mod windows;
 pub(crate) use self::gates::prepare_template;
 pub(crate) use self::placement::had_unusable_affinity;
 pub(crate) use self::prospects::refusals_of_pods;
-pub(crate) use self::resources::{has_company, is_in_whole_pages};
+pub(crate) use self::resources::{has_company, in_whole_pages};
 pub(crate) use self::update::keep_node_affinity;
 pub(crate) use self::warnings::deprecations;
 use super::{replication, volumes, workloads};

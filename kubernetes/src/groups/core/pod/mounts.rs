@@ -53,7 +53,7 @@ fn devices(t: &Table<'_>) {
             let (mut names, mut paths) = (container.new_map(), container.new_set());
             names
                 .extend(container.items(others).map(|it| (it.get(other_name), it.get(other_path))));
-            paths.extend(names.values().copied());
+            paths.extend(names.iter().map(|&(_, path)| path));
             for item in container.items(list) {
                 if names.contains_key(item.get(name)) {
                     item.at(name).invalid("must not be used for both a mount and a device");

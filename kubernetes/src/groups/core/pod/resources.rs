@@ -29,7 +29,7 @@ pub(super) fn of_container(t: &Table<'_>, spec: Scope<'_>) {
 fn container_resource<'t, 'b>(entry: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
     let may_swap = may_swap(spec);
     entry.holds("is no resource that a container can have", move |it| {
-        CONTAINER_RESOURCE_NAME.admits(it.key()) || it.key() == "swap" && may_swap.holds(it)
+        CONTAINER_RESOURCE_NAME.admits(it.key()) || it.has_key("swap") && may_swap.holds(it)
     })
 }
 
@@ -37,7 +37,7 @@ fn may_swap(spec: Scope<'_>) -> Cond {
     if !spec.since(38) {
         return false.into();
     }
-    let had = |path| spec.any_old(path, "is swap", |limit| limit.key() == "swap");
+    let had = |path| spec.any_old(path, "is swap", |limit| limit.has_key("swap"));
     had("resources.limits[]")
         | had(in_containers!("resources.limits[]"))
         | spec.enabled("WorkloadControlledSwap")
@@ -99,7 +99,7 @@ fn requirements<'b>(
 
 /// The limit in a list for the resource of an entry.
 fn limit_of(entry: &Node<'_, '_>, limits: Handle) -> Option<i128> {
-    let limit = entry.get(limits).get(Value::Str(entry.key().as_bytes()))?;
+    let limit = entry.get(limits).get(entry.key_value())?;
     Some(Nanos::read(entry.cx.reader, limit))
 }
 
@@ -113,12 +113,7 @@ pub(crate) fn has_company<'p, 'a: 'p>(
 
 #[track_caller]
 fn whole_pages<'t, 'b>(entry: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
-    let must_fit = spec.since(38);
-    let is_whole = move |entry: &Node<'_, '_>| {
-        let overflows =
-            || is_huge_pages(entry.key()) && i64::try_from(entry.nanos() / UNIT).is_err();
-        is_in_whole_pages(entry) && !(must_fit && overflows())
-    };
+    let is_whole = in_whole_pages(spec);
     let had = |path| spec.any_old(path, "splits a page", move |entry| !is_whole(entry));
     let had_split_page = had(in_containers!("resources.{limits,requests}[]"))
         | had("overhead[]")
@@ -126,33 +121,43 @@ fn whole_pages<'t, 'b>(entry: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
     entry.holds("must be a multiple of a valid page size", is_whole).unless(had_split_page)
 }
 
-pub(crate) fn is_in_whole_pages(entry: &Node<'_, '_>) -> bool {
-    let Some(size) = entry.key().strip_prefix("hugepages-") else { return true };
-    // A size that is no quantity reads as 0.
-    let size = entry.holding(Value::Quantity(size.as_bytes()));
-    size.nanos() > 0
-        && size.wrapped_millis() % 1000 == 0
-        && entry.wrapped_units().checked_rem(size.wrapped_units()) == Some(0)
+/// The test of an entry that, if it is for huge pages, it is a multiple of a valid page size.
+pub(crate) fn in_whole_pages(scope: Scope<'_>) -> impl Fn(&Node<'_, '_>) -> bool + Copy + use<> {
+    let must_fit = scope.since(38);
+    move |entry| {
+        let Some(size) = entry.key().strip_prefix("hugepages-") else { return true };
+        // A size that is no quantity reads as 0.
+        let size = entry.holding(Value::Quantity(size.as_bytes()));
+        size.nanos() > 0
+            && size.wrapped_millis() % 1000 == 0
+            && entry.wrapped_units().checked_rem(size.wrapped_units()) == Some(0)
+            && (!must_fit || i64::try_from(entry.nanos() / UNIT).is_ok())
+    }
 }
 
 /// A claim is used whole, or request by request.
 fn distinct_claims(t: &Table<'_>) {
+    const OVERLAP: &str = "must not overlap an earlier one";
     let (name, request) = (t.text("claims[].name"), t.text("claims[].request"));
     t.field("claims").optional().rule("no claim or request is used twice", move |claims| {
+        // The server joins a name and a request with a slash, which a malformed name can hold too.
         let (mut uses, mut divided) = (claims.new_set(), claims.new_set());
         for claim in claims.each().filter(|claim| claim.has(name)) {
             let (name, part) = (claim.get(name), claim.opt(request));
-            let is_used_whole = uses.contains(&(name, None));
-            if !is_used_whole && part.is_some_and(|part| !DNS_LABEL.admits(part)) {
+            if uses.contains(name) {
+                claim.report(Duplicate, OVERLAP);
+                continue;
+            }
+            if part.is_some_and(|part| !DNS_LABEL.admits(part)) {
                 claim.at(request).invalid("must be the name of a request");
             }
-            if is_used_whole
-                || !uses.insert((name, part))
-                || part.is_none() && divided.contains(name)
-            {
-                claim.report(Duplicate, "must not overlap an earlier one");
+            let join =
+                |part| bumpalo::format!(in claim.arena(), "{}/{}", name, part).into_bump_str();
+            let whole = part.map_or(name, join);
+            if !uses.insert(whole) || part.is_none() && divided.contains(name) {
+                claim.report(Duplicate, OVERLAP);
             }
-            divided.insert(name);
+            divided.extend(whole.split_once('/').map(|(name, _)| name));
         }
     });
 }
@@ -232,14 +237,14 @@ fn pod_resource<'t, 'b>(entry: Row<'t, 'b>, spec: Scope<'_>) -> Row<'t, 'b> {
 
 fn process_limit(t: &Table<'_>) {
     let is_allowed =
-        t.any_old("limits[]", "is pids", |it| it.key() == "pids") | t.enabled("PerPodPIDLimit");
+        t.any_old("limits[]", "is pids", |it| it.has_key("pids")) | t.enabled("PerPodPIDLimit");
     t.field("limits[]")
-        .holds("needs the feature gate PerPodPIDLimit", |it| it.key() != "pids")
+        .holds("needs the feature gate PerPodPIDLimit", |it| !it.has_key("pids"))
         .unless(is_allowed)
         .reported_as(Forbidden)
         .then()
         .holds("must be from 128 to 16384", |it| {
-            it.key() != "pids" || (127 * UNIT + 1..=16384 * UNIT).contains(&it.nanos())
+            !it.has_key("pids") || (127 * UNIT + 1..=16384 * UNIT).contains(&it.nanos())
         });
 }
 

@@ -36,13 +36,10 @@ fn keep_condition_generations(e: &Edits<'_>) {
     e.edit(move |pod| {
         let (given, mut earlier) = (**pod, pod.new_map());
         for old in given.at(list).old().each().rev() {
-            earlier
-                .entry(old.get(kind))
-                .or_insert_with(|| given.new_list())
-                .push(old.get(generation));
+            earlier.or_insert_with(old.get(kind), || given.new_list()).push(old.get(generation));
         }
         let conditions = given.items(list).map(|it| {
-            match earlier.get_mut(it.get(kind)).and_then(|it| it.pop()) {
+            match earlier.or_insert_with(it.get(kind), || given.new_list()).pop() {
                 Some(old) if !it.has(generation) => {
                     given.cx.reader.with(*it.value, &generation, old)
                 }

@@ -111,7 +111,7 @@ fn allocations(t: &Table<'_>, pod: Scope<'_>, statuses: &'static str, containers
     t.field(statuses).only_if(is_used).rule("what is allocated was asked for", move |list| {
         let (mut declared, mut claimed) = (list.new_map(), list.new_set());
         declared.extend(list.items(containers).rev().map(|it| (it.get(name), it)));
-        for (&name, container) in &declared {
+        for &(name, container) in declared.iter() {
             claimed
                 .extend(container.items(claims).map(|it| (name, it.get(claim), it.opt(request))));
         }
@@ -124,9 +124,8 @@ fn allocations(t: &Table<'_>, pod: Scope<'_>, statuses: &'static str, containers
             }
         }
         for status in list.each() {
-            let Some((&name, container)) = declared.get_key_value(status.get(owner)) else {
-                continue;
-            };
+            let name = status.get(owner);
+            let Some(container) = declared.get(name) else { continue };
             for item in status.items(allocated) {
                 let is_known = match item.get(resource).strip_prefix("claim:") {
                     None => container.lookup(requests, item.get(resource)).is_some(),
@@ -210,7 +209,7 @@ fn extra_resources(t: &Table<'_>, pod: Scope<'_>) {
                 match lasts.get(entry.get(owner)) {
                     Some(false) => continue,
                     Some(true) => entry.items(requests).for_each(|it| {
-                        let sum = total.entry(it.key()).or_default();
+                        let sum = total.or_insert_with(it.key(), || 0);
                         *sum = sum.saturating_add(it.nanos());
                     }),
                     None => entry.at(owner).invalid("must name a container or an init container"),

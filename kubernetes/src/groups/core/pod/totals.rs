@@ -43,7 +43,8 @@ impl Totals {
     fn peak<'a>(&self, spec: &Node<'_, 'a>, list: Handle) -> Amounts<'a> {
         let (mut running, mut peak): (Amounts<'a>, Amounts<'a>) = (spec.new_map(), spec.new_map());
         let mut raise = |name, amount: i128| {
-            peak.entry(name).and_modify(|it| *it = amount.max(*it)).or_insert(amount);
+            let highest = peak.or_insert_with(name, || amount);
+            *highest = amount.max(*highest);
         };
         let with = |running: &Amounts<'a>, entry: &Node<'_, 'a>| {
             running.get(entry.key()).map_or(entry.nanos(), |it| it.saturating_add(entry.nanos()))
@@ -62,7 +63,7 @@ impl Totals {
                 running.insert(entry.key(), with(&running, &entry));
             }
         }
-        running.into_iter().for_each(|(name, amount)| raise(name, amount));
+        running.iter().for_each(|&(name, amount)| raise(name, amount));
         peak
     }
 }
@@ -106,9 +107,9 @@ pub(super) fn complete(e: &Edits<'_>) {
             let bounded = so_far.items(requests).filter_map(|request| {
                 let mut all =
                     given.items(totals.containers).chain(given.items(totals.init_containers));
-                let (name, total) = allowed.get_key_value(request.key())?;
+                let (name, total) = (request.key(), allowed.get(request.key())?);
                 (is_pod_level(name) && all.all(|it| it.lookup(totals.limits, name).is_some()))
-                    .then(|| (*name, request.nanos().max(*total)))
+                    .then(|| (name, request.nanos().max(*total)))
             });
             if is_thorough && !spec.has(ephemeral) {
                 add_missing(spec, limits, bounded);

@@ -56,7 +56,7 @@ fn on_windows(t: &Table<'_>) {
     };
     let no_swap = |t: &Table<'_>| {
         t.field("resources.limits[]")
-            .holds(why, |limit| limit.key() != "swap")
+            .holds(why, |limit| !limit.has_key("swap"))
             .when(t.since(38))
             .reported_as(Forbidden);
     };

@@ -80,10 +80,14 @@ fn text(text: &str) -> Value<'_> {
 }
 
 fn is_address(node: Node<'_, '_>) -> bool {
-    parse_ip(node.text()).is_some()
+    parse_ip(node.bytes()).is_some()
 }
 
-fn family(address: &str) -> &'static str {
+fn is_none(node: Node<'_, '_>) -> bool {
+    node.bytes() == b"None"
+}
+
+fn family(address: impl AsRef<[u8]>) -> &'static str {
     if parse_ip(address).is_some_and(|ip| ip.is_ipv6()) { V6 } else { V4 }
 }
 
@@ -177,7 +181,7 @@ fn share_node_ports(e: &Edits<'_>) {
         let (given, allocates) = (**spec, allocates.holds(spec));
         let (mut shared, mut asked, mut taken) = (spec.new_map(), spec.new_set(), spec.new_map());
         for port in given.items(ports).filter(|port| port.has(node_port)) {
-            shared.entry(port.get(number)).or_insert(port.get(node_port));
+            shared.or_insert_with(port.get(number), || port.get(node_port));
             asked.insert(port.get(node_port));
         }
         let mut free = (30000..).filter(|candidate| !asked.contains(candidate));
@@ -185,7 +189,7 @@ fn share_node_ports(e: &Edits<'_>) {
         for mut port in given.items(ports).map(Draft::of) {
             let own = port.get(number);
             if allocates || port.has(node_port) {
-                let common = *shared.entry(own).or_insert_with(|| free.next().unwrap_or_default());
+                let common = *shared.or_insert_with(own, || free.next().unwrap_or_default());
                 let wanted = port.opt(node_port).unwrap_or(common);
                 port.set(node_port, Value::Int(wanted));
                 if taken.insert(wanted, own).is_some_and(|other| other != own || wanted != common) {
@@ -253,16 +257,16 @@ pub(super) fn address_rules(t: &Table<'_>) {
         .required()
         .when(t.has("clusterIP"))
         .count(0, 2)
-        .holds("must start with clusterIP", move |all| all.opt(first) == Some(all.item(0).text()));
+        .holds("must start with clusterIP", move |all| {
+            all.has(first) && all.at(first).bytes() == all.item(0).bytes()
+        });
     t.group(|t| {
-        let starts_with_none =
-            t.any("clusterIPs", "starts with None", |all| all.item(0).text() == "None");
-        let is_none = |it: &Node<'_, '_>| it.index() == 0 && it.text() == "None";
+        let starts_with_none = t.any("clusterIPs", "starts with None", |all| is_none(all.item(0)));
         let format = t.legacy_ip();
         t.field("clusterIPs").count(0, 1).when(&starts_with_none);
         t.field("clusterIPs[]")
             .holds("must be None, or an IP address with no leading zeros", move |it| {
-                is_none(it) || format.admits(it.text())
+                it.index() == 0 && is_none(*it) || format.fits(it)
             })
             .unless(t.among_old("clusterIPs[]"));
         t.then();
@@ -272,14 +276,15 @@ pub(super) fn address_rules(t: &Table<'_>) {
             .holds("must have only addresses", |all| all.each().all(is_address))
             .reported_as(Internal)
             .holds("must have an address of each family", |all| {
-                let has = |wanted| all.each().any(|it| family(it.text()) == wanted);
+                let has = |wanted| all.each().any(|it| family(it.bytes()) == wanted);
                 has(V4) && has(V6) && all.each().all(is_address)
             });
         t.field("clusterIPs[]").holds(
             "must be of the family that ipFamilies has in its place",
             move |it| {
-                let wanted = it.at(families).item(it.index()).text();
-                ![V4, V6].contains(&wanted) || wanted == family(it.text())
+                let wanted = it.at(families).item(it.index()).bytes();
+                wanted == family(it.bytes()).as_bytes()
+                    || ![V4, V6].map(str::as_bytes).contains(&wanted)
             },
         );
     });

@@ -172,7 +172,10 @@ fn service(t: &Table<'_>) {
             }
         },
     );
-    t.when(!t.has("spec.loadBalancerSourceRanges"), source_ranges_annotation);
+    t.when(
+        t.has("metadata.annotations") & !t.has("spec.loadBalancerSourceRanges"),
+        source_ranges_annotation,
+    );
     t.field("spec").rules(|t| {
         let (now, old) = (Traits::new(t), Traits::old(t));
         spec(t, &now);
@@ -342,7 +345,7 @@ fn status(t: &Table<'_>) {
         t.field("hostname")
             .optional()
             .format(DNS_SUBDOMAIN)
-            .holds("must not be an IP address", |name| parse_ip(name.text()).is_none());
+            .holds("must not be an IP address", |name| parse_ip(name.bytes()).is_none());
     });
 }
 

@@ -24,8 +24,8 @@ pub(super) const PROJECTIONS: [&str; 6] = [
 
 /// The kubelet keeps its own files under names that start with two dots.
 pub(super) const FILE_PATH: Format =
-    Format::new("a relative path without '..', and not starting with '..'", |path| {
-        DESCENDING_PATH.admits(path) && !path.starts_with("..")
+    Format::of_bytes("a relative path without '..', and not starting with '..'", |path| {
+        DESCENDING_PATH.admits_bytes(path) && !path.starts_with(b"..")
     });
 
 const BUNDLE_NAME: Format =

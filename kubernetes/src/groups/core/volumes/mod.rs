@@ -56,7 +56,8 @@ pub(crate) fn prepare(e: &Edits<'_>) {
 
     let gate = Cond::from(e.enabled("AtomicWriteVolumeUserFields"));
     let are_kept = OWNERS.iter().fold(gate, |so_far, path| so_far | e.had(path));
-    e.when(!are_kept, |e| {
+    let are_used = OWNERS.iter().fold(Cond::from(false), |so_far, path| so_far | e.has(path));
+    e.when(!are_kept & are_used, |e| {
         e.within("volumes[]", |e| {
             drop_owners(e, &["secret", "configMap", "downwardAPI", "projected"]);
         });
@@ -109,7 +110,7 @@ fn drop_image_volumes(e: &Edits<'_>) {
 ///
 /// A volume with a fault here counts as undefined, for a mount and for a later one of its name.
 pub(crate) fn volumes(t: &Table<'_>, pod_name: Option<Handle<Text>>) {
-    let (leniencies, name) = (Leniencies::new(t, pod_name.is_some()), t.text("volumes[].name"));
+    let (leniencies, name) = (Leniencies::new(t, pod_name.is_some()), t.bytes("volumes[].name"));
     t.field("volumes[]").rules(|t| volume(t, pod_name, &leniencies));
 
     t.field("volumes").optional().rule("no two volumes have the same name", move |volumes| {

@@ -7,11 +7,17 @@ use crate::language::{
 };
 
 pub(crate) const PATH_WITHOUT_BACKSTEPS: Format =
-    Format::new("a path without '..'", |path| path.split('/').all(|step| step != ".."));
+    Format::of_bytes("a path without '..'", has_no_backstep);
 
-pub(crate) const DESCENDING_PATH: Format = Format::new("a relative path without '..'", |path| {
-    !path.starts_with('/') && PATH_WITHOUT_BACKSTEPS.admits(path)
-});
+pub(crate) const DESCENDING_PATH: Format =
+    Format::of_bytes("a relative path without '..'", |path| {
+        !path.starts_with(b"/") && has_no_backstep(path)
+    });
+
+fn has_no_backstep(path: &[u8]) -> bool {
+    let has_two_dots = path.array_windows().fold(false, |has, pair| has | (pair == b".."));
+    !has_two_dots || path.split(|&byte| byte == b'/').all(|step| step != b"..")
+}
 
 const ABSOLUTE_PATH: Format = Format::new("an absolute path", |path| path.starts_with('/'));
 
@@ -53,12 +59,10 @@ impl<'t, 'b> Sources<'t, 'b> {
     /// Starts the row of a source, which goes on only if this is the one that counts.
     #[track_caller]
     pub(crate) fn of(&mut self, name: &'static str) -> Row<'t, 'b> {
-        let earlier = self.earlier.clone();
+        let has_other = self.table.has_one_of(&self.earlier, "another type of volume is set");
         self.unchecked(name)
-            .holds("must not be set beside another type of volume", move |source| {
-                earlier.iter().all(|&other| !source.parent().has(other))
-            })
-            .reported_as(Forbidden)
+            .refuse(Forbidden, "must not be set beside another type of volume")
+            .when(has_other)
             .then()
     }
 
@@ -73,10 +77,8 @@ impl<'t, 'b> Sources<'t, 'b> {
     #[track_caller]
     pub(crate) fn required(self) {
         let Self { table, earlier } = self;
-        table
-            .here()
-            .holds("must have a type of volume", move |it| earlier.iter().any(|&one| it.has(one)))
-            .reported_as(Required);
+        let has_one = table.has_one_of(&earlier, "a type of volume is set");
+        table.here().refuse(Required, "must have a type of volume").unless(has_one);
     }
 }
 

@@ -3,12 +3,15 @@
 //! A format passes each flaw that it finds to a sink, in upstream's order and words. A valid string
 //! costs one pass over a table of character classes.
 
+mod spelling;
+
 use std::fmt::Arguments;
 
 use dv_engine::{BadValue, Fault};
 use memchr::{memchr, memmem};
 use smallvec::SmallVec;
 
+use self::spelling::{is_key, is_subdomain, is_word};
 use crate::faults::too_long;
 
 /// A format that `+k8s:format` can name.
@@ -42,7 +45,7 @@ pub static FORMATS: [Format; 12] = [
         doc: "Up to 63 letters, digits, `-`, `_` and `.`, alphanumeric at both ends; optionally after a \
               long name and `/`.",
         check: label_key,
-        holds: |text| is_flawless(label_key, text),
+        holds: is_label_key,
     },
     Format {
         name: "k8s-label-value",
@@ -154,7 +157,8 @@ pub fn is_long_name(text: &[u8]) -> bool {
 /// Whether `text` is a `k8s-label-key`.
 #[inline]
 pub fn is_label_key(text: &[u8]) -> bool {
-    is_flawless(label_key, text)
+    // Neither part of a key that is short as a whole can be too long.
+    if text.len() <= SHORT_MAX { is_key(text) } else { is_flawless(label_key, text) }
 }
 
 /// Whether `text` is a `k8s-label-value`.
@@ -233,19 +237,6 @@ fn is_made_of(text: &[u8], allowed: u8) -> bool {
         && text.iter().fold(0, |all, b| all | class(b)) & !allowed == 0
 }
 
-#[inline]
-fn is_word(text: &[u8]) -> bool {
-    is_made_of(text, !OTHER)
-}
-
-#[inline]
-fn is_subdomain(text: &[u8]) -> bool {
-    // A dot needs a letter or digit on both sides. Only `-` and `.` come before `0` here.
-    let is_stray = |(&a, &b): (&u8, &u8)| u8::from(a.max(b) == b'.');
-    is_made_of(text, LOWER | DIGIT | DASH | DOT)
-        && text.iter().zip(&text[1..]).fold(0, |stray, pair| stray | is_stray(pair)) == 0
-}
-
 #[inline(always)]
 fn limit(text: &[u8], max: usize, prefix: &str, sink: Sink<'_>) {
     if text.len() > max {
@@ -314,7 +305,7 @@ fn caseless_long_name(text: &[u8], sink: Sink<'_>) {
     }
 }
 
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn label_key(text: &[u8], sink: Sink<'_>) {
     let not_a_word = |lead: &str, tail: &str, sink: Sink<'_>| {
         sink(flaw!(
@@ -369,7 +360,10 @@ pub(crate) fn path_segment_name(text: &[u8], sink: Sink<'_>) {
     if let b"." | b".." = text {
         return sink(flaw!("may not be '{}'", &".."[..text.len()]));
     }
-    for banned in b"/%".iter().filter(|&&banned| memchr(banned, text).is_some()) {
+    if text.iter().fold(true, |is_plain, byte| is_plain & !matches!(byte, b'/' | b'%')) {
+        return;
+    }
+    for banned in b"/%".iter().filter(|banned| text.contains(banned)) {
         sink(flaw!("may not contain '{}'", char::from(*banned)));
     }
 }

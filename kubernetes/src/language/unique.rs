@@ -1,0 +1,75 @@
+//! Finds the values that repeat among the items of a list.
+
+use bumpalo::collections::Vec as BumpVec;
+use dv_engine::{Handle, Value};
+
+use super::check::Check;
+use super::node::Node;
+use super::set::Set;
+
+/// The values that the `unique` checks have met among the items of one list, by check.
+pub(super) struct Seen<'a>(Option<Set<'a, (CheckId, &'a [u8])>>);
+
+/// Tells one check from the others of its table.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct CheckId(usize);
+
+impl CheckId {
+    pub(super) fn of(check: &Check) -> Self {
+        Self(std::ptr::from_ref(&*check.report).addr())
+    }
+}
+
+impl<'a> Seen<'a> {
+    /// For a value that is no item, and so repeats nothing.
+    pub(super) const NOTHING: Self = Self(None);
+
+    #[inline(always)]
+    pub(super) fn for_items(list: &Node<'_, 'a>) -> Self {
+        Self((list.count() > 1).then(|| list.new_set()))
+    }
+
+    /// Whether a check meets a value for the first time. A struct is told apart by its `keys`.
+    #[inline]
+    pub(super) fn is_first(
+        &mut self,
+        check: CheckId,
+        node: &Node<'_, 'a>,
+        keys: &[Handle],
+    ) -> bool {
+        self.0.is_none() || self.is_first_text(check, identity(node, keys))
+    }
+
+    #[inline(always)]
+    pub(super) fn is_first_text(&mut self, check: CheckId, text: &'a [u8]) -> bool {
+        #[inline(never)]
+        fn insert<'a>(set: &mut Set<'a, (CheckId, &'a [u8])>, key: (CheckId, &'a [u8])) -> bool {
+            set.insert(key)
+        }
+        self.0.as_mut().is_none_or(|set| insert(set, (check, text)))
+    }
+}
+
+/// Bytes that are the same for two items exactly if their scalar keys are.
+fn identity<'a>(node: &Node<'_, 'a>, keys: &[Handle]) -> &'a [u8] {
+    match (keys, *node.value) {
+        ([], Value::Str(text)) => return text,
+        ([], Value::Nil | Value::Int(0)) => return &[],
+        _ => {}
+    }
+    let mut bytes = BumpVec::with_capacity_in(32, node.arena());
+    let mut add = |value: Value<'_>| {
+        let (number, text) = match value {
+            Value::Str(text) | Value::Bytes(text) => (text.len() as i64, text),
+            Value::Int(n) => (n, &[][..]),
+            other => (matches!(other, Value::Bool(true)).into(), &[][..]),
+        };
+        bytes.extend_from_slice_copy(&number.to_le_bytes());
+        bytes.extend_from_slice_copy(text);
+    };
+    match keys {
+        [] => add(*node.value),
+        _ => keys.iter().for_each(|&key| add(node.get(key))),
+    }
+    bytes.into_bump_slice()
+}
