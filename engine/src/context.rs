@@ -50,14 +50,13 @@ impl<'a> Cx<'a> {
     }
 
     /// Runs a block, and tells whether one of its gates stopped it.
-    #[inline]
     pub fn run(&mut self, block: BlockId, at: &At<'_, 'a>) -> Flow {
         self.graph.run(block, self, at)
     }
 
     /// Whether a block need not run on a value. This spares the caller the making of a place.
     #[inline(always)]
-    pub(crate) fn is_sure_to_pass(&self, block: BlockId, value: &Value<'a>) -> bool {
+    pub fn is_sure_to_pass(&self, block: BlockId, value: &Value<'a>) -> bool {
         self.graph.is_sure_to_pass(block, value)
     }
 

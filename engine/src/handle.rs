@@ -6,7 +6,8 @@
 
 use std::marker::PhantomData;
 
-use crate::presence::PresenceMap;
+use smallvec::{SmallVec, smallvec};
+
 use crate::scalar::{Instant, Quantity};
 use crate::schema::{JsonForm, Message, MessageId, Shape};
 use crate::value::{Record, Source};
@@ -240,10 +241,14 @@ impl Handle {
 }
 
 /// The field called `name`, and then each inlined struct around it, innermost first.
-fn find(messages: &[Message], id: MessageId, name: &str) -> Option<Vec<(MessageId, usize)>> {
+fn find(
+    messages: &[Message],
+    id: MessageId,
+    name: &str,
+) -> Option<SmallVec<[(MessageId, usize); 2]>> {
     let fields = &messages[id.0 as usize].fields;
     let own = fields.iter().position(|it| it.name == name || it.alias.as_deref() == Some(name));
-    own.map(|index| vec![(id, index)]).or_else(|| {
+    own.map(|index| smallvec![(id, index)]).or_else(|| {
         fields.iter().enumerate().filter(|(_, field)| field.inline).find_map(|(index, field)| {
             let mut route = find(messages, field.shape.message()?, name)?;
             route.push((id, index));
@@ -262,10 +267,10 @@ impl<T> Handle<T> {
     fn find_bit(&mut self, messages: &[Message]) {
         fn bit(messages: &[Message], id: MessageId, hops: &[u16]) -> Option<Presence> {
             let (message, (&hop, rest)) = (&messages[id.0 as usize], hops.split_first()?);
-            let (map, index) = (PresenceMap::of(message), usize::from(hop));
+            let index = usize::from(hop);
             match rest {
-                [] => map.bit(index),
-                _ if map.inlined != Some(index) => None,
+                [] => message.bit(index),
+                _ if message.inlined_in_presence() != Some(index) => None,
                 _ => bit(messages, message.fields[index].shape.message()?, rest)?.inlined(),
             }
         }

@@ -77,27 +77,18 @@ pub(crate) struct PresenceMap {
     with_bits: u64,
     pointers: u64,
     /// The index of the field whose own bits are included.
-    pub(crate) inlined: Option<usize>,
+    inlined: Option<usize>,
 }
 
 impl PresenceMap {
     /// A field that is added to the message later changes no bit of the others.
     pub(crate) fn of(message: &Message) -> Self {
-        let first = message.fields.iter().take(INLINED_SHIFT as usize - 1);
-        let inlined =
-            first.clone().position(|it| it.inline && matches!(it.shape, Shape::Message(_)));
-        let room = if inlined.is_some() { first.len() } else { u64::BITS as usize - 1 };
-        let mut map = Self { inlined, ..Self::default() };
-        for (index, field) in message.fields.iter().enumerate().take(room) {
-            // Tags take any free-form value for set, and the server's rules only one that is not zero.
-            map.with_bits |= u64::from(field.shape != Shape::Any) << index;
-            map.pointers |= u64::from(matches!(field.shape, Shape::Pointer(_))) << index;
+        let mut map = Self { inlined: message.inlined_in_presence(), ..Self::default() };
+        for (index, field) in message.fields.iter().enumerate() {
+            map.with_bits |= bit(message, index, map.inlined).map_or(0, |bit| bit.0 >> 1);
+            map.pointers |= if matches!(field.shape, Shape::Pointer(_)) { mask(index) } else { 0 };
         }
         map
-    }
-
-    pub(crate) fn bit(&self, index: usize) -> Option<Presence> {
-        Some(Presence((mask(index) & self.with_bits) << 1)).filter(|bit| bit.0 != 0)
     }
 
     /// The presence of a struct with these slots.
@@ -130,6 +121,26 @@ impl PresenceMap {
             _ => Presence(own),
         }
     }
+}
+
+impl Message {
+    /// The index of the field whose own bits are included.
+    pub(crate) fn inlined_in_presence(&self) -> Option<usize> {
+        let mut first = self.fields.iter().take(INLINED_SHIFT as usize - 1);
+        first.position(|it| it.inline && matches!(it.shape, Shape::Message(_)))
+    }
+
+    pub(crate) fn bit(&self, index: usize) -> Option<Presence> {
+        let is_early = index + 1 < INLINED_SHIFT as usize;
+        bit(self, index, if is_early { None } else { self.inlined_in_presence() })
+    }
+}
+
+fn bit(message: &Message, index: usize, inlined: Option<usize>) -> Option<Presence> {
+    let room = if inlined.is_some() { INLINED_SHIFT } else { u64::BITS };
+    // Tags take any free-form value for set, and the server's rules only one that is not zero.
+    let has_one = index + 1 < room as usize && !matches!(message.fields[index].shape, Shape::Any);
+    has_one.then(|| Presence(2 << index))
 }
 
 #[inline(always)]

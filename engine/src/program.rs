@@ -184,12 +184,14 @@ impl Program {
 
     /// Runs the rules on values that the program's [reader](Self::reader) has scanned, and that may
     /// have been edited since.
-    #[inline]
+    #[inline(always)]
     pub fn run<'a>(&'a self, reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> Verdict<'a> {
         let mut cx = Cx::new(reader, &self.graph, self.limit);
         let root = At::root(new, old);
         for &pass in &self.passes {
-            cx.run(pass, &root);
+            if !cx.is_sure_to_pass(pass, &root.new) {
+                cx.run(pass, &root);
+            }
         }
         let panicked = cx.panic.is_some();
         Verdict {

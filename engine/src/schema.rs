@@ -267,7 +267,7 @@ impl Message {
         let Field { default, shape, .. } = &self.fields[index];
         let is_implied =
             default.is_some() || matches!(shape, Message(_) | Time | MicroTime | Quantity);
-        PresenceMap::of(self).bit(index).filter(|_| !is_implied)
+        self.bit(index).filter(|_| !is_implied)
     }
 }
 

@@ -156,8 +156,8 @@ impl<'a> View<'a> {
             // struct drops the members that a later one replaces.
             let is_replaced =
                 || fields[index].oneof.is_some() && self.reader.open(record).slot(index).is_nil();
-            let at_hand =
-                fields[index].recorded && record.source == Source::Recorded && !is_replaced();
+            let is_recorded = matches!(record.source, Source::Recorded | Source::Edited);
+            let at_hand = fields[index].recorded && is_recorded && !is_replaced();
             let record = if at_hand { record } else { self.reader.open(record) };
             self.reader.field(Value::Struct(record), Slot::of(index, &fields[index]))
         };

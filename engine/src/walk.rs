@@ -54,10 +54,8 @@ pub fn each_field(fields: Box<[Field]>) -> Step {
     let cue = fields.cue();
     step(move |cx, at| {
         for field in fields.due(at.new.presence()) {
-            let (reader, slot) = (cx.reader, field.slot);
-            let block =
-                if reader.is_set(&at.new, slot) { field.when_set } else { field.when_unset };
-            let new = reader.lend(&at.new, slot);
+            let new = cx.reader.lend(&at.new, field.slot);
+            let block = if field.slot.is_set(*new) { field.when_set } else { field.when_unset };
             if let Some(block) = block.filter(|&block| !cx.is_sure_to_pass(block, new)) {
                 enter(cx, at, field, block, new);
             }
@@ -92,11 +90,15 @@ pub fn ratchet<'a>(cx: &mut Cx<'a>, block: BlockId, correlated: bool, at: &At<'_
 pub fn each_item(identity: Option<Identity>, block: BlockId) -> Step {
     step(move |cx, at| {
         let (reader, mut flow) = (cx.reader, Flow::Continue);
+        let identity_for_olds = identity.as_ref().filter(|_| !at.old.is_nil());
         let olds =
-            identity.as_ref().map(|identity| Index::new(reader, identity, reader.items(at.old)));
+            identity_for_olds.map(|identity| Index::new(reader, identity, reader.items(at.old)));
         for (index, item) in
             reader.items(at.new).iter().enumerate().filter(|(_, item)| !item.is_nil())
         {
+            if cx.is_sure_to_pass(block, item) {
+                continue;
+            }
             flow |= match olds.as_ref().and_then(|olds| olds.find(*item)) {
                 None => cx.run(block, &at.child(Segment::Index(index), *item, Value::Nil)),
                 // In a set, to be found is to be equal.

@@ -6,7 +6,6 @@
 
 use std::sync::{Arc, LazyLock};
 
-use ahash::{AHashMap, AHashSet};
 use dv_compiler::builtin;
 use dv_compiler::ir::Type;
 use dv_engine::schema::{Field, Int, Shape};
@@ -27,15 +26,8 @@ pub(crate) fn violation(path: Path) -> Violation {
 
 /// A pass that reports each such field that holds something.
 pub(crate) fn sweep(build: &Build<'_>, release: &str) -> ByType {
-    let names: AHashSet<_> = build.messages.borrow().iter().map(|it| it.name.clone()).collect();
-    let mut elsewhere: AHashMap<_, Vec<_>> = AHashMap::new();
-    for (type_name, field) in builtin::fields_elsewhere(release, |name| names.contains(name)) {
-        if field.number != 0 {
-            elsewhere.entry(type_name).or_default().push(field);
-        }
-    }
     ByType::new(build, |type_name, e| {
-        for field in elsewhere.remove(type_name).unwrap_or_default() {
+        for field in builtin::fields_elsewhere(release, type_name).filter(|it| it.number != 0) {
             // A list takes any number of occurrences, of any length, without looking inside.
             let shape = Shape::List(Box::new(if is_number(&field.ty) {
                 Shape::Int(Int::I64)

@@ -39,15 +39,9 @@ pub fn rules(version: &str) -> Option<Rules> {
     Some(Rules::deferring(STORE.heading(release), Some(Arc::new(types))))
 }
 
-/// For each of `types`, the fields that other built-in releases give it, newest first.
-pub fn fields_elsewhere<'t>(
-    release: &str,
-    types: impl Fn(&str) -> bool + 't,
-) -> Vec<(&'static str, FieldDef)> {
-    let variants = STORE.variants(release, types).into_iter().rev();
-    variants
-        .flat_map(|(name, def)| def.fields.into_iter().map(move |field| (name, field)))
-        .collect()
+/// The fields that other built-in releases give a type, newest first.
+pub fn fields_elsewhere(release: &str, type_name: &str) -> impl Iterator<Item = FieldDef> + use<> {
+    STORE.variants(release, type_name).into_iter().rev().flat_map(|def| def.fields)
 }
 
 #[derive(Debug)]

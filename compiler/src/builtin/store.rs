@@ -6,15 +6,14 @@
 //! gate SidecarContainers 1.34,1.35 [true,true]
 //! ```
 //!
+//! The lines are sorted, so one manifest's few dozen types are found without reading the others.
+//!
 //! Declarations move about in their files from one release to the next without changing. So a type
 //! is stored without positions, and the section `where` has those of its tags, which reports cite.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
-
-use ahash::AHashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::minor_release;
 use crate::ir::{Pack, Position, TagLine, TypeDef};
@@ -38,23 +37,40 @@ impl Line<'_> {
     fn read<T: DeserializeOwned>(&self) -> T {
         serde_json::from_str(self.json).expect("the built-in store is well formed")
     }
-}
 
-struct TypeLines<'t> {
-    definition: Line<'t>,
-    positions: Option<Line<'t>>,
-}
-
-impl TypeLines<'_> {
-    fn read(self) -> TypeDef {
-        let mut def = self.definition.read();
-        let positions: Vec<Position> = self.positions.map(|line| line.read()).unwrap_or_default();
+    fn read_type(&self, positions: Option<Self>) -> TypeDef {
+        let mut def = self.read();
+        let positions: Vec<Position> = positions.map(|line| line.read()).unwrap_or_default();
         tags(&mut def).zip(positions).for_each(|(tag, at)| tag.at = at);
         def
     }
 }
 
 impl<'t> Store<'t> {
+    /// The lines from the first one on that does not sort before `start`.
+    fn from(self, start: &str) -> Self {
+        let (text, mut low, mut high) = (self.0.as_bytes(), 0, self.0.len());
+        // Both bounds are the starts of lines.
+        while low < high {
+            let middle = low.midpoint(high);
+            let line = memchr::memrchr(b'\n', &text[low..middle]).map_or(low, |at| low + at + 1);
+            if text[line..] < *start.as_bytes() {
+                low = memchr::memchr(b'\n', &text[middle..]).map_or(high, |at| middle + at + 1);
+            } else {
+                high = line;
+            }
+        }
+        Self(&self.0[low..])
+    }
+
+    fn section(self, section: &'static str) -> impl Iterator<Item = Line<'t>> {
+        self.from(section).lines().take_while(move |line| line.section == section)
+    }
+
+    fn named(self, section: &'static str, name: &str) -> impl Iterator<Item = Line<'t>> {
+        let lines = self.from(&[section, name].join(" ")).lines();
+        lines.take_while(move |line| (line.section, line.name) == (section, name))
+    }
     fn lines(self) -> impl Iterator<Item = Line<'t>> {
         let ends = memchr::memchr_iter(b'\n', self.0.as_bytes());
         ends.scan(0, move |start, end| {
@@ -76,69 +92,58 @@ impl<'t> Store<'t> {
 
     /// A release's pack without its types.
     pub(super) fn heading(self, release: &str) -> Pack {
-        let mut pack = Pack { release: Some(release.into()), ..Pack::default() };
-        for line in
-            self.lines().take_while(|line| line.section < "type").filter(|it| it.is_of(release))
-        {
-            match line.section {
-                "gate" => {
-                    let (is_on, is_locked) = line.read();
-                    pack.options.insert(line.name.into(), is_on);
-                    pack.locked.extend(bool::then(is_locked, || line.name.into()));
-                }
-                "kind" => pack.kinds.push(line.read()),
-                _ => {}
-            }
-        }
+        let mut pack = self.gates(release);
+        pack.kinds.extend(self.section("kind").filter(|it| it.is_of(release)).map(|it| it.read()));
         pack.kinds.sort_by(|a, b| (&a.api_version, &a.kind).cmp(&(&b.api_version, &b.kind)));
         pack
     }
 
+    /// The same without its kinds.
+    fn gates(self, release: &str) -> Pack {
+        let gates = self.section("gate").filter(|it| it.is_of(release));
+        let gates: Vec<(_, (bool, bool))> = gates.map(|line| (line.name, line.read())).collect();
+        Pack {
+            release: Some(release.into()),
+            options: gates.iter().map(|&(name, (is_on, _))| (name.into(), is_on)).collect(),
+            locked: gates
+                .iter()
+                .filter(|(_, (_, is_locked))| *is_locked)
+                .map(|it| it.0.into())
+                .collect(),
+            ..Pack::default()
+        }
+    }
+
     pub(super) fn pack(self, release: &str) -> Pack {
-        let types =
-            self.types(release).into_iter().map(|(name, lines)| (name.into(), lines.read()));
+        let mut positions = self.section("where").filter(|it| it.is_of(release)).peekable();
+        let types = self.section("type").filter(|it| it.is_of(release)).map(|line| {
+            (line.name.into(), line.read_type(positions.next_if(|it| it.name == line.name)))
+        });
         Pack { types: types.collect(), ..self.heading(release) }
     }
 
-    /// A release's pack with only one type and those that it refers to.
+    /// A release's gates, with only one type and those that it refers to.
     pub(super) fn part(self, release: &str, type_name: &str) -> Pack {
-        let (mut pack, mut unread, mut pending) =
-            (self.heading(release), self.types(release), vec![type_name.to_owned()]);
+        let (mut pack, mut pending) = (self.gates(release), vec![type_name.to_owned()]);
         while let Some(name) = pending.pop() {
-            if let Some(def) = unread.remove(&*name).map(TypeLines::read) {
-                pending.extend(
-                    references(&def)
-                        .into_iter()
-                        .filter(|it| unread.contains_key(it))
-                        .map(String::from),
-                );
+            let find = |section| self.named(section, &name).find(|it| it.is_of(release));
+            if !pack.types.contains_key(&name)
+                && let Some(line) = find("type")
+            {
+                let def = line.read_type(find("where"));
+                pending.extend(references(&def).into_iter().map(String::from));
                 pack.types.insert(name, def);
             }
         }
         pack
     }
 
-    /// The definitions that other releases have of the types that `is_wanted`.
-    pub(super) fn variants(
-        self,
-        release: &str,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> Vec<(&'t str, TypeDef)> {
-        let others = self.lines().filter(|line| line.section == "type" && !line.is_of(release));
-        others.filter(|line| is_wanted(line.name)).map(|line| (line.name, line.read())).collect()
-    }
-
-    fn types(self, release: &str) -> AHashMap<&'t str, TypeLines<'t>> {
-        let mut types = AHashMap::with_capacity(2048);
-        for line in self.lines().filter(|line| line.section >= "type" && line.is_of(release)) {
-            match types.entry(line.name) {
-                Entry::Vacant(slot) => {
-                    _ = slot.insert(TypeLines { definition: line, positions: None })
-                }
-                Entry::Occupied(mut known) => known.get_mut().positions = Some(line),
-            }
-        }
-        types
+    /// The definitions that other releases have of a type.
+    pub(super) fn variants(self, release: &str, type_name: &str) -> Vec<TypeDef> {
+        self.named("type", type_name)
+            .filter(|line| !line.is_of(release))
+            .map(|line| line.read())
+            .collect()
     }
 
     pub(super) fn with(self, version: &str, pack: &Pack) -> String {

@@ -71,6 +71,9 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
     let trigger = getter.direct().map(|slot| Trigger::Field(slot, block));
     let enter = step(move |cx, at| {
         let meta = getter.get(cx.reader, at.new);
+        if cx.is_sure_to_pass(block, &meta) {
+            return Flow::Continue;
+        }
         cx.run(block, &at.child(Segment::Field("metadata"), meta, Value::Nil))
     });
     Some(enter.only_on(trigger))
@@ -192,7 +195,9 @@ fn owners<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>, fields: &[Lookup; 
 
 fn owner_identity<'a>(cx: &mut Cx<'a>, rule: RuleId, at: &At<'_, 'a>, identity: [&[u8]; 4]) {
     let [api_version, kind, ..] = identity;
-    if api_version.ends_with(b"/") || api_version.iter().filter(|&&byte| byte == b'/').count() > 1 {
+    if api_version.last() == Some(&b'/')
+        || api_version.iter().filter(|&&byte| byte == b'/').count() > 1
+    {
         cx.report(rule, &at.below(Segment::Field("apiVersion")), |_| {
             Fault::invalid(BadValue::quoted(api_version), "must be <group>/<version> or <version>")
         });

@@ -65,6 +65,7 @@ fn parse_strict_ip(text: &[u8]) -> Option<IpAddr> {
 fn parse_as_written(text: &[u8]) -> Option<IpAddr> {
     match parse_v4(text) {
         Some((ip, _)) => Some(ip.into()),
+        None if !text.contains(&b':') => None,
         None => parse_v6(str::from_utf8(text).ok()?).map(IpAddr::V6),
     }
 }
@@ -85,12 +86,16 @@ fn decimal(text: &[u8], max: u32) -> Option<(u32, bool, &[u8])> {
 
 /// The address, and whether a part of it has leading zeros.
 fn parse_v4(mut rest: &[u8]) -> Option<(Ipv4Addr, bool)> {
-    let (mut bits, mut is_padded) = (0, false);
-    for mark in [&b""[..], b".", b".", b"."] {
-        let (part, has_zeros, after) = decimal(rest.strip_prefix(mark)?, 0xff)?;
-        (bits, is_padded, rest) = (bits << 8 | part, is_padded | has_zeros, after);
+    let (mut bits, mut is_padded, mut parts) = (0, false, 0);
+    loop {
+        let (part, has_zeros, after) = decimal(rest, 0xff)?;
+        (bits, is_padded, parts) = (bits << 8 | part, is_padded | has_zeros, parts + 1);
+        match (parts, after) {
+            (4, []) => return Some((bits.into(), is_padded)),
+            (..4, [b'.', next @ ..]) => rest = next,
+            _ => return None,
+        }
     }
-    rest.is_empty().then_some((bits.into(), is_padded))
 }
 
 fn parse_v6(text: &str) -> Option<Ipv6Addr> {

@@ -2,7 +2,7 @@
 
 use super::formats::{DNS_1035_LABEL, DNS_SUBDOMAIN};
 use super::lowercase::admits_lowercased;
-use crate::language::{Format, Node, Row, Table};
+use crate::language::{Format, Node, Row, Table, Value};
 
 pub(crate) const KIND: Format = Format::new(
     "up to 63 letters, digits and '-', starting with a letter and not ending in '-'",
@@ -18,7 +18,7 @@ pub(crate) const API_VERSION: Format =
     });
 
 pub(crate) fn has_wildcard(list: &Node<'_, '_>) -> bool {
-    list.each().any(|item| item.bytes() == b"*")
+    list.value.items().iter().any(|item| matches!(item, Value::Str(b"*")))
 }
 
 impl Row<'_, '_> {
@@ -38,11 +38,11 @@ impl Table<'_> {
         second: &'static str,
         words: &'static str,
     ) {
-        let (first, second) = (self.text(first), self.text(second));
+        let (first, second) = (self.bytes(first), self.bytes(second));
         for path in ["metadata.name", "metadata.generateName"] {
             self.field(path).optional().holds(words, move |name| {
-                let rest = name.text().strip_prefix(name.get(first));
-                rest.and_then(|it| it.strip_prefix('.')) == Some(name.get(second))
+                let rest = name.bytes().strip_prefix(name.get(first));
+                rest.and_then(|it| it.strip_prefix(b".")) == Some(name.get(second))
             });
         }
     }

@@ -7,6 +7,9 @@ const MAX_BYTES: usize = 253 + 1 + 63;
 
 /// Whether a format of ASCII names admits `text` once Go has lowercased it.
 pub(crate) fn admits_lowercased(format: Format, text: &str) -> bool {
+    if format.admits(text) && !text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        return true;
+    }
     // Go maps each character to a single one, and that makes two others into ASCII letters.
     let mut letters = text.chars().filter_map(|c| c.to_lowercase().next());
     let mut lower = [0; MAX_BYTES];

@@ -22,8 +22,9 @@ pub(crate) const GROUP: Group = Group {
 
 const OPTIONAL_LABEL: Format =
     Format::of_bytes(DNS_LABEL.noun, |name| name.is_empty() || DNS_LABEL.admits_bytes(name));
-const IPV4: Format =
-    Format::of_bytes("IPv4 addresses", |text| parse_ip(text).is_some_and(|ip| ip.is_ipv4()));
+const IPV4: Format = Format::of_bytes("IPv4 addresses", |address| {
+    !address.contains(&b':') || parse_ip(address).is_some_and(|ip| ip.is_ipv4())
+});
 const IPV6: Format = Format::of_bytes("IPv6 addresses", |text| text.contains(&b':'));
 
 fn prepare(e: &Edits<'_>) {

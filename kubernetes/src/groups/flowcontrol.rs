@@ -122,7 +122,7 @@ fn verbs<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
         .wildcard_alone()
         .holds(
             "must be '*', or some of get, list, watch, create, update, patch, delete, deletecollection and proxy",
-            |verbs| has_wildcard(verbs) || verbs.each().all(|verb| VERBS.contains(&verb.text())),
+            |verbs| has_wildcard(verbs) || verbs.each().all(|verb| verb.is_among(&VERBS)),
         )
         .reported_as(NotSupported)
 }

@@ -199,7 +199,7 @@ impl Status {
             };
             if !states.contains(&state.text()) {
                 state.invalid(detail);
-            } else if state.text() == "Completed" && !report.has(self.completion) {
+            } else if state.bytes() == b"Completed" && !report.has(self.completion) {
                 state.invalid("must not be Completed before its responder has a completionTime");
             }
         }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use dv_engine::schema::MessageId;
 use dv_engine::{Cue, Handle, Presence, Value};
 
+use super::check::Choices;
 use super::edits::Literal;
 use super::node::Node;
 use super::scope::{NO_MESSAGE, Scope};
@@ -27,6 +28,8 @@ enum Form {
     /// The commonest question, with a quick way to its answer: whether the struct of this type has
     /// one of these bits, or with `false`, none of them.
     Bits(Arc<Question>, MessageId, Presence, bool),
+    /// The next commonest: whether one field is one of some texts, or with `false`, none of them.
+    Text(Arc<Question>, Arc<(Handle, Choices)>, bool),
     Open(Arc<Question>),
 }
 
@@ -81,8 +84,11 @@ impl From<Question> for Cond {
             }
             _ => None,
         };
-        Self(match bits {
-            Some((owner, bits, any)) => Form::Bits(question.into(), owner, bits, any),
+        if let Some((owner, bits, any)) = bits {
+            return Self(Form::Bits(question.into(), owner, bits, any));
+        }
+        Self(match question.as_text_test() {
+            Some((test, any)) => Form::Text(question.into(), test, any),
             None => Form::Open(question.into()),
         })
     }
@@ -239,7 +245,9 @@ impl Cond {
     fn question(&self) -> Option<&Question> {
         match &self.0 {
             Form::Constant(_) => None,
-            Form::Bits(question, ..) | Form::Open(question) => Some(question),
+            Form::Bits(question, ..) | Form::Text(question, ..) | Form::Open(question) => {
+                Some(question)
+            }
         }
     }
 
@@ -255,7 +263,7 @@ impl Cond {
             Form::Bits(_, owner, ..) if *owner != message => return Cue::ALWAYS,
             Form::Bits(_, _, bits, any) if *any == answer => return Cue::set(*bits),
             Form::Bits(_, _, bits, _) => return Cue::unset(*bits),
-            Form::Open(question) => &**question,
+            Form::Text(question, ..) | Form::Open(question) => &**question,
         };
         match question {
             Question::Any(selector, _, false) | Question::Several(selector)
@@ -281,25 +289,49 @@ impl Cond {
             Form::Bits(_, owner, bits, any) => {
                 node.anchor(*owner).1.presence().meets(*bits) == *any
             }
+            Form::Text(_, test, any) => is_one_of(test, node) == *any,
             Form::Open(question) => question.answer(node),
         }
     }
 }
 
+#[inline(never)]
+fn is_one_of((field, choices): &(Handle, Choices), node: &Node<'_, '_>) -> bool {
+    matches!(field.scanned(node.anchor(field.owner()).1), Value::Str(text) if choices.contain(text))
+}
+
 impl Question {
-    /// The commonest questions are answered here, where nothing has to be saved for a search.
+    /// The parts of a [`Form::Text`], if that is all there is to the question.
+    fn as_text_test(&self) -> Option<(Arc<(Handle, Choices)>, bool)> {
+        match self {
+            Self::Any(Selector { branches, .. }, Match::OneOf(values), false) => {
+                let text = |it: &Literal| match *it {
+                    Literal::Text(text) if !text.is_empty() => Some(text),
+                    _ => None,
+                };
+                let [branch] = &branches[..] else { return None };
+                let choices = Choices(values.iter().map(text).collect::<Option<_>>()?);
+                (!branch.is_each && branch.below.is_empty())
+                    .then(|| (Arc::new((branch.field, choices)), true))
+            }
+            Self::Not(Cond(Form::Text(_, test, any))) => Some((test.clone(), !any)),
+            Self::Either(Cond(Form::Text(_, first, true)), Cond(Form::Text(_, second, true))) => {
+                let ((field, Choices(some)), (other, Choices(more))) = (&**first, &**second);
+                let choices = Choices(some.iter().chain(&**more).copied().collect());
+                let is_same = (field.owner(), field.name()) == (other.owner(), other.name());
+                is_same.then(|| (Arc::new((*field, choices)), true))
+            }
+            _ => None,
+        }
+    }
+
+    /// Joined conditions are answered here, where nothing has to be saved for a search.
     fn answer(&self, node: &Node<'_, '_>) -> bool {
         match self {
-            Self::Any(Selector { only_field: Some(field), .. }, test, in_old)
-                if !matches!(test, Match::Function(..)) =>
+            Self::Any(selector, Match::Set, false)
+                if !selector.searches || node.message() == selector.owner =>
             {
-                let (_, new, old) = node.anchor(field.owner());
-                let value = field.scanned(if *in_old { old } else { new });
-                value.is_set(field.is_pointer())
-                    && match test {
-                        Match::OneOf(values) => is_among(values, value),
-                        _ => true,
-                    }
+                selector.branches.finds(node.anchor(selector.owner).1)
             }
             Self::Not(inner) => !inner.holds(node),
             Self::Both(first, second) => first.holds(node) && second.holds(node),

@@ -167,6 +167,20 @@ impl<'p, 'a> Node<'p, 'a> {
         }
     }
 
+    /// The same for a value that is known to be the item at `index` of this list, and of this type.
+    #[inline(always)]
+    pub(super) fn list_item(&self, index: usize, value: &'a Value<'a>, message: MessageId) -> Self {
+        let old_value = self.old_value.items().get(index).unwrap_or(&Value::Nil);
+        Self {
+            value,
+            old_value,
+            message,
+            is_pointer: false,
+            position: Position::Index(index),
+            ..*self
+        }
+    }
+
     /// The entry of this map with a key. It is nil if there is none.
     pub(crate) fn entry(&self, key: &'a str) -> Self {
         let key = &*self.arena().alloc(Value::Str(key.as_bytes()));
@@ -325,6 +339,21 @@ impl<'a> Node<'_, 'a> {
     #[inline]
     pub(crate) fn bytes(&self) -> &'a [u8] {
         Bytes::read(self.cx.reader, *self.value)
+    }
+
+    /// The text that a `RawExtension` holds.
+    pub(crate) fn raw_json(&self) -> &'a [u8] {
+        match self.cx.reader.view(*self.value).as_raw_json().unwrap_or_default() {
+            std::borrow::Cow::Borrowed(text) => text.as_bytes(),
+            mended => self.arena().alloc_slice_copy(mended.as_bytes()),
+        }
+    }
+
+    /// Whether its string is one of some texts.
+    #[inline]
+    pub(crate) fn is_among(&self, texts: &[&str]) -> bool {
+        let own = self.bytes();
+        texts.iter().any(|text| dv_engine::is_same_name(text.as_bytes(), own))
     }
 
     #[inline]

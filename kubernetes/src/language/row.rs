@@ -34,7 +34,7 @@ enum Cell {
 /// Going down.
 impl<'t, 'b> Row<'t, 'b> {
     pub(super) fn new(table: &'t Table<'b>, shape: Shape) -> Self {
-        Self { table, shape: Some(shape), subject: "", cells: Vec::new() }
+        Self { table, shape: Some(shape), subject: "", cells: Vec::with_capacity(6) }
     }
 
     /// The scope of the struct reached so far, for handles and conditions on it.
@@ -49,7 +49,7 @@ impl<'t, 'b> Row<'t, 'b> {
     #[track_caller]
     pub(crate) fn field(mut self, path: &'static str) -> Self {
         for step in path.split('.') {
-            let name = step.trim_end_matches("[]");
+            let name = step.strip_suffix("[]").unwrap_or(step);
             let field = self.scope().handle(name);
             (self.shape, self.subject) = (self.table.build.shape(&field), name);
             self.cells.push(Cell::Field(field));

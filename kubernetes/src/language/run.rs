@@ -86,12 +86,20 @@ impl Block {
     }
 
     #[inline(always)]
-    fn run_on_each(&self, list: &Node<'_, '_>) {
+    fn run_on_each(&self, list: &Node<'_, '_>, message: MessageId) {
         let mut seen = Seen::for_items(list);
-        for index in 0..list.count() {
-            let item = list.item(index);
-            self.run(&item, item.presence(), &mut seen);
+        let Value::List(items) = list.value else { return self.run_on_entries(list, &mut seen) };
+        for (index, item) in items.iter().enumerate() {
+            let presence = Presence::of(item, false);
+            if self.is_due(presence) {
+                self.run(&list.list_item(index, item, message), presence, &mut seen);
+            }
         }
+    }
+
+    #[inline(never)]
+    fn run_on_entries<'a>(&self, map: &Node<'_, 'a>, seen: &mut Seen<'a>) {
+        map.each().for_each(|entry| self.run(&entry, entry.presence(), seen));
     }
 }
 
@@ -123,7 +131,7 @@ fn lower(op: Op, subject: Subject) -> Task {
         Op::Each(message, ops) => {
             let block = Block::new(ops, Subject::plain(message));
             task(move |node, _| {
-                block.run_on_each(&if node.is_item() { node.below() } else { *node })
+                block.run_on_each(&if node.is_item() { node.below() } else { *node }, message)
             })
         }
         Op::Keys(ops) => {
@@ -163,13 +171,13 @@ fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
     let Some(shortcut) = Shortcut::of(&ops) else {
         if let [Op::Each(message, inner)] | [Op::Optional, Op::Each(message, inner)] = &mut ops[..]
         {
-            let block = Block::new(std::mem::take(inner), Subject::plain(*message));
+            let (block, message) =
+                (Block::new(std::mem::take(inner), Subject::plain(*message)), *message);
             return task(move |node, _| {
-                block.run_on_each(&node.child(
-                    &field,
-                    field.scanned(node.value),
-                    field.scanned(node.old_value),
-                ));
+                block.run_on_each(
+                    &node.child(&field, field.scanned(node.value), field.scanned(node.old_value)),
+                    message,
+                );
             });
         }
         let block = Block::new(ops, Subject::of(&field));

@@ -17,8 +17,6 @@ pub(crate) struct Selector {
     /// The time that it takes depends on the object's size.
     pub(super) searches: bool,
     pub(super) branches: Branches,
-    /// The one field that a path without lists or alternatives leads to.
-    pub(super) only_field: Option<Handle>,
 }
 
 /// The ways on from one struct.
@@ -45,23 +43,14 @@ impl Scope<'_> {
     #[track_caller]
     pub(crate) fn select(&self, path: &'static str) -> Selector {
         let branches = branches(self.build, self.message, path);
-        let only_field =
-            (!path.contains(['[', '{'])).then(|| self.build.try_bind(self.message, path));
-        let only_field = only_field.filter(Handle::is_bound);
-        Selector {
-            text: path,
-            owner: self.message,
-            searches: path.contains("[]"),
-            branches,
-            only_field,
-        }
+        Selector { text: path, owner: self.message, searches: path.contains('['), branches }
     }
 }
 
 #[track_caller]
 fn branches(build: &Build<'_>, owner: MessageId, path: &'static str) -> Branches {
     let (first, rest) = path.split_once('.').unwrap_or((path, ""));
-    let names = first.trim_end_matches("[]");
+    let names = first.strip_suffix("[]").unwrap_or(first);
     let mut found = Vec::new();
     for name in names.trim_matches(['{', '}']).split(',') {
         let (field, is_each) = (build.try_bind(owner, name), names.len() < first.len());

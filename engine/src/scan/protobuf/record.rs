@@ -126,14 +126,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Slots that hold nothing. Copying them is quicker than a loop.
+    /// At least `len` slots that hold nothing. Four at a time is quicker than a call to `memset`.
     #[inline(always)]
     fn nils(&self, len: usize) -> &'a mut [Value<'a>] {
-        const NILS: &[Value<'_>] = &[Value::Nil; 64];
-        match NILS.get(..len) {
-            Some(nils) => self.reader.arena.alloc_slice_copy(nils),
-            None => self.reader.arena.alloc_slice_fill_copy(len, Value::Nil),
-        }
+        self.reader
+            .arena
+            .alloc_slice_fill_with(len.div_ceil(4), |_| [Value::Nil; 4])
+            .as_flattened_mut()
     }
 
     #[inline(always)]
@@ -151,7 +150,8 @@ impl<'a> Scanner<'a> {
         slot: &mut Value<'a>,
         mut item: impl FnMut(&mut Self, &'a [u8]) -> Result<Value<'a>, Halt>,
     ) -> Result<Wire<'a>, Halt> {
-        let items = self.nils(self.run_length(table, op, wire));
+        let count = self.run_length(table, op, wire);
+        let items = &mut self.nils(count)[..count];
         for slot in &mut *items {
             *slot = item(self, wire.payload().ok_or(Halt)?)?;
         }

@@ -34,8 +34,8 @@ fn revision(t: &Table<'_>) {
     t.field("data").immutable();
     t.field("data").only_if(t.is_create()).rule("is a JSON object", |data| {
         let reader = data.cx.reader;
-        let json = reader.view(*data.value).as_raw_json().unwrap_or_default();
-        match reader.scan(&Shape::Any, Input::Json(data.arena().alloc_str(&json).as_bytes())) {
+        let json = data.raw_json();
+        match reader.scan(&Shape::Any, Input::Json(json)) {
             Ok(Value::Map(_)) => {}
             Err(_) if !json.is_empty() => data.invalid("must be JSON"),
             _ => data.required("must be a JSON object"),

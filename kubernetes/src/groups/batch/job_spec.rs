@@ -48,7 +48,7 @@ pub(super) fn rules(t: &Table<'_>, tolerates_values: &Cond) {
 
     t.field("template").rules(|t| pod::template(t, tolerates_values));
     t.field("template.spec.restartPolicy")
-        .holds("must be set to OnFailure or Never", |it| it.text() != "Always")
+        .holds("must be set to OnFailure or Never", |it| it.bytes() != b"Always")
         .reported_as(Required)
         .then()
         .one_of(["OnFailure", "Never"])
@@ -84,7 +84,7 @@ fn failure_policy(t: &Table<'_>, job: Scope<'_>) {
             .required()
             .one_of(["FailJob", "FailIndex", "Ignore", "Count"])
             .holds("must not be FailIndex without backoffLimitPerIndex", |it| {
-                it.text() != "FailIndex"
+                it.bytes() != b"FailIndex"
             })
             .unless(job.has("backoffLimitPerIndex"));
         t.when(t.since(38), |t| _ = t.field("name").unique());

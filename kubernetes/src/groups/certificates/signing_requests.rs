@@ -137,10 +137,10 @@ fn signed_request(t: &Table<'_>) {
             if !takes_ml_dsa {
                 return field.invalid("must not have an ML-DSA key");
             }
-            for usage in spec.items(usages).filter(|it| ENCRYPTING.contains(&it.text())) {
+            for usage in spec.items(usages).filter(|it| it.is_among(&ENCRYPTING)) {
                 usage.invalid("must not ask to encrypt with an ML-DSA key");
             }
-            if !spec.items(usages).any(|it| SIGNING.contains(&it.text())) {
+            if !spec.items(usages).any(|it| it.is_among(&SIGNING)) {
                 spec.at(usages).invalid("must ask to sign with an ML-DSA key");
             }
         }

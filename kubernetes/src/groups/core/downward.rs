@@ -2,7 +2,7 @@
 
 use crate::common::formats::LABEL_KEY;
 use crate::common::lowercase::admits_lowercased;
-use crate::language::{Format, Node, NotSupported, Table, Value};
+use crate::language::{Format, Invalid, Node, NotSupported, Table, Value};
 
 const IDENTITY: [&str; 3] = ["metadata.name", "metadata.namespace", "metadata.uid"];
 const FOR_FILES: &[&str] = &["metadata.labels", "metadata.annotations"];
@@ -19,11 +19,9 @@ const FOR_VARIABLES: &[&str] = &[
 const FOR_NEITHER: &[&str] = &["spec.restartPolicy", "spec.schedulerName", "status.phase"];
 
 const FIELD: Format =
-    Format::new("a field that the downward API has, such as metadata.name", |path| {
-        subscript(path).is_some()
-            || [&IDENTITY, FOR_VARIABLES, FOR_FILES, FOR_NEITHER]
-                .iter()
-                .any(|it| it.contains(&path))
+    Format::of_bytes("a field that the downward API has, such as metadata.name", |path| {
+        let mut known = [&IDENTITY, FOR_VARIABLES, FOR_FILES, FOR_NEITHER].into_iter().flatten();
+        known.any(|it| it.as_bytes() == path) || subscript(&String::from_utf8_lossy(path)).is_some()
     });
 
 const RESOURCE: Format = Format::new(
@@ -46,21 +44,19 @@ pub(crate) fn file_field(t: &Table<'_>) {
 }
 
 fn field(t: &Table<'_>, offered: &'static [&'static str]) {
-    let version = t.text("apiVersion");
     t.field("fieldPath")
         .required()
-        .holds("must come with the apiVersion v1", move |it| it.get(version) == "v1")
+        .refuse(Invalid, "must come with the apiVersion v1")
+        .unless(t.is("apiVersion", "v1"))
         .then()
         .format(FIELD)
         .then()
         .holds("is not offered here", move |it| {
-            IDENTITY.contains(&it.text())
-                || offered.contains(&it.text())
-                || subscript(it.text()).is_some()
+            it.is_among(&IDENTITY) || it.is_among(offered) || subscript(it.text()).is_some()
         })
         .reported_as(NotSupported)
         .holds("must name a valid key of a label or an annotation", |it| {
-            match subscript(it.text()) {
+            match it.bytes().ends_with(b"]").then(|| subscript(it.text())).flatten() {
                 Some((key, true)) => LABEL_KEY.admits(key),
                 Some((key, false)) => admits_lowercased(LABEL_KEY, key),
                 None => true,

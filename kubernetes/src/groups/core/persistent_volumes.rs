@@ -79,7 +79,7 @@ pub(crate) fn inline_spec(t: &Table<'_>) {
 fn storage(t: &Table<'_>, name: Option<Handle<Text>>) {
     access_modes(t);
     t.field("persistentVolumeReclaimPolicy")
-        .holds("must not be Recycle for the host's root directory", |it| it.text() != "Recycle")
+        .holds("must not be Recycle for the host's root directory", |it| it.bytes() != b"Recycle")
         .when(t.any("hostPath.path", "is the root", |path| is_root(path.text())))
         .reported_as(Forbidden);
 
@@ -234,7 +234,7 @@ fn warnings(t: &Table<'_>) {
     t.field("spec").rules(|t| {
         sources::retired(t);
         t.field("persistentVolumeReclaimPolicy")
-            .holds("is deprecated; use dynamic provisioning", |it| it.text() != "Recycle");
+            .holds("is deprecated; use dynamic provisioning", |it| it.bytes() != b"Recycle");
         t.field("nodeAffinity.required.nodeSelectorTerms[].matchExpressions[].key")
             .current_node_label();
     });

@@ -10,19 +10,22 @@ use crate::language::{Cond, Format, Invalid, Node, Required, Table};
 
 const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 
-const HOST: Format = Format::new("a DNS name in lowercase, which may start with '*.'", |host| {
-    DNS_SUBDOMAIN.admits(host) || WILDCARD_SUBDOMAIN.admits(host)
-});
+const HOST: Format =
+    Format::of_bytes("a DNS name in lowercase, which may start with '*.'", |host| {
+        DNS_SUBDOMAIN.admits_bytes(host) || WILDCARD_SUBDOMAIN.admits_bytes(host)
+    });
 
 const NO_ADDRESS: Format =
-    Format::new("a DNS name, not an IP address", |host| parse_ip(host).is_none());
+    Format::of_bytes("a DNS name, not an IP address", |host| parse_ip(host).is_none());
 
-const ROOTED_PATH: Format = Format::new("a path that starts with '/'", |it| it.starts_with('/'));
+const ROOTED_PATH: Format =
+    Format::of_bytes("a path that starts with '/'", |it| it.starts_with(b"/"));
 
 const PLAIN_PATH: Format =
-    Format::new("a path without '//', '%2F' or a segment that is '.' or '..'", |path| {
-        !["//", "%2f", "%2F"].iter().any(|part| path.contains(part))
-            && !path.split('/').skip(1).any(|segment| matches!(segment, "." | ".."))
+    Format::of_bytes("a path without '//', '%2F' or a segment that is '.' or '..'", |path| {
+        !path.array_windows().any(|pair| pair == b"//")
+            && !path.array_windows().any(|three| matches!(three, b"%2f" | b"%2F"))
+            && !path.split(|&byte| byte == b'/').skip(1).any(|step| matches!(step, b"." | b".."))
     });
 
 pub(super) fn ingress(t: &Table<'_>) {

@@ -3,7 +3,7 @@
 use super::claims::{Requests, in_requests};
 use super::parts::{
     UUID, binding_conditions, driver_name, json_object, opaque, pool_name, qualified_name,
-    raw_json, skipped_operations, toleration,
+    skipped_operations, toleration,
 };
 use crate::common::addresses::Network;
 use crate::common::formats::DNS_LABEL;
@@ -162,7 +162,7 @@ fn device_id(t: &Table<'_>) {
 }
 
 fn device_state(t: &Table<'_>) {
-    let has_data = t.any("data", "is not empty", |it| !raw_json(it).is_empty());
+    let has_data = t.any("data", "is not empty", |it| !it.raw_json().is_empty());
     device_id(t);
     t.field("conditions").max_items(8).each().rules(condition);
     t.field("data").only_if(has_data).with(|row| json_object(row, &false.into()));

@@ -133,7 +133,7 @@ fn attribute(t: &Table<'_>) {
     let fields: Vec<_> = fields.map(|field| t.handle(field)).collect();
     let is_empty_required = !t.since(35);
     t.rule("an attribute has exactly one value", move |it| {
-        match fields.iter().filter(|&&field| !it.get(field).is_nil()).count() {
+        match fields.iter().filter(|field| !field.scanned(it.value).is_nil()).count() {
             0 if is_empty_required => it.required("must have a value"),
             1 => {}
             _ => it.invalid("must have exactly one value"),

@@ -61,12 +61,15 @@ pub(super) fn pool_name<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
 /// The domain of an attribute's or a capacity's name, if it has one, and the rest. The server does
 /// not look into a name with several slashes.
 fn split_name(name: &str) -> Option<(Option<&str>, &str)> {
-    let Some((domain, id)) = name.split_once('/') else { return Some((None, name)) };
-    (!id.contains('/')).then_some((Some(domain), id))
+    let mut slashes = name.bytes().enumerate().filter(|&(_, byte)| byte == b'/');
+    let Some((at, _)) = slashes.next() else { return Some((None, name)) };
+    slashes.next().is_none().then(|| (Some(&name[..at]), &name[at + 1..]))
 }
 
 fn is_short_enough(name: &str) -> bool {
-    split_name(name).is_none_or(|(domain, id)| id.len() <= 32 && domain.unwrap_or("").len() <= 63)
+    name.len() <= 32
+        || split_name(name)
+            .is_none_or(|(domain, id)| id.len() <= 32 && domain.unwrap_or("").len() <= 63)
 }
 
 /// Whether the name of an attribute or a capacity is one that 1.37 accepts with a domain.
@@ -125,7 +128,7 @@ pub(super) fn opaque(t: &Table<'_>, is_known: &Cond) {
 
 /// A `RawExtension` holds an object, which may be of any size where `is_known` holds.
 pub(super) fn json_object<'t, 'b>(row: Row<'t, 'b>, is_known: &Cond) -> Row<'t, 'b> {
-    row.holds("must have at most 10 KiB", |it| raw_json(it).len() <= MAX_JSON_BYTES)
+    row.holds("must have at most 10 KiB", |it| it.raw_json().len() <= MAX_JSON_BYTES)
         .reported_as(TooLong)
         .unless(is_known)
         .then()
@@ -136,16 +139,9 @@ pub(super) fn json_object<'t, 'b>(row: Row<'t, 'b>, is_known: &Cond) -> Row<'t, 
         })
 }
 
-pub(super) fn raw_json<'a>(extension: &Node<'_, 'a>) -> &'a [u8] {
-    match extension.cx.reader.view(*extension.value).as_raw_json().unwrap_or_default() {
-        std::borrow::Cow::Borrowed(text) => text.as_bytes(),
-        mended => extension.arena().alloc_slice_copy(mended.as_bytes()),
-    }
-}
-
 /// What a `RawExtension` holds, or nil if it is empty.
 pub(super) fn parse_json<'a>(extension: &Node<'_, 'a>) -> Option<Value<'a>> {
-    match raw_json(extension) {
+    match extension.raw_json() {
         [] => Some(Value::Nil),
         text => extension.cx.reader.scan(&Shape::Any, Input::Json(text)).ok(),
     }

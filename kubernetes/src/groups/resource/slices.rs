@@ -55,7 +55,7 @@ fn may_partition(spec: &Scope<'_>) -> Cond {
 fn has_list(spec: &Scope<'_>) -> impl Fn(&Node<'_, '_>) -> bool + use<> {
     let attribute = spec.scope(in_devices!(spec, "attributes[]"));
     let lists = devices::VALUE_LISTS.map(|list| attribute.handle(list));
-    move |it| lists.iter().any(|&list| !it.get(list).is_nil())
+    move |it| lists.iter().any(|list| !list.scanned(it.value).is_nil())
 }
 
 fn drop_value_lists(e: &Edits<'_>) {
@@ -63,7 +63,7 @@ fn drop_value_lists(e: &Edits<'_>) {
     let is_off = e.since(36) && !e.enabled("DRAListTypeAttributes");
     let is_new = e.any(attributes, "is a list", has_list(e))
         & !e.any_old(attributes, "is a list", has_list(e));
-    e.when(is_new & is_off, |e| {
+    e.when(Cond::from(is_off) & is_new, |e| {
         e.within(attributes, |e| {
             let lists = devices::VALUE_LISTS.map(|list| e.handle(list));
             e.edit(move |attribute| {

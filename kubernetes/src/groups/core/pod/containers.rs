@@ -71,7 +71,7 @@ fn init(t: &Table<'_>, spec: Scope<'_>) {
     });
     t.field("resizePolicy[].restartPolicy")
         .holds("must not be RestartContainer, except in a sidecar", |it| {
-            it.text() != "RestartContainer"
+            it.bytes() != b"RestartContainer"
         })
         .when(!is_sidecar & !restarted_on_resize & t.since(36));
     if !t.since(35) && !t.enabled("InPlacePodVerticalScaling") {

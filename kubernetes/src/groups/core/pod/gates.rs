@@ -54,7 +54,7 @@ fn of_containers(e: &Edits<'_>) {
     });
 
     let mounts = in_containers!("securityContext.procMount");
-    let had_other = e.any_old(mounts, "is not Default", |it| it.text() != "Default");
+    let had_other = e.any_old(mounts, "is not Default", |it| it.bytes() != b"Default");
     e.when(!(had_other | e.enabled("ProcMountType")), |e| {
         e.within(in_containers!("securityContext"), |e| {
             e.when(e.has("procMount"), |e| e.set("procMount", "Default"))
@@ -76,8 +76,9 @@ const ALL: &str = "{initContainers,containers,ephemeralContainers}[]";
 pub(super) fn has_restart_rules(spec: &Scope<'_>) -> Cond {
     spec.had("containers[].restartPolicy")
         | spec.had("initContainers[].restartPolicyRules")
-        | spec
-            .any_old("initContainers[].restartPolicy", "is not Always", |it| it.text() != "Always")
+        | spec.any_old("initContainers[].restartPolicy", "is not Always", |it| {
+            it.bytes() != b"Always"
+        })
         | spec.enabled("ContainerRestartRules")
 }
 

@@ -15,7 +15,7 @@ pub(super) fn rules(t: &Table<'_>) {
         t.field("mountPropagation")
             .one_of(["None", "HostToContainer", "Bidirectional"])
             .holds("must not be Bidirectional unless the container is privileged", |it| {
-                it.text() != "Bidirectional"
+                it.bytes() != b"Bidirectional"
             })
             .unless(is_privileged)
             .reported_as(Forbidden);

@@ -41,7 +41,7 @@ pub(super) fn of_container(t: &Table<'_>, spec: Scope<'_>) {
         shared(t, spec);
         t.field("procMount")
             .one_of(["Default", "Unmasked"])
-            .holds("must not be Unmasked unless hostUsers is false", |it| it.text() != "Unmasked")
+            .holds("must not be Unmasked unless hostUsers is false", |it| it.bytes() != b"Unmasked")
             .unless(spec.is("hostUsers", false));
         t.when(t.is("allowPrivilegeEscalation", false), |t| {
             t.here()
@@ -120,7 +120,7 @@ fn had_restrained_admin(spec: Scope<'_>) -> Cond {
     let (escalates, added) =
         (context.flag("allowPrivilegeEscalation"), context.handle("capabilities.add"));
     spec.any_old(in_containers!("securityContext"), "is a restrained admin", move |it| {
-        !it.get(escalates) && it.items(added).any(|name| name.text() == "CAP_SYS_ADMIN")
+        !it.get(escalates) && it.items(added).any(|name| name.bytes() == b"CAP_SYS_ADMIN")
     })
 }
 
@@ -142,7 +142,7 @@ fn own_users(t: &Table<'_>) {
                 .because(why);
             t.field("securityContext.cgroupOptions.mountMode")
                 .holds("must not be ReadWrite with hostNetwork and without hostUsers", |it| {
-                    it.text() != "ReadWrite"
+                    it.bytes() != b"ReadWrite"
                 })
                 .when(&shares_network);
         }
@@ -162,10 +162,10 @@ fn may_pull_profiles(spec: Scope<'_>) -> Cond {
 fn cgroups_and_artifacts(t: &Table<'_>, container: Scope<'_>, spec: Scope<'_>) {
     let is_privileged = t.is("privileged", true);
     t.field("cgroupOptions.mountMode")
-        .holds("must not be ReadOnly in a privileged container", |it| it.text() != "ReadOnly")
+        .holds("must not be ReadOnly in a privileged container", |it| it.bytes() != b"ReadOnly")
         .when(&is_privileged)
         .holds("must not be ReadWrite in the Node's cgroup namespace without privilege", |it| {
-            it.text() != "ReadWrite"
+            it.bytes() != b"ReadWrite"
         })
         .when(container.is("hostCgroupNamespace", true) & !&is_privileged);
     let inherits = !t.has("seccompProfile") & spec.is("securityContext.seccompProfile.type", "OCI");

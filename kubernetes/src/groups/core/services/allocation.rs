@@ -239,7 +239,7 @@ fn add_second_family(spec: &mut Draft<'_, '_>, Addresses { all, families, .. }: 
         spec.set_list(families, [first, text(second)]);
     }
     let old = spec.old();
-    let is_widened = old.at(families).count() == 1 && old.at(all).item(0).text() != "None";
+    let is_widened = old.at(families).count() == 1 && old.at(all).item(0).bytes() != b"None";
     if let ([first], true) = (spec.get(all).items(), is_widened) {
         // These stand for an address that the server would choose.
         let second =
@@ -296,7 +296,7 @@ fn policy_rules(t: &Table<'_>) {
     let was_allocated = !t.was("type", "ExternalName");
     t.field("clusterIPs[]").only_if(t.is_update()).holds("must be an IP address", move |it| {
         let has_family = it.index() < it.at(families).count() && was_allocated.holds(it);
-        has_family || it.text() == "None" || is_address(*it)
+        has_family || it.bytes() == b"None" || is_address(*it)
     });
     t.field(POLICY)
         .only_if(&is_single)

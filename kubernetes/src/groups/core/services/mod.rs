@@ -362,7 +362,9 @@ fn warnings(t: &Table<'_>) {
             .when(t.since(36))
             .because("is deprecated; use a LoadBalancer or a Gateway");
         t.field("trafficDistribution")
-            .holds("is deprecated; PreferSameZone means the same", |it| it.text() != "PreferClose")
+            .holds("is deprecated; PreferSameZone means the same", |it| {
+                it.bytes() != b"PreferClose"
+            })
             .when(t.since(35));
     });
 }

@@ -140,7 +140,7 @@ impl Leniencies {
             (spec.scope(tokens).text("path"), spec.scope(images).text("reference"));
         let is_stray = move |token: &Node<'_, '_>| !files::FILE_PATH.admits(token.get(path));
         let key_types = "volumes[].projected.sources[].podCertificate.keyType";
-        let is_post_quantum = |it: &Node<'_, '_>| files::POST_QUANTUM_KEYS.contains(&it.text());
+        let is_post_quantum = |it: &Node<'_, '_>| it.is_among(&files::POST_QUANTUM_KEYS);
         Self {
             token_paths: spec.any_old(tokens, "has a stray path", is_stray),
             blank_images: match spec.since(37) {
