@@ -1,9 +1,9 @@
 //! An object's namespace and name, read without a schema.
 
+use dv_engine::wire::{self, Payload};
 use dv_engine::{Input, TypeMeta};
 
-use crate::outline::Outline;
-use crate::wire::{self, Payload};
+use crate::json_path::JsonLevels;
 
 pub(crate) const GARBLED_TYPE: &str = "its apiVersion or kind is garbled";
 
@@ -32,9 +32,9 @@ impl Identity {
     }
 
     fn of_json(json: &str) -> Self {
-        let mut outline = Outline::default();
-        let metadata = outline.child(json, "metadata");
-        let mut text = |name| serde_json::from_str(outline.child(metadata?, name)?).ok();
+        let mut levels = JsonLevels::default();
+        let metadata = levels.child(json, "metadata");
+        let mut text = |name| serde_json::from_str(levels.child(metadata?, name)?).ok();
         Self {
             namespace: text("namespace").unwrap_or_default(),
             name: text("name").unwrap_or_default(),

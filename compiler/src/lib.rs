@@ -50,47 +50,37 @@
 //! Tools that need every violation, shadow ones included, or the decoded object, compile a
 //! [`Program`](dv_engine::Program) from [`Rules`] instead.
 
-mod analysis;
-#[cfg(feature = "builtin")]
-pub mod builtin;
+// The crate has four parts, over the types in `pack` that all of them share.
+mod compile;
 #[cfg(feature = "crd")]
 pub mod crd;
-mod custom;
-mod diagnostic;
-mod embed;
-mod families;
-mod faults;
-pub mod formats;
 mod front;
-#[cfg(feature = "grpc")]
-pub mod grpc;
-#[doc(hidden)]
-pub mod images;
-pub mod ir;
-mod lint;
-mod lower;
-#[cfg(feature = "migration")]
-pub mod migration;
-pub mod outline;
 mod pack;
-mod resolve;
-mod rules;
-#[cfg(feature = "status")]
-pub mod status;
-mod suggest;
-pub mod syntax;
-pub mod tags;
-mod validator;
+mod serve;
 
-pub use custom::{Call, Cursor, Customs, Fields, Hop, NestedRules};
-pub use diagnostic::{Diagnostic, Diagnostics, Severity, printable};
+pub use compile::custom::{Call, Cursor, Customs, Fields, Hop, NestedRules};
+#[doc(hidden)]
+pub use compile::images;
+pub use compile::lint::Profile;
+pub use compile::rules::{Compiled, Config, Families, Rules};
+pub use compile::{formats, outline, tags};
 pub use dv_engine::{
     BadValue, DecodeError, Fault, Handle, Lifecycle, Operation, View, Violation, ViolationKind,
     handle,
 };
-pub use embed::build_pack;
-pub use ir::Pack;
-pub use lint::Profile;
-pub use rules::{Compiled, Config, Families, Rules};
-pub use suggest::closest;
-pub use validator::{Error, Gates, Object, TypeValidator, Validator, ValidatorBuilder, Violations};
+#[cfg(feature = "builtin")]
+pub use front::builtin;
+pub use front::embed::build_pack;
+pub use pack::diagnostic::{Diagnostic, Diagnostics, Severity, printable};
+pub use pack::ir::{self, Pack};
+pub use pack::suggest::closest;
+pub use pack::syntax;
+#[cfg(feature = "grpc")]
+pub use serve::grpc;
+#[cfg(feature = "migration")]
+pub use serve::migration;
+#[cfg(feature = "status")]
+pub use serve::status;
+pub use serve::validator::{
+    Error, Gates, Object, TypeValidator, Validator, ValidatorBuilder, Violations,
+};

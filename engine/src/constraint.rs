@@ -51,10 +51,6 @@ impl Kinds {
     const OTHER: Self = Self(64);
     /// Every value.
     pub const ALL: Self = Self(u8::MAX);
-
-    pub(crate) fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
 }
 
 impl BitOr for Kinds {

@@ -7,7 +7,7 @@ use std::ops::BitOrAssign;
 use std::sync::Arc;
 
 use crate::step::{Closure, Op};
-use crate::{At, Constraint, Cue, Cx, Lifecycle, Preparation, Reader, RuleSource, Step, Value};
+use crate::{At, Cue, Cx, Lifecycle, Reader, RuleSource, Step, Value};
 
 /// Whether a short-circuiting rule fired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,22 +60,11 @@ pub struct Rule {
 /// Steps `start..end`, of which those before `gates_end` may stop the rest.
 #[derive(Default)]
 struct Block {
-    /// What a struct must meet for any of its steps to act.
+    /// What a value must meet for any of its steps to act.
     cue: Cue,
     start: u32,
     gates_end: u32,
     end: u32,
-    /// All that its steps [require](crate::require), so that one test can stand in for their calls.
-    screen: Option<Box<Constraint>>,
-    /// It has no other steps.
-    is_screen_alone: bool,
-}
-
-impl Block {
-    #[inline(never)]
-    fn passes_screen(&self, value: &Value<'_>) -> bool {
-        self.screen.as_ref().is_some_and(|screen| screen.holds(value))
-    }
 }
 
 /// Compiled rules.
@@ -96,50 +85,32 @@ impl Graph {
             return Flow::Continue;
         }
         let [start, gates_end, end] = [block.start, block.gates_end, block.end].map(|n| n as usize);
-        if let Some(screen) = &block.screen
-            && screen.holds(&at.new)
-        {
-            return if block.is_screen_alone {
-                Flow::Continue
-            } else {
-                self.run_rest(block, cx, at)
-            };
+        let mut flow = Flow::Continue;
+        for gate in &self.closures[start..gates_end] {
+            flow |= gate(cx, at);
         }
-        run_steps(&self.closures[start..gates_end], &self.closures[gates_end..end], cx, at)
+        if flow == Flow::Continue {
+            for step in &self.closures[gates_end..end] {
+                step(cx, at);
+            }
+        }
+        flow
     }
 
     #[inline(always)]
     pub(crate) fn is_sure_to_pass(&self, id: BlockId, value: &Value<'_>) -> bool {
-        let block = &self.blocks[id.0 as usize];
-        !block.cue.is_met(value.presence()) || block.is_screen_alone && block.passes_screen(value)
+        !self.blocks[id.0 as usize].cue.is_met(value.presence())
     }
 
-    /// Runs the steps that a block's screen does not stand in for.
-    fn run_rest<'a>(&self, block: &Block, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
-        let rest = |start: u32, end: u32| {
-            let range = start as usize..end as usize;
-            let steps = self.closures[range.clone()].iter().zip(&self.ops[range]);
-            steps.filter(|(_, op)| !matches!(op, Op::Require(_))).map(|(closure, _)| closure)
-        };
-        run_steps(rest(block.start, block.gates_end), rest(block.gates_end, block.end), cx, at)
-    }
-
-    /// Whether `blocks` find nothing to say about a new `value`, once it is prepared. The first that
-    /// does keeps the others from running.
+    /// Whether `blocks` find nothing to say about a new `value`. The first that does keeps the
+    /// others from running.
     pub(crate) fn accepts<'a>(
         &'a self,
         reader: Reader<'a>,
-        preparation: Option<&dyn Preparation>,
         blocks: &[BlockId],
         value: Value<'a>,
     ) -> bool {
-        let (mut cx, mut at) = (Cx::new(reader, self, 1), At::root(value, Value::Nil));
-        if let Some(preparation) = preparation {
-            at.new = preparation.apply(&mut cx, &at);
-            if at.new.is_nil() || !cx.is_clean() {
-                return false;
-            }
-        }
+        let (mut cx, at) = (Cx::new(reader, self, 1), At::root(value, Value::Nil));
         blocks.iter().all(|&block| {
             cx.run(block, &at);
             cx.is_clean()
@@ -158,25 +129,6 @@ impl Graph {
     pub(crate) fn rule(&self, id: RuleId) -> &Rule {
         &self.rules[id.0 as usize]
     }
-}
-
-#[inline(always)]
-fn run_steps<'a, 'g>(
-    gates: impl IntoIterator<Item = &'g Closure>,
-    rest: impl IntoIterator<Item = &'g Closure>,
-    cx: &mut Cx<'a>,
-    at: &At<'_, 'a>,
-) -> Flow {
-    let mut flow = Flow::Continue;
-    for gate in gates {
-        flow |= gate(cx, at);
-    }
-    if flow == Flow::Continue {
-        for step in rest {
-            step(cx, at);
-        }
-    }
-    flow
 }
 
 /// Collects the parts of a [`Graph`].
@@ -207,16 +159,9 @@ impl GraphBuilder {
         let gates_end = start + gates.len() as u32;
         self.steps.extend(gates.into_iter().chain(rest));
         let steps = &self.steps[start as usize..];
-        let required = steps.iter().filter_map(|step| match &step.op {
-            Op::Require(constraint) => Some(&**constraint),
-            _ => None,
-        });
-        let count = required.clone().count();
-        let screen =
-            (count > 0).then(|| required.fold(Constraint::default(), Constraint::and).into());
-        let (end, is_screen_alone) = (self.steps.len() as u32, count == steps.len());
+        let end = self.steps.len() as u32;
         let cue = steps.iter().fold(Cue::NEVER, |cue, step| cue.or(step.cue));
-        self.blocks[id.0 as usize] = Block { cue, start, gates_end, end, screen, is_screen_alone };
+        self.blocks[id.0 as usize] = Block { cue, start, gates_end, end };
     }
 
     /// Adds a block, unless it would be empty.
@@ -230,9 +175,12 @@ impl GraphBuilder {
 
     /// Whether a block is sure to find nothing in a number, string or collection that is zero.
     pub fn passes_zero(&self, id: BlockId) -> bool {
-        let (block, zeros) =
-            (&self.blocks[id.0 as usize], [Value::Nil, Value::Int(0), Value::Str(b"")]);
-        block.is_screen_alone && zeros.iter().all(|zero| block.passes_screen(zero))
+        let Block { start, end, .. } = self.blocks[id.0 as usize];
+        let steps = &self.steps[start as usize..end as usize];
+        let zeros = [Value::Nil, Value::Int(0), Value::Str(b"")];
+        let passes = |step: &Step| matches!(&step.op, Op::Require(constraint) if zeros.iter().all(|it| constraint.holds(it)));
+        // A block that is only reserved so far has no steps yet.
+        !steps.is_empty() && steps.iter().all(passes)
     }
 
     /// Adds a block of one step, which is no gate.

@@ -25,6 +25,8 @@ impl Presence {
     pub const NONE: Self = Self(0);
     /// The value itself, which is all that a set scalar or collection has.
     pub const ITSELF: Self = Self(1);
+    /// What [`Value::presence`] gives for a list that is long enough to repeat an item.
+    pub const SEVERAL_ITEMS: Self = Self(1 << 63);
 
     /// What a field's value has.
     #[inline(always)]

@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 
 use bumpalo::Bump;
 
-use crate::scan::json::Place;
-use crate::scan::protobuf::Sieve;
+use crate::proof::Proof;
 use crate::schema::{Message, Schema, Shape};
 use crate::verdict::State;
 use crate::{At, BlockId, Cx, DecodeError, Entry, Graph, Input, Reader, Validated, Value, Verdict};
@@ -50,9 +49,8 @@ pub struct Program {
     passes: Box<[BlockId]>,
     operation: Operation,
     limit: usize,
-    // Planned on first use, since most programs only ever see one encoding.
-    protobuf_sieve: OnceLock<Option<Sieve>>,
-    json_sieve: OnceLock<Option<Place>>,
+    /// It is planned on first use, since many programs never see protobuf.
+    proof: OnceLock<Option<Proof>>,
 }
 
 impl Program {
@@ -71,18 +69,8 @@ impl Program {
         passes: Vec<BlockId>,
         operation: Operation,
     ) -> Self {
-        let (limit, protobuf_sieve, json_sieve) =
-            (Self::DEFAULT_LIMIT, OnceLock::new(), OnceLock::new());
-        Self {
-            schema,
-            root,
-            graph,
-            passes: passes.into(),
-            operation,
-            limit,
-            protobuf_sieve,
-            json_sieve,
-        }
+        let (limit, proof) = (Self::DEFAULT_LIMIT, OnceLock::new());
+        Self { schema, root, graph, passes: passes.into(), operation, limit, proof }
     }
 
     /// Keeps at most `limit` violations of each lifecycle, and at least one.
@@ -94,10 +82,7 @@ impl Program {
     pub fn rebind<T>(self, bind: impl FnOnce(Vec<Message>) -> (Vec<Message>, T)) -> (Self, T) {
         let (messages, bound) = bind(self.schema.messages.into());
         let schema = Schema::new(messages, self.schema.dialect);
-        (
-            Self { schema, protobuf_sieve: OnceLock::new(), json_sieve: OnceLock::new(), ..self },
-            bound,
-        )
+        (Self { schema, proof: OnceLock::new(), ..self }, bound)
     }
 
     /// The shape of the objects that it validates.
@@ -136,39 +121,36 @@ impl Program {
     ) -> Result<Verdict<'a>, DecodeError> {
         assert_eq!(old.is_some(), self.operation == Operation::Update, "only updates take `old`");
         let reader = Reader::new(&self.schema, arena);
-        let Some(kept) = old.is_none().then(|| self.sift(reader, new)).flatten() else {
-            return self.scan_and_run(reader, new, old);
+        let Some(kept) = old.is_none().then(|| self.prove(reader, new)).flatten() else {
+            return self.diagnose(arena, new, old);
         };
         let object =
-            Validated { reader, state: State::Sifted { root: &self.root, input: new, kept } };
+            Validated { reader, state: State::Proven { root: &self.root, input: new, kept } };
         let (violations, unchecked) = (Vec::new(), Vec::new());
         Ok(Verdict { violations, unchecked, truncated: false, panicked: false, object })
     }
 
-    /// The fields that a sieve has decoded, if it can tell that a new object is valid.
-    fn sift<'a>(&'a self, reader: Reader<'a>, input: Input<'a>) -> Option<&'a [Entry<'a>]> {
+    /// If a new object is sure to be valid, those of its fields that had to be decoded on the way.
+    fn prove<'a>(&'a self, reader: Reader<'a>, input: Input<'a>) -> Option<&'a [Entry<'a>]> {
         let Self { schema, graph, passes, .. } = self;
         match (input, &self.root) {
-            _ if graph.has_side_effects => None,
-            (Input::Protobuf(bytes), &Shape::Message(root)) => {
-                let sieve =
-                    self.protobuf_sieve.get_or_init(|| Sieve::new(schema, graph, root, passes));
-                sieve.as_ref()?.sift(reader, graph, bytes)
-            }
-            (Input::Json(bytes), Shape::Any) => {
-                let sieve = self.json_sieve.get_or_init(|| Place::root(graph, passes));
-                sieve.as_ref()?.sift(reader, graph, bytes)
+            (Input::Protobuf(bytes), &Shape::Message(root)) if !graph.has_side_effects => {
+                let proof = self.proof.get_or_init(|| Proof::new(schema, graph, root, passes));
+                proof.as_ref()?.prove(reader, graph, bytes)
             }
             _ => None,
         }
     }
 
-    fn scan_and_run<'a>(
+    /// As [`validate_in`](Self::validate_in), but it always decodes the object and runs the rules.
+    /// The verdict is the same, so this serves to test the proof.
+    pub fn diagnose<'a>(
         &'a self,
-        reader: Reader<'a>,
+        arena: &'a Bump,
         new: Input<'a>,
         old: Option<Input<'a>>,
     ) -> Result<Verdict<'a>, DecodeError> {
+        let reader = self.reader(arena);
         let new = reader.scan(&self.root, new)?;
         let old = match old {
             Some(old) => reader.scan(&self.root, old).map_err(DecodeError::in_old_object)?,

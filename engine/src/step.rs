@@ -1,14 +1,12 @@
 //! The steps that every front end lowers to: each is an operation, as data, and its closure.
 //!
 //! The closure decides. The operation only tells when the closure is sure to report nothing, which
-//! lets the graph skip it, and lets a scan prove an object valid without recording it.
+//! lets a proof pass an object without decoding it.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use crate::schema::Slot;
-use crate::{At, BlockId, Constraint, Cue, Cx, Flow, Identity, Preparation};
+use crate::{At, BlockId, Constraint, Cue, Cx, Flow, Identity};
 
 pub(crate) type Closure = Box<dyn for<'a> Fn(&mut Cx<'a>, &At<'_, 'a>) -> Flow + Send + Sync>;
 
@@ -31,8 +29,8 @@ pub(crate) enum Op {
     Elements(BlockId),
     /// It runs this block on each key of a map.
     Keys(BlockId),
-    /// What the variant says.
-    Only(Trigger),
+    /// Its closure reports nothing unless this is the case.
+    Only(FailsOnlyIf),
 }
 
 /// The blocks for a field that is unset, and for one that is set.
@@ -40,39 +38,24 @@ pub(crate) type Branches = [Option<BlockId>; 2];
 
 /// What must be the case for a step to report anything.
 #[derive(Clone)]
-pub enum Trigger {
+pub enum FailsOnlyIf {
     /// Nothing can make it report. At most it stops its block.
     Never,
     /// This block reports something on the value.
-    Block(BlockId),
-    /// The value is no free-form object, or this block reports something on it once it is prepared.
-    Prepared(Arc<dyn Preparation>, BlockId),
-    /// A free-form object lacks a member, or a block reports something on one.
-    Members(Members),
+    BlockFails(BlockId),
     /// This block reports something on this field of the struct.
-    Field(Slot, BlockId),
+    FieldFails(Slot, BlockId),
     /// Too few or too many fields of the struct are set.
-    Miscount(Miscount),
-    /// Two items of the list have one identity, or an item that should have members is no object.
-    Repeat(Identity),
+    CountIsWrong(CountOfSet),
+    /// Two items of the list have one identity.
+    ItemRepeats(Identity),
     /// An item of the list is nil.
-    NilItem,
-}
-
-/// What is asked of the members of a free-form object.
-#[derive(Clone, Debug, Default)]
-pub struct Members {
-    /// The block for each of these, if it is there.
-    pub named: BTreeMap<Arc<str>, Option<BlockId>>,
-    /// The block for all others.
-    pub others: Option<BlockId>,
-    /// These must be there.
-    pub required: BTreeSet<Arc<str>>,
+    ItemIsNil,
 }
 
 /// The number of `members` that are set is not `allowed`.
 #[derive(Clone, Debug)]
-pub struct Miscount {
+pub struct CountOfSet {
     /// It counts only while this field is set.
     pub given: Option<Slot>,
     /// The fields to count.
@@ -101,14 +84,14 @@ pub fn require(
 
 /// A step that runs another block on the same value.
 pub fn call(block: BlockId) -> Step {
-    step(move |cx, at| cx.run(block, at)).only_on(Trigger::Block(block))
+    step(move |cx, at| cx.run(block, at)).fails_only_if(FailsOnlyIf::BlockFails(block))
 }
 
 impl Step {
-    /// Promises that the step reports nothing without `trigger`, if there is one.
+    /// Promises that the step reports nothing without `cause`, if there is one.
     #[must_use]
-    pub fn only_on(self, trigger: impl Into<Option<Trigger>>) -> Self {
-        self.doing(trigger.into().map_or(Op::Opaque, Op::Only))
+    pub fn fails_only_if(self, cause: impl Into<Option<FailsOnlyIf>>) -> Self {
+        self.doing(cause.into().map_or(Op::Opaque, Op::Only))
     }
 
     /// Promises that the step does nothing unless the new value is a struct that meets `cue`.

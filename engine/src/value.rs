@@ -143,10 +143,14 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// What a struct has. Any other value has nothing.
+    /// What a struct has, or whether a list has several items. Any other value has nothing.
     #[inline(always)]
     pub fn presence(&self) -> Presence {
-        if let Value::Struct(record) = self { record.presence } else { Presence::NONE }
+        match self {
+            Value::Struct(record) => record.presence,
+            Value::List([_, _, ..]) | Value::Bytes([_, _, ..]) => Presence::SEVERAL_ITEMS,
+            _ => Presence::NONE,
+        }
     }
 
     /// The type of a struct.

@@ -31,7 +31,7 @@ pub struct Validated<'a> {
 pub(crate) enum State<'a> {
     Decoded(Value<'a>),
     /// `kept` has those of its fields that are decoded, by name, and perhaps others as nil.
-    Sifted {
+    Proven {
         root: &'a Shape,
         input: Input<'a>,
         kept: &'a [Entry<'a>],
@@ -46,19 +46,24 @@ impl<'a> Reader<'a> {
 }
 
 impl<'a> Validated<'a> {
+    /// Whether it was found valid from its bytes alone, without being decoded.
+    pub fn is_proven(self) -> bool {
+        matches!(self.state, State::Proven { .. })
+    }
+
     /// All of it.
     pub fn view(self) -> View<'a> {
         self.reader.view(match self.state {
             State::Decoded(value) => value,
-            State::Sifted { root, input, .. } => {
-                self.reader.scan(root, input).unwrap_or(Value::Nil)
+            State::Proven { root, input, .. } => {
+                self.reader.scan(root, input).expect("a proof passes only what can be decoded")
             }
         })
     }
 
     /// One of its fields, which may be quicker.
     pub fn get(self, name: &str) -> View<'a> {
-        let State::Sifted { kept, .. } = self.state else { return self.view().get(name) };
+        let State::Proven { kept, .. } = self.state else { return self.view().get(name) };
         match kept.iter().rfind(|entry| entry.key.as_str() == Some(name.as_bytes())) {
             Some(entry) if !entry.value.is_nil() => self.reader.view(entry.value),
             _ => self.view().get(name),

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use dv_compiler::ir::Pack;
 use dv_compiler::{Compiled, Config, Customs, Diagnostics, Families, Rules};
 use dv_engine::{
-    BadValue, DecodeError, Envelope, Fault, Input, Operation, Scratch, TypeMeta, Violation,
+    BadValue, DecodeError, Envelope, Fault, Input, Operation, Program, Scratch, TypeMeta, Verdict,
+    Violation,
 };
 
 use crate::{Answer, Case, Error};
@@ -81,7 +82,7 @@ impl Subject {
             self.rules.compile(ty, &config)
         });
         let verdict = match compiled {
-            Ok(compiled) => compiled.program.validate(&mut self.scratch, new, old)?,
+            Ok(compiled) => on_both_paths(&compiled.program, &mut self.scratch, new, old)?,
             Err(diagnostics) => return Ok(Answer::Unchecked(diagnostics.to_string())),
         };
         Ok(match verdict.unchecked.into_iter().next() {
@@ -89,6 +90,29 @@ impl Subject {
             None => Answer::Errors(verdict.violations.into_iter().map(error).collect()),
         })
     }
+}
+
+/// A program's verdict. If a proof has passed the object, the rules must find nothing in it either.
+///
+/// # Panics
+///
+/// If they do, which no answer from upstream could excuse.
+pub(crate) fn on_both_paths<'a>(
+    program: &'a Program,
+    scratch: &'a mut Scratch,
+    new: Input<'a>,
+    old: Option<Input<'a>>,
+) -> Result<Verdict<'a>, DecodeError> {
+    let arena = scratch.reset();
+    let verdict = program.validate_in(arena, new, old)?;
+    if verdict.object.is_proven() {
+        let found = program.diagnose(arena, new, old).map(|it| (it.violations, it.unchecked));
+        assert!(
+            found.as_ref().is_ok_and(|it| it.0.is_empty() && it.1.is_empty()),
+            "a proof passed {new:?}, but the rules say {found:?}"
+        );
+    }
+    Ok(verdict)
 }
 
 /// The kind and the contents of a stored value.

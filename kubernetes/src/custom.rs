@@ -4,29 +4,16 @@ use std::sync::{Arc, OnceLock};
 
 use bumpalo::Bump;
 use dv_compiler::crd::{Arrival, Crd, CrdConfig, CrdError, CrdVersion, PRUNED};
-use dv_engine::{
-    Input, Lifecycle, Operation, PathStep, Program, Verdict, Violation, ViolationKind,
-};
+use dv_engine::{Input, Lifecycle, Operation, PathStep, Program, Verdict, Violation};
 
 use crate::common::lifecycle::generated_name;
+use crate::common::schema_releases::{
+    FIRST_TO_CHECK_RANGES, FIRST_TO_NAME_SHORTFALLS, naming_shortfalls,
+};
 use crate::judgement::{Consequence, Judgement, Objection, Unreadable};
 use crate::refusal::Refusal;
 use crate::request::{Request, Submission};
 use crate::route::unserved;
-
-/// The release from which a number must fit its format, such as `int32`.
-pub(crate) const FIRST_TO_CHECK_RANGES: u32 = 36;
-/// The release from which too small a size has types of error of its own.
-pub(crate) const FIRST_TO_NAME_SHORTFALLS: u32 = 38;
-
-/// The type of error that such a release gives to what a schema's program found.
-pub(crate) fn naming_shortfalls(found: &Violation) -> ViolationKind {
-    match (found.kind, found.rule.text.split_once(':')) {
-        (ViolationKind::Invalid, Some(("minLength", _))) => ViolationKind::TooShort,
-        (ViolationKind::Invalid, Some(("minItems" | "minProperties", _))) => ViolationKind::TooFew,
-        (kind, _) => kind,
-    }
-}
 
 /// A kind that a CRD defines. Each of its programs is compiled when it is first needed, so a CRD
 /// that cannot be compiled costs only its own resources their check.

@@ -5,7 +5,8 @@ use std::cell::Cell;
 
 use bumpalo::Bump;
 use dv_compiler::{Object, Violations};
-use dv_engine::{Envelope, Input, Scratch, TypeMeta, is_same_name};
+use dv_engine::lowering::is_same_name;
+use dv_engine::{Envelope, Input, Scratch, TypeMeta};
 
 use crate::judgement::{Judgement, Unreadable};
 use crate::refusal::{Invalid, Refusal};

@@ -6,7 +6,7 @@ use bumpalo::Bump;
 use dv_compiler::{Rules, ir};
 use dv_engine::{Input, Program};
 
-use crate::judgement::Judgement;
+use crate::judgement::{Judgement, UNKNOWN_FIELD};
 use crate::kind::Kind;
 use crate::language::Statement;
 use crate::plan::{Plan, Subject};
@@ -126,7 +126,7 @@ impl Endpoint {
                     && !replay::is_unvalidated(&it.violation, self.kind.name)
             }),
         }
-        judgement.objections.retain(|it| it.violation.origin != crate::unknown_fields::ORIGIN);
+        judgement.objections.retain(|it| it.violation.origin != UNKNOWN_FIELD);
         Ok(judgement)
     }
 

@@ -4,6 +4,12 @@ use ahash::{AHashMap, AHashSet};
 use dv_engine::{DecodeError, Validated, Verdict, Violation, ViolationKind};
 use serde::Serialize;
 
+/// How many violations of each sort are kept for one object.
+pub const MAX_VIOLATIONS: usize = 10_000;
+
+/// The origin of the violation for an unknown field.
+pub(crate) const UNKNOWN_FIELD: &str = "unknown-field";
+
 /// What would fail because of a finding, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -138,7 +144,7 @@ impl<'a> Judgement<'a> {
     /// block every update. Those that only that update found are added if the object is stored.
     pub(crate) fn learn_from_relabel(&mut self, mut relabel: Judgement<'_>, is_stored: bool) {
         relabel.objections.retain(|it| it.consequence.blocks() && !it.is_advice());
-        relabel.objections.retain(|it| it.violation.origin != crate::unknown_fields::ORIGIN);
+        relabel.objections.retain(|it| it.violation.origin != UNKNOWN_FIELD);
         relabel.objections.iter_mut().for_each(|it| it.consequence = Consequence::Updates);
         let refusing: AHashSet<_> = relabel.objections.iter().map(Objection::place).collect();
         for objection in

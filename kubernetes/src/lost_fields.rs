@@ -9,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use dv_compiler::builtin;
 use dv_compiler::ir::Type;
 use dv_engine::schema::{Field, Int, Shape};
+use dv_engine::wire::{self, Payload};
 use dv_engine::{Fault, Path, PathStep, RuleSource, Value, Violation, ViolationKind};
 
 use crate::language::{Build, ByType};
@@ -71,20 +72,12 @@ fn means_nothing(value: &Value<'_>, is_pointer: bool) -> bool {
 
 fn is_blank(message: &[u8], depth: u32) -> bool {
     const MAX_DEPTH: u32 = 8;
-    let mut rest = message;
-    while !rest.is_empty() {
-        let after_tag =
-            rest.iter().position(|byte| byte & 0x80 == 0).map_or(&[][..], |at| &rest[at + 1..]);
-        rest = match (rest[0] & 7, after_tag) {
-            (0, [0, after @ ..]) => after,
-            (2, [len @ ..0x80, after @ ..]) if depth < MAX_DEPTH => {
-                match after.split_at_checked(usize::from(*len)) {
-                    Some((inner, after)) if is_blank(inner, depth + 1) => after,
-                    _ => return false,
-                }
-            }
-            _ => return false,
+    let mut are_all_blank = true;
+    let read = wire::fields(message, |_, payload| {
+        are_all_blank &= match payload {
+            Payload::Varint(bits) | Payload::Fixed(bits) => bits == 0,
+            Payload::Bytes(inner) => depth < MAX_DEPTH && is_blank(inner, depth + 1),
         };
-    }
-    true
+    });
+    read.is_some() && are_all_blank
 }

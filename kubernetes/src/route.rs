@@ -36,7 +36,8 @@ pub enum Route {
 
 /// `apps` of `apps/v1`, and nothing of `v1`.
 pub fn group_of(api_version: &str) -> &str {
-    api_version.rsplit_once('/').map_or("", |(group, _)| group)
+    // The empty literal points nowhere, and on some processors `memcmp` is slow to compare that.
+    &api_version[..api_version.bytes().rposition(|byte| byte == b'/').unwrap_or(0)]
 }
 
 impl Route {

@@ -10,10 +10,7 @@ use dv_engine::{
     Fault, Input, Path, PathStep, Reader, RuleSource, Value, Violation, ViolationKind,
 };
 
-use crate::language::MAX_VIOLATIONS;
-
-/// The origin of the violation for an unknown field.
-pub(crate) const ORIGIN: &str = "unknown-field";
+use crate::judgement::{MAX_VIOLATIONS, UNKNOWN_FIELD};
 
 static RULE: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
     let text = "every field must be one that the kind has".into();
@@ -32,7 +29,7 @@ impl UnknownField {
         let hint =
             self.suggestion.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
         let fault = Fault::new(ViolationKind::Forbidden, format!("is not a known field{hint}"));
-        fault.origin(ORIGIN).of_rule(self.path, RULE.clone())
+        fault.origin(UNKNOWN_FIELD).of_rule(self.path, RULE.clone())
     }
 }
 

@@ -129,3 +129,26 @@ fn a_flood_of_faults_is_cut_and_says_so() {
             && invalid.violations.len() == dv_kubernetes::MAX_VIOLATIONS
     );
 }
+
+/// Upstream's `WorkloadMaxTemplateDepth` is 4 in 1.37 and 5 in 1.38, with the leaves counted.
+#[test]
+fn a_workload_may_be_nested_one_level_deeper_in_1_38() {
+    let workload = |levels: usize| {
+        let leaf = json!({ "name": "leaf", "schedulingPolicy": { "gang": { "minCount": 1 } } });
+        let spec = (1..levels).fold(json!({ "podGroupTemplates": [leaf] }), |mut inner, level| {
+            inner["name"] = format!("level-{level}").into();
+            inner["schedulingPolicy"] = json!({ "gang": { "minGroupCount": 1 } });
+            json!({ "compositePodGroupTemplates": [inner] })
+        });
+        let (version, metadata) = ("scheduling.k8s.io/v1alpha3", json!({ "name": "deep" }));
+        json!({ "apiVersion": version, "kind": "Workload", "metadata": metadata, "spec": spec })
+    };
+    for (release, deepest) in [("1.37", 4), ("1.38", 5)] {
+        let gates = ["GenericWorkload", "CompositePodGroup", "TopologyAwareWorkloadScheduling"];
+        let server = Server::release(release).unwrap().with_runtime_config("api/all=true").unwrap();
+        let server = server.with_feature_gates(gates.map(|gate| (gate, true))).unwrap();
+        let create = |levels| server.create(Object::json(&workload(levels).to_string()));
+        create(deepest).unwrap();
+        assert_eq!(fields(create(deepest + 1)), ["spec.compositePodGroupTemplates[0]"]);
+    }
+}

@@ -2,9 +2,10 @@
 
 use ahash::AHashMap;
 use dv_compiler::crd::Crd;
+use dv_kubernetes::group_of;
 
 use super::{Audit, Run, Sink};
-use crate::check::{Catalog, group_of};
+use crate::check::Catalog;
 use crate::cluster::{Cluster, Discovery, Failure, Listing, Page, Resource};
 use crate::error::Error;
 use crate::finding::{Finding, Flagged, Place, Subject};

@@ -9,12 +9,10 @@ mod snapshot;
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use dv_compiler::{Rules, builtin};
-use dv_engine::Lifecycle;
+use dv_compiler::builtin;
 use rayon::prelude::*;
 
 pub use self::snapshot::SnapshotOptions;
@@ -22,58 +20,14 @@ use crate::causes::Causes;
 use crate::check::{self, Catalog, Checker};
 use crate::error::Error;
 use crate::finding::{Breach, Check, Flagged};
-use crate::policy::{Policy, Referee};
+use crate::options::Audit;
+use crate::policy::Referee;
 use crate::summary::Summary;
 
 const OBJECTS_PER_WAVE: usize = 8192;
 const TASKS_PER_WORKER: usize = 32;
 /// The workers pause for the sink once their findings take about this much memory.
 const FINDINGS_BYTES: usize = 16 << 20;
-
-/// The rules to audit against, and how.
-pub struct Audit<'a> {
-    /// The rules.
-    pub rules: &'a Rules,
-    /// Earlier rules and their name. Only violations that are new since them are reported.
-    pub baseline: Option<(&'a str, &'a Rules)>,
-    /// What to check and to show.
-    pub options: Options,
-}
-
-/// What to check and to show. The default is every check on every object, with values hidden.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// The checks to run. Empty means all.
-    pub checks: Vec<Check>,
-    /// The kinds to check, by any name that kubectl takes. Empty means all.
-    pub kinds: Vec<String>,
-    /// The namespaces to check. Empty means all, and the objects outside any.
-    pub namespaces: Vec<String>,
-    /// The API server's feature gates, which are also the options of `ifEnabled` and `ifDisabled`.
-    pub feature_gates: Vec<(String, bool)>,
-    /// The entries of the API server's `--runtime-config`.
-    pub runtime_config: Vec<String>,
-    /// Let an unknown field in a file pass, as the server does for a client that is not strict.
-    pub allow_unknown_fields: bool,
-    /// Files and folders of CRDs, which take the place of those in the input.
-    pub crds: Vec<PathBuf>,
-    /// The least mature rules that block. By default, what the objects' server enforces.
-    pub enforce: Option<Lifecycle>,
-    /// Show offending text and structures, except those of a Secret.
-    pub show_values: bool,
-    /// Which findings fail the run.
-    pub policy: Policy,
-}
-
-impl Options {
-    pub(crate) fn runs(&self, check: Check) -> bool {
-        self.checks.is_empty() || self.checks.contains(&check)
-    }
-
-    pub(crate) fn selects_namespace(&self, namespace: &[u8]) -> bool {
-        self.namespaces.iter().any(|wanted| wanted.as_bytes() == namespace)
-    }
-}
 
 /// Where an audit's findings go as they are made.
 pub trait Sink {

@@ -94,7 +94,9 @@ impl Audit<'_> {
             errors,
             ..Summary::default()
         };
-        Ok(run.finish(self, summary))
+        let summary = run.finish(self, summary);
+        catalog.discard();
+        Ok(summary)
     }
 }
 

@@ -13,9 +13,9 @@ use super::kinds::KindFilter;
 use super::servers::Servers;
 use super::side::Side;
 use super::type_name;
-use crate::audit::{Audit, Options};
 use crate::error::Error;
 use crate::finding::{Check, Subject};
+use crate::options::{Audit, Options};
 use crate::snapshot::Key;
 
 /// Shared by all workers.
@@ -131,6 +131,12 @@ impl<'a> Catalog<'a> {
         };
         let mut targets = self.targets.lock().unwrap_or_else(PoisonError::into_inner);
         targets.entry((api_version.to_owned(), name.to_owned())).or_insert_with(open).clone()
+    }
+
+    /// Frees the compiled rules on another thread, since that takes as long as checking thousands of objects.
+    pub(crate) fn discard(self) {
+        let Self { crds, servers, targets, .. } = self;
+        rayon::spawn(move || drop((crds, servers, targets)));
     }
 
     /// An object to which no selected check applies is filtered, since it was not asked about.

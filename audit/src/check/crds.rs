@@ -12,10 +12,10 @@ use dv_kubernetes::{CustomKind, CustomOptions, Server, group_of};
 use memchr::memmem;
 use rayon::prelude::*;
 
-use crate::audit::Options;
 use crate::error::Error;
 use crate::files::{self, Document};
 use crate::finding::{Breach, Check, Consequence, Finding};
+use crate::options::Options;
 use crate::snapshot::{Key, Row, Servers};
 
 const GROUP: &str = "apiextensions.k8s.io";

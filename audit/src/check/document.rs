@@ -2,10 +2,11 @@
 
 use ahash::AHashMap;
 use dv_engine::{Input, TypeMeta};
+use dv_kubernetes::group_of;
 
 use super::catalog::Target;
 use super::object::{Object, Origin};
-use super::{Checker, Outcome, group_of};
+use super::{Checker, Outcome};
 use crate::error::Error;
 use crate::files::Document;
 use crate::finding::{Finding, Flagged, Subject};

@@ -9,7 +9,7 @@ use dv_engine::{Path, PathStep, View};
 use serde_json::Value;
 
 use crate::finding::{Finding, Problem};
-use crate::outline::Outline;
+use crate::json_path::JsonLevels;
 
 /// Finding a keyed item takes a search of the list, so only an object's first findings get one.
 const FINDINGS_ATTRIBUTED: usize = 32;
@@ -22,10 +22,10 @@ pub(super) fn attribute(object: View<'_>, findings: &mut [Finding]) {
             Some((entry.get("manager").as_str()?, json_text(entry.get("fieldsV1"))))
         })
         .collect();
-    let mut outline = Outline::default();
+    let mut levels = JsonLevels::default();
     for finding in findings.iter_mut().take(FINDINGS_ATTRIBUTED) {
         let Problem::Violation(breach) = &mut finding.problem else { continue };
-        let owners = sets.iter().filter(|(_, set)| owns(&mut outline, set, object, &breach.path));
+        let owners = sets.iter().filter(|(_, set)| owns(&mut levels, set, object, &breach.path));
         let mut managers: Vec<_> = owners.map(|(manager, _)| &**manager).collect();
         managers.sort_unstable();
         managers.dedup();
@@ -38,7 +38,12 @@ fn json_text(fields: View<'_>) -> Cow<'_, str> {
     fields.as_raw_json().unwrap_or_else(|| fields.to_json().into())
 }
 
-fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, path: &Path) -> bool {
+fn owns<'a>(
+    levels: &mut JsonLevels<'a>,
+    mut set: &'a str,
+    mut value: View<'_>,
+    path: &Path,
+) -> bool {
     let mut depth = 0;
     for step in path.steps() {
         if set == "{}" {
@@ -48,9 +53,9 @@ fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, pa
             PathStep::Index(index) => value
                 .items()
                 .nth(index)
-                .and_then(|item| Some((find_item(outline, set, item)?, item))),
+                .and_then(|item| Some((find_item(levels, set, item)?, item))),
             PathStep::Field(name) | PathStep::Key(name) => {
-                outline.child(set, &format!("f:{name}")).map(|child| (child, value.get(name)))
+                levels.child(set, &format!("f:{name}")).map(|child| (child, value.get(name)))
             }
         };
         let Some(child) = child else { return false };
@@ -60,7 +65,7 @@ fn owns<'a>(outline: &mut Outline<'a>, mut set: &'a str, mut value: View<'_>, pa
     depth > 0
 }
 
-fn find_item<'a>(outline: &mut Outline<'a>, set: &'a str, item: View<'_>) -> Option<&'a str> {
+fn find_item<'a>(levels: &mut JsonLevels<'a>, set: &'a str, item: View<'_>) -> Option<&'a str> {
     let equals = |view: View<'_>, value: &Value| {
         serde_json::from_str::<Value>(&view.to_json()).is_ok_and(|its| its == *value)
     };
@@ -71,5 +76,5 @@ fn find_item<'a>(outline: &mut Outline<'a>, set: &'a str, item: View<'_>) -> Opt
         _ => false,
     };
     // The least name, so that the answer does not depend on the order of a hash map.
-    outline.members(set).filter(|(name, _)| selects(name)).min().map(|(_, child)| child)
+    levels.members(set).filter(|(name, _)| selects(name)).min().map(|(_, child)| child)
 }

@@ -24,13 +24,10 @@ mod type_name;
 
 use std::collections::BTreeMap;
 
-pub(crate) use dv_kubernetes::group_of;
-
 pub(crate) use self::catalog::Catalog;
 use self::catalog::Targets;
 pub(crate) use self::document::Old;
 use self::judge::Judge;
-pub use self::skew::{Kubelets, Releases};
 use crate::encryption::Sealed;
 use crate::finding::{Flagged, Problem};
 use crate::summary::{Counts, History, KeyCount, KindCount, Summary};

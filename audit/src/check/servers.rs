@@ -3,9 +3,9 @@
 use dv_compiler::{Rules, builtin};
 use dv_kubernetes::Server;
 
-use crate::audit::{Audit, Options};
 use crate::error::Error;
 use crate::finding::Check;
+use crate::options::{Audit, Options};
 
 pub(super) struct Servers {
     pub(super) target: Server,

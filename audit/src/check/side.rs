@@ -15,10 +15,10 @@ use super::catalog::{Catalog, Target};
 use super::crds::Definitions;
 use super::disclose;
 use super::object::{Object, Origin};
-use crate::audit::Options;
 use crate::error::Error;
 use crate::finding::{Check, Finding};
 use crate::limits;
+use crate::options::Options;
 
 pub(super) struct Side {
     pub(super) route: Route,

@@ -3,10 +3,10 @@
 use super::catalog::Target;
 use super::object::{Object, Origin};
 use super::{Checker, Outcome};
-use crate::audit::Options;
 use crate::encryption::Sealed;
 use crate::error::Error;
 use crate::finding::{Consequence, Flagged, Place, Problem, Subject};
+use crate::options::Options;
 use crate::snapshot::{Key, Past, Row, Servers};
 
 impl Checker<'_> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use ahash::AHashSet;
 use dv_engine::Envelope;
+use dv_engine::wire::{self, Payload};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -11,7 +12,6 @@ use serde_json::value::RawValue;
 use super::Listing;
 use super::connection::Failure;
 use crate::snapshot::Row;
-use crate::wire::{self, Payload};
 
 /// Protobuf field numbers: of a list or any other object, of `ListMeta`, and of `ObjectMeta`.
 const METADATA: u64 = 1;
@@ -77,8 +77,8 @@ type Add<'a> = &'a mut dyn FnMut([&[u8]; 3], &dyn Fn(&mut Vec<u8>));
 fn read_protobuf(body: &[u8], listing: &Listing<'_>, add: Add<'_>) -> Option<String> {
     let list = Envelope::parse(body).ok().filter(|list| list.type_meta().kind.ends_with("List"))?;
     let mut type_meta = Vec::new();
-    wire::append(&mut type_meta, 1, listing.api_version.as_bytes());
-    wire::append(&mut type_meta, 2, listing.resource.kind.as_bytes());
+    append_field(&mut type_meta, 1, listing.api_version.as_bytes());
+    append_field(&mut type_meta, 2, listing.resource.kind.as_bytes());
     wire::fields(list.object, |number, payload| {
         let (ITEMS, Payload::Bytes(item)) = (number, payload) else { return };
         let metadata = wire::field(item, METADATA);
@@ -87,7 +87,7 @@ fn read_protobuf(body: &[u8], listing: &Listing<'_>, add: Add<'_>) -> Option<Str
             &|value| {
                 value.extend_from_slice(Envelope::MAGIC);
                 let fields = (1..).zip([&type_meta[..], item, b"", b""]);
-                fields.for_each(|(number, bytes)| wire::append(value, number, bytes));
+                fields.for_each(|(number, bytes)| append_field(value, number, bytes));
             },
         );
     })?;
@@ -170,4 +170,16 @@ struct ObjectMeta<'a> {
     name: Cow<'a, str>,
     #[serde(borrow, default)]
     resource_version: Cow<'a, str>,
+}
+
+/// Appends a length-delimited field whose number is below 16.
+fn append_field(message: &mut Vec<u8>, number: u8, bytes: &[u8]) {
+    message.push(number << 3 | 2);
+    let mut len = bytes.len();
+    while len >= 0x80 {
+        message.push(len as u8 | 0x80);
+        len >>= 7;
+    }
+    message.push(len as u8);
+    message.extend_from_slice(bytes);
 }

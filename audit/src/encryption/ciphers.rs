@@ -37,7 +37,7 @@ where
         let len = decryptor.decrypt_padded_mut::<Pkcs7>(plaintext).ok()?.len();
         plaintext.truncate(len);
         // CBC is not authenticated, and a wrong key gets the padding right once in 256 tries.
-        let starts: [&[u8]; 3] = [dv_engine::Envelope::MAGIC, b"{\"", crate::snapshot::CBOR_MAGIC];
+        let starts: [&[u8]; 3] = [dv_engine::Envelope::MAGIC, b"{\"", dv_engine::Input::CBOR_MAGIC];
         starts.iter().any(|start| plaintext.starts_with(start)).then_some(())
     }))
 }

@@ -7,7 +7,7 @@ use dv_engine::{DecodeError, Input, PathStep};
 use super::header::value_at;
 use crate::finding::{Finding, Place};
 use crate::identity::Identity;
-use crate::outline::Outline;
+use crate::json_path::JsonLevels;
 
 const VARIABLE: &str = "${";
 
@@ -95,7 +95,7 @@ impl Document {
         }
         let text = String::from_utf8_lossy(&self.bytes);
         let breaks: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-        let mut outline = Outline::default();
+        let mut levels = JsonLevels::default();
         let awaits_name = self.may_hold_variables
             && self.kind == "Namespace"
             && Identity::of(self.input()).name == "_";
@@ -104,11 +104,11 @@ impl Document {
             let field = finding.breach().map_or("", |breach| &breach.field);
             for step in finding.breach().into_iter().flat_map(|breach| breach.path.steps()) {
                 let child = match step {
-                    PathStep::Index(index) => outline.item(node, index),
-                    PathStep::Key(key) => outline.child(node, key),
-                    PathStep::Field(name) => outline
-                        .child(node, name)
-                        .or_else(|| outline.child(node, &lower_camel(name))),
+                    PathStep::Index(index) => levels.item(node, index),
+                    PathStep::Key(key) => levels.child(node, key),
+                    PathStep::Field(name) => {
+                        levels.child(node, name).or_else(|| levels.child(node, &lower_camel(name)))
+                    }
                 };
                 match child {
                     Some(child) => node = child,

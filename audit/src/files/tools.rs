@@ -7,8 +7,8 @@ use memchr::memmem;
 use serde_json::Value;
 
 use super::{Document, SkipReason, decode_text, yaml};
+use crate::json_path::JsonLevels;
 use crate::limits;
-use crate::outline::Outline;
 
 /// The groups of configuration files that have an `apiVersion` and a `kind`, but that no API
 /// server serves. So are all groups that end in `.config.k8s.io`.
@@ -59,9 +59,9 @@ pub(super) fn reason_in_object(document: &Document) -> Option<SkipReason> {
     let group = document.api_version.split_once('/').map_or("", |(group, _)| group);
     let is_local = || {
         memmem::find(&document.bytes, LOCAL_CONFIG.as_bytes())?;
-        let (mut outline, text) = (Outline::default(), str::from_utf8(&document.bytes).ok()?);
+        let (mut levels, text) = (JsonLevels::default(), str::from_utf8(&document.bytes).ok()?);
         let mut path = ["metadata", "annotations", LOCAL_CONFIG].into_iter();
-        Some(path.try_fold(text, |node, name| outline.child(node, name))? == r#""true""#)
+        Some(path.try_fold(text, |node, name| levels.child(node, name))? == r#""true""#)
     };
     if group == "kustomize.config.k8s.io" || document.api_version == "builtin" {
         return Some(SkipReason::Kustomize);

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use dv_compiler::{Rules, builtin, printable};
 use dv_engine::PathStep;
+use dv_kubernetes::group_of;
 use serde::Serialize;
 
 use super::topic::{ALARM, HELM_RELEASE};
 use crate::causes::{Cause, Example};
-use crate::check::group_of;
 use crate::finding::{Breach, Check, Consequence, Place, Problem, Subject};
 use crate::summary::Summary;
 

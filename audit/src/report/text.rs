@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use dv_compiler::printable;
+use dv_kubernetes::group_of;
 
 use super::topic::{self, Section, Topic};
 use super::wording::{self, count, number};
 use super::{Report, advice, plain};
 use crate::causes::{Cause, Example};
-use crate::check::group_of;
 use crate::finding::{Consequence, Flagged, Place};
 use crate::summary::{Summary, Verdict};
 

@@ -1,7 +1,8 @@
 //! etcd's alarms. They are kept in the database, so they outlast a restart and a restore.
 
+use dv_engine::wire::{self, Payload};
+
 use crate::finding::{Breach, Check, Consequence, Finding, Flagged, Place, Subject};
-use crate::wire::{self, Payload};
 
 const NOSPACE: u64 = 1;
 const CORRUPT: u64 = 2;

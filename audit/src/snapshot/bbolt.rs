@@ -155,13 +155,23 @@ impl<'a> Database<'a> {
         }
     }
 
+    pub(super) fn page_count(&self) -> usize {
+        self.bytes.len() / self.meta.page_size
+    }
+
+    /// Asks for the start of a leaf, which holds its header and the places of its first entries.
+    pub(super) fn prefetch_header(&self, LeafId(id): LeafId) {
+        let start = (id as usize).saturating_mul(self.meta.page_size);
+        prefetch(self.bytes.get(start..start.saturating_add(ENTRY_HEAD_BYTES)).unwrap_or_default());
+    }
+
     pub(super) fn leaf(&self, bucket: &Bucket<'a>, id: LeafId) -> Result<Page<'a>, Damage> {
         bucket.inline.map_or_else(|| self.page(id.0), Ok)?.expect(LEAF)
     }
 
     /// Descends a level at a time. The tree is balanced, so one page tells what its level holds.
     fn tree(&self, root: u64, damage: &mut Vec<Damage>) -> Bucket<'a> {
-        let mut reached = vec![0_u64; self.bytes.len() / self.meta.page_size / 64 + 1];
+        let mut reached = vec![0_u64; self.page_count() / 64 + 1];
         let mut first_visit = |id: u64| {
             // An id past the end is reported when its page is read.
             reached.get_mut((id / 64) as usize).is_none_or(|word| {

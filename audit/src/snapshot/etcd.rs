@@ -3,15 +3,16 @@
 //! Workers parse a wave of leaves at a time, which is where the page faults and cache misses are;
 //! only the bookkeeping that depends on order is serial.
 
+use dv_engine::wire::{self, Payload};
 use rayon::prelude::*;
 
 use super::alarm::Alarm;
 use super::bbolt::{Bucket, Damage, Database, LeafId, Meta};
 use super::store::{Order, Record, Row, Space, describe_other};
-use crate::wire::{self, Payload};
 
 const LEAVES_PER_WAVE: usize = 2048;
 const LEAVES_PER_TASK: usize = 64;
+const LEAVES_AHEAD: usize = 4;
 const REVISION_BYTES: usize = 17;
 const DAMAGE_LISTED: usize = 5;
 const OTHER_BUCKETS: [&str; 9] = [
@@ -89,6 +90,11 @@ impl<'a> Etcd<'a> {
         Space { total: database.len() as u64, free: database.len().saturating_sub(used) as u64 }
     }
 
+    /// How many leaves the log has. A damaged tree may name more than the file has room for.
+    pub(super) fn leaf_count(&self) -> usize {
+        self.log.leaves.len().min(self.database.page_count())
+    }
+
     pub(super) fn each_row(&self, mut visit: impl FnMut(Row<'a>, bool)) {
         let mut room = self.database.len();
         for leaves in self.log.leaves.chunks(LEAVES_PER_TASK) {
@@ -158,7 +164,8 @@ impl<'a> Etcd<'a> {
 
 fn read<'a>(database: Database<'a>, log: &Bucket<'a>, leaves: &[LeafId]) -> Part<'a> {
     let mut part = Part { records: Vec::with_capacity(leaves.len() * 8), ..Part::default() };
-    for &leaf in leaves {
+    for (at, &leaf) in leaves.iter().enumerate() {
+        leaves.get(at + LEAVES_AHEAD).inspect(|&&next| database.prefetch_header(next));
         let read = database.leaf(log, leaf).and_then(|page| {
             part.last_page = page.id;
             part.bytes += page.bytes.len();

@@ -90,7 +90,7 @@ impl<'a> Key<'a> {
         });
         let (group, (resource, rest)) = match renamed.unwrap_or_else(|| split_first(self.path)) {
             (group, rest) if group.contains(&b'.') => (group, split_first(rest)),
-            built_in => (&b""[..], built_in),
+            built_in => (&self.path[..0], built_in),
         };
         let (namespace, name) = split_last(rest);
         KeyParts { group, resource, namespace, name }

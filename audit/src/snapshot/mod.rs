@@ -29,4 +29,4 @@ pub(crate) use prefetch::prefetch;
 pub(crate) use servers::{Servers, Survey};
 pub(crate) use store::Holding;
 pub use store::{Row, Store};
-pub(crate) use value::{CBOR_MAGIC, Opened};
+pub(crate) use value::Opened;

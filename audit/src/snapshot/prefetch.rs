@@ -6,7 +6,7 @@
 
 const CACHE_LINE_BYTES: usize = 64;
 /// The processor's own prefetcher takes over within an object that is longer.
-const MOST_BYTES: usize = 8 << 10;
+const MOST_BYTES: usize = 32 << 10;
 
 #[inline]
 pub(crate) fn prefetch(bytes: &[u8]) {

@@ -7,10 +7,10 @@
 
 use ahash::{AHashMap, AHashSet};
 use dv_engine::{Envelope, Input, TypeMeta};
+use dv_kubernetes::group_of;
 
 use super::Row;
 use super::key::{self, DEFAULT_PREFIX, Key, RENAMED, split_first, split_last};
-use crate::check::group_of;
 use crate::encryption;
 use crate::identity::Identity;
 
@@ -38,6 +38,8 @@ pub(super) struct Prefixes {
     known: AHashMap<Box<[u8]>, Prefix>,
     /// How many slashes the deepest of them holds.
     depth: usize,
+    /// A bit for the length of each, modulo 64, which spares most lookups of what is no prefix.
+    lengths: u64,
     /// Each prefix with the first segment of a row that proved it. Rows under these teach nothing.
     settled: AHashSet<Box<[u8]>>,
 }
@@ -103,6 +105,7 @@ impl Prefixes {
             let number = self.known.len();
             self.known.insert(path.into(), Prefix { number, evidence, is_kubernetes });
             self.depth = self.depth.max(slashes(path).count());
+            self.lengths |= 1 << (path.len() % 64);
         }
     }
 
@@ -115,7 +118,8 @@ impl Prefixes {
     pub(super) fn key<'a>(&self, whole: &'a [u8]) -> Option<Key<'a>> {
         let mut found = None;
         for at in slashes(whole).take(self.depth + 1) {
-            if let Some(prefix) = self.known.get(&whole[..at])
+            if self.lengths >> (at % 64) & 1 == 1
+                && let Some(prefix) = self.known.get(&whole[..at])
                 && (found.is_none() || prefix.evidence > Evidence::Hint)
             {
                 found = Some(Key { whole, path: &whole[at + 1..], server: Some(prefix.number) });

@@ -6,11 +6,11 @@
 
 use ahash::{AHashMap, AHashSet};
 use dv_compiler::ir::Kind;
+use dv_kubernetes::group_of;
 
 use super::Row;
 use super::key::{self, Key};
 use super::prefixes::Prefixes;
-use crate::check::group_of;
 use crate::encryption::{self, Configuration, Keyring, Sealed};
 
 const CRD_FOLDER: &[u8] = b"/apiextensions.k8s.io/customresourcedefinitions/";

@@ -14,6 +14,8 @@ use super::kine::Kine;
 use super::prefetch;
 
 const KEYS_AHEAD: usize = 8;
+/// A little more than a page of a compacted cluster holds.
+const KEYS_PER_LEAF: usize = 4;
 
 /// A key's value at one revision.
 #[derive(Clone, Copy, Debug)]
@@ -129,7 +131,8 @@ impl<'a> Store<'a> {
         mut older: impl FnMut(&mut T, &Row<'a>),
     ) -> Vec<T> {
         let hasher = RandomState::new();
-        let mut keys: Vec<T> = Vec::new();
+        // Growing would copy the keys, and so touch twice the memory.
+        let mut keys: Vec<T> = Vec::with_capacity(self.likely_keys());
         // Half of each key's hash and its place in `keys`, so that growing never touches the file.
         let mut index: HashTable<(u32, u32)> = HashTable::new();
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
@@ -181,6 +184,13 @@ impl<'a> Store<'a> {
         match &self.0 {
             Log::Etcd(etcd) => etcd.each_row(visit),
             Log::Kine(kine, rows) => kine.records(rows).for_each(|it| visit(it.row, it.deleted)),
+        }
+    }
+
+    fn likely_keys(&self) -> usize {
+        match &self.0 {
+            Log::Etcd(etcd) => etcd.leaf_count() * KEYS_PER_LEAF,
+            Log::Kine(..) => 0,
         }
     }
 

@@ -9,8 +9,6 @@ use crate::encryption::{self, Configuration, Sealed};
 use crate::finding::Finding;
 use crate::identity::{GARBLED_TYPE, is_garbled};
 
-pub(crate) const CBOR_MAGIC: &[u8] = b"\xd9\xd9\xf7";
-
 /// The object in a stored value.
 pub(crate) struct Opened<'a> {
     pub(crate) type_meta: TypeMeta<'a>,
@@ -124,7 +122,7 @@ fn unwrap(value: &[u8]) -> Result<Opened<'_>, Finding> {
         (type_meta, Input::Protobuf(object), offset)
     } else if value.trim_ascii_start().starts_with(b"{") {
         (TypeMeta::of_json(value).map_err(refused)?, Input::Json(value), 0)
-    } else if value.starts_with(CBOR_MAGIC) {
+    } else if value.starts_with(Input::CBOR_MAGIC) {
         (TypeMeta::of_cbor(value).map_err(refused)?, Input::Cbor(value), 0)
     } else {
         return Err(Finding::undecodable("neither Kubernetes protobuf, JSON nor CBOR"));

@@ -1,6 +1,5 @@
 //! Tests of the real binary.
 
-mod allocations;
 mod archives;
 mod clusters;
 mod crds;
@@ -16,6 +15,7 @@ mod migrations;
 mod reports;
 mod rules;
 mod servers;
+mod short_paths;
 mod snapshots;
 mod store;
 mod support;

@@ -8,7 +8,9 @@ mod growth;
 mod inputs;
 mod manifests;
 mod objects;
+mod peers;
 mod race;
+mod refusals;
 mod snapshot;
 mod upgrade;
 
@@ -67,11 +69,12 @@ fn time(seconds: f64) -> String {
 
 fn main() -> Result<()> {
     type Part = fn() -> Result<Vec<Figure>>;
-    let parts: [(_, Part); 6] = [
+    let parts: [(_, Part); 7] = [
         ("objects", objects::of_cluster),
         ("snapshot", snapshot::measure),
         ("upgrade", upgrade::measure),
         ("manifests", manifests::measure),
+        ("refusals", refusals::count),
         ("shapes", objects::of_odd_shapes),
         ("growth", growth::measure),
     ];

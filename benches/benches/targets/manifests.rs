@@ -1,85 +1,58 @@
-//! Audits YAML manifests with dv, with kubeconform on local schemas, and with upstream's code.
+//! Audits YAML manifests with dv, with its peers, and with upstream's code.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use dv_benches::{dv_audit, race};
-use dv_fuzz::reference::{self, output_of};
-use serde_json::{Value, json};
+use dv_fuzz::reference;
 
-use crate::Target::Faster;
+use crate::Target::{Faster, Within};
+use crate::peers::Peers;
 use crate::{Figure, inputs};
 
-const KUBECONFORM: &str = "github.com/yannh/kubeconform/cmd/kubeconform@v0.8.0";
-const TYPES: [&str; 3] = ["apps.v1.Deployment", "core.v1.Service", "core.v1.ConfigMap"];
-
 pub(crate) fn measure() -> Result<Vec<Figure>> {
-    let (dv_audit, scratch) = (dv_audit()?, reference::scratch()?);
-    output_of(reference::go().args(["install", KUBECONFORM]).env("GOBIN", &scratch))?;
-    let schemas = write_schemas(&scratch)?.join("{{.ResourceKind}}.json");
+    let (dv_audit, peers) = (dv_audit()?, Peers::install()?);
     let [folder, file] = inputs::manifests(50_000)?;
-    let against = |mut peer: Command, input: &Path, rounds| {
-        let mut dv = Command::new(&dv_audit);
-        peer.arg(input);
-        dv.arg(input);
-        race(&mut [peer, dv], rounds)
-    };
-    let kubeconform = || {
-        let mut command = Command::new(scratch.join("kubeconform"));
-        command.arg("-schema-location").arg(&schemas);
+    let deployment = folder.join("0/0.yaml");
+    let on = |mut command: Command, input: &Path| {
+        command.arg(input);
         command
     };
-    let mut upstream = Command::new(reference::program()?);
-    upstream.arg("manifest");
+    let dv = |input| on(Command::new(&dv_audit), input);
+    let against = |peer, input, rounds| race(&mut [on(peer, input), dv(input)], rounds);
+    let upstream = on(Command::new(reference::program()?), "manifest".as_ref());
+    let files = "50,000 YAML files";
     Ok(vec![
         Figure::timed(
-            "50,000 YAML files",
+            files,
             "kubeconform",
-            against(kubeconform(), &folder, 5)?,
+            against(peers.kubeconform(), &folder, 5)?,
             Faster(10.0),
+        ),
+        Figure::timed(
+            files,
+            "kubectl-validate",
+            against(peers.kubectl_validate(), &folder, 1)?,
+            Faster(30.0),
         ),
         Figure::timed(
             "50,000 YAML documents in one file",
             "kubeconform",
-            against(kubeconform(), &file, 3)?,
+            against(peers.kubeconform(), &file, 3)?,
             Faster(10.0),
         ),
         Figure::timed(
-            "One small manifest, start-up included",
+            "One Deployment, start-up included",
             "upstream Go",
-            against(upstream, &folder.join("0/0.yaml"), 21)?,
+            against(upstream, &deployment, 21)?,
             Faster(1.0),
         ),
+        Figure::timed(
+            "The same",
+            "`dv-audit --version`",
+            race(&mut [dv("--version".as_ref()), dv(&deployment)], 51)?,
+            Within(2.0),
+        ),
     ])
-}
-
-/// Self-contained schemas, the form that kubeconform downloads, from the release's OpenAPI document.
-fn write_schemas(scratch: &Path) -> Result<PathBuf> {
-    let openapi =
-        reference::module_folder("k8s.io/kubernetes")?.join("api/openapi-spec/swagger.json");
-    let definitions = &serde_json::from_slice::<Value>(&fs::read(openapi)?)?["definitions"];
-    let folder = scratch.join("kubeconform-schemas");
-    fs::create_dir_all(&folder)?;
-    for name in TYPES {
-        let schema = definitions.get(format!("io.k8s.api.{name}")).context(name)?;
-        let kind = name.rsplit('.').next().unwrap_or(name).to_lowercase();
-        fs::write(folder.join(format!("{kind}.json")), inlined(schema, definitions).to_string())?;
-    }
-    Ok(folder)
-}
-
-fn inlined(schema: &Value, definitions: &Value) -> Value {
-    match (schema["$ref"].as_str().and_then(|to| to.rsplit('/').next()), schema) {
-        (Some(name), _) if name.ends_with(".IntOrString") || name.ends_with(".Quantity") => {
-            json!({ "type": ["string", "number"] })
-        }
-        (Some(name), _) => inlined(&definitions[name], definitions),
-        (None, Value::Object(members)) => members
-            .iter()
-            .map(|(name, member)| (name.clone(), inlined(member, definitions)))
-            .collect(),
-        (None, other) => other.clone(),
-    }
 }

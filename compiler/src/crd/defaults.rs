@@ -4,11 +4,9 @@
 
 use std::sync::Arc;
 
+use dv_engine::lowering::{BlockId, Flow, Segment, Step, step};
 use dv_engine::schema::{Dialect, Schema, Shape};
-use dv_engine::{
-    BadValue, BlockId, Fault, Flow, Input, Operation, PathStep, Program, Segment, Step, Value,
-    Violation, step,
-};
+use dv_engine::{BadValue, Fault, Input, Operation, PathStep, Program, Value, Violation};
 
 use super::keywords::{self, Mode};
 use super::lowering::Lowering;
@@ -161,24 +159,12 @@ fn check(
 
 /// A rule with a syntax error fails on every value that it applies to.
 fn malformed_rules(lowering: &mut Lowering, node: &Node) -> Option<Step> {
-    node.validations.iter().find(|it| is_malformed(&it.rule))?;
+    node.validations.iter().find(|it| validations::is_malformed(&it.rule))?;
     let rule = lowering.rule("x-kubernetes-validations");
     Some(step(move |cx, at| match at.new {
         Value::Null => Flow::Continue,
         _ => cx.report(rule, at, |_| Fault::invalid(BadValue::Omitted, "has a malformed rule")),
     }))
-}
-
-#[cfg(feature = "cel")]
-fn is_malformed(rule: &str) -> bool {
-    use super::syntax::{Expression, Unparsed};
-    !rule.trim().is_empty()
-        && Expression::parse(rule, &bumpalo::Bump::new()).is_err_and(|why| why != Unparsed::TooDeep)
-}
-
-#[cfg(not(feature = "cel"))]
-fn is_malformed(_: &str) -> bool {
-    false
 }
 
 /// Whether pruning takes a field out of a value. `in_meta` decides for the members that it spares.

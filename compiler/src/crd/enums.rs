@@ -4,9 +4,8 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use ahash::{AHashMap, AHasher};
-use dv_engine::{
-    Constraint, Fault, Flow, Kinds, Reader, Step, Value, ViolationKind, quote, require,
-};
+use dv_engine::lowering::{Constraint, Flow, Kinds, Step, require};
+use dv_engine::{Fault, Reader, Value, ViolationKind, quote};
 
 use super::keywords::shown;
 use super::lowering::Lowering;

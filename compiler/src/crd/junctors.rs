@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use dv_engine::{At, BadValue, BlockId, Cx, Fault, Flow, RuleId, Step, Trial, Value, quote, step};
+use dv_engine::lowering::{At, BlockId, Cx, Flow, RuleId, Step, Trial, step};
+use dv_engine::{BadValue, Fault, Value, quote};
 
 use super::formats;
 use super::keywords::{self, Mode, Typing, name};
@@ -31,8 +32,8 @@ pub(super) fn score(node: &Node) -> Step {
 }
 
 pub(super) fn lower(lowering: &mut Lowering, node: &Node, mode: Mode) -> Vec<Step> {
-    type Check = for<'a> fn(&Junctor, &mut Cx<'a>, &At<'_, 'a>);
-    let junctors: [(_, &[Arc<Node>], _, Check); 4] = [
+    type JunctorCheck = for<'a> fn(&Junctor, &mut Cx<'a>, &At<'_, 'a>);
+    let junctors: [(_, &[Arc<Node>], _, JunctorCheck); 4] = [
         ("anyOf", &node.any_of, Mode::Scored, Junctor::any_of),
         ("oneOf", &node.one_of, Mode::Scored, Junctor::one_of),
         ("allOf", &node.all_of, mode, Junctor::all_of),

@@ -5,17 +5,15 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use dv_engine::{
-    At, BadValue, BlockId, Constraint, Fault, Flow, Kinds, Members, Reader, Segment, Step, Trigger,
-    Value, ViolationKind, quote, require, step,
-};
+use dv_engine::lowering::{At, BlockId, Constraint, Flow, Kinds, Segment, Step, require, step};
+use dv_engine::{BadValue, Fault, Reader, Value, ViolationKind, quote};
 
 use super::lowering::{Keys, Lowering};
 use super::pattern::LazyPattern;
 use super::ratchet::is_unchanged;
 use super::schema::{Additional, Node, Type, text};
 use super::{abridged, enums, formats, junctors, numbers};
-use crate::faults::{miscounted, too_long};
+use crate::compile::faults::{miscounted, too_long};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
@@ -255,7 +253,6 @@ fn closed(lowering: &mut Lowering, node: &Arc<Node>) -> Option<Step> {
 fn required(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     let rule = |name: &String| (name.clone(), lowering.rule(format_args!("required: {name}")));
     let required: Vec<_> = node.required.iter().map(rule).collect();
-    let names = node.required.iter().map(|name| name[..].into()).collect();
     (!required.is_empty()).then(|| {
         step(move |cx, at| {
             let is_missing =
@@ -266,6 +263,5 @@ fn required(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             }
             Flow::Continue
         })
-        .only_on(Trigger::Members(Members { required: names, ..Members::default() }))
     })
 }

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use bumpalo::collections::Vec as BumpVec;
-use dv_engine::{
-    At, Cx, Entry, Fault, Flow, Identity, Index, Reader, RuleId, Segment, Step, Trigger, Value,
-    ViolationKind, step,
-};
+use dv_engine::lowering::{At, Cx, Flow, Identity, Index, RuleId, Segment, Step, step};
+use dv_engine::{Entry, Fault, Reader, Value, ViolationKind};
 
 use super::keywords::shown;
 use super::lowering::Lowering;
@@ -19,25 +17,22 @@ const UNSPECIFIED: Value<'static> = Value::Bytes(b"unspecified");
 /// The whole pass. An update is not checked at all if the old object has a repeat anywhere.
 pub(super) fn pass(lowering: &mut Lowering, root: &Arc<Node>, is_update: bool) -> Option<Step> {
     let block = lowering.everywhere(root, uniqueness)?;
-    let step = step(move |cx, at| {
+    Some(step(move |cx, at| {
         if !is_update || !cx.attempt(block, &at.child(Segment::Same, at.old, Value::Nil)).failed {
             cx.run(block, &at.child(Segment::Same, at.new, Value::Nil));
         }
         Flow::Continue
-    });
-    Some(step.only_on(Trigger::Block(block)))
+    }))
 }
 
 fn uniqueness(lowering: &mut Lowering, node: &Node) -> Option<Step> {
     if node.list_type == ListType::Set {
         let rule = lowering.rule("x-kubernetes-list-type: set");
-        let step = step(move |cx, at| repeats(cx, rule, at, |_, item| item, |_, item| item));
-        return Some(step.only_on(Trigger::Repeat(Identity::Whole)));
+        return Some(step(move |cx, at| repeats(cx, rule, at, |_, item| item, |_, item| item)));
     }
     let keys = node.map_keys()?.clone();
     let rule = lowering.rule(format_args!("x-kubernetes-list-map-keys: {}", keys.names.join(", ")));
-    let trigger = Trigger::Repeat(keys.identity.clone());
-    let step = step(move |cx, at| {
+    Some(step(move |cx, at| {
         let is_stray = |item: &Value<'_>| !matches!(item, Value::Map(_) | Value::Null);
         if let Some(index) = at.new.items().iter().position(is_stray) {
             return cx.report(rule, &at.below(Segment::Index(index)), |reader| {
@@ -52,8 +47,7 @@ fn uniqueness(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             _ => key_members(reader, &keys, item),
         };
         repeats(cx, rule, at, key, |reader, item| key_members(reader, &keys, item))
-    });
-    Some(step.only_on(trigger))
+    }))
 }
 
 /// Reports the second item with each `key`, showing its `label`. Later ones are not reported.

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use dv_engine::{
-    BlockId, Flow, GraphBuilder, Index, Lifecycle, Members, Rule, RuleId, RuleSource, Segment,
-    Step, Trigger, Value, step, walk,
+use dv_engine::lowering::{
+    BlockId, Flow, GraphBuilder, Index, Rule, RuleId, Segment, Step, step, walk,
 };
+use dv_engine::{Lifecycle, RuleSource, Value};
 
 use super::ratchet::counterpart;
 use super::schema::{Node, text};
@@ -91,10 +91,8 @@ impl Lowering {
                 named.filter_map(|(p, block)| Some((p.0.clone(), block?))).collect(),
             );
         }
-        let named = properties.iter().map(|(name, _)| name.clone()).zip(blocks.iter().copied());
-        let named = named.filter(|(_, block)| block.or(others).is_some()).collect();
-        let (node, trigger) = (node.clone(), Members { named, others, ..Members::default() });
-        let step = step(move |cx, at| {
+        let node = node.clone();
+        Some(step(move |cx, at| {
             for entry in at.new.entries() {
                 let key = text(entry.key);
                 let dotted;
@@ -115,8 +113,7 @@ impl Lowering {
                 }
             }
             Flow::Continue
-        });
-        Some(step.only_on(Trigger::Members(trigger)))
+        }))
     }
 
     /// The step that runs, on each item of a list, the block that `lower` makes of its schema.
@@ -159,7 +156,6 @@ impl Lowering {
 
 /// The step that runs each block on the member of its name.
 pub(super) fn few_members(blocks: Vec<(Arc<str>, BlockId)>) -> Option<Step> {
-    let named = blocks.iter().map(|(name, block)| (name.clone(), Some(*block))).collect();
     (!blocks.is_empty()).then(|| {
         step(move |cx, at| {
             for (name, block) in &blocks {
@@ -170,6 +166,5 @@ pub(super) fn few_members(blocks: Vec<(Arc<str>, BlockId)>) -> Option<Step> {
             }
             Flow::Continue
         })
-        .only_on(Trigger::Members(Members { named, ..Members::default() }))
     })
 }

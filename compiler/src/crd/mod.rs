@@ -30,7 +30,6 @@
 mod cel;
 mod defaults;
 mod definition;
-mod described;
 mod enums;
 mod formats;
 mod junctors;

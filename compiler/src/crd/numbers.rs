@@ -4,9 +4,8 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use dv_engine::{
-    At, BadValue, Constraint, Cx, Fault, Flow, Kinds, RuleId, Step, Value, require, step,
-};
+use dv_engine::lowering::{At, Constraint, Cx, Flow, Kinds, RuleId, Step, require, step};
+use dv_engine::{BadValue, Fault, Value};
 
 use super::formats;
 use super::keywords::{invalid, name, shown};
@@ -23,10 +22,10 @@ pub(super) struct Go(pub(super) f64);
 
 impl fmt::Display for Go {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let scientific = dv_engine::shortest_float(self.0, true);
+        let scientific = dv_engine::lowering::shortest_float(self.0, true);
         match scientific.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
             Some((digits, Ok(power @ (..-4 | 6..)))) => write!(f, "{digits}e{power:+03}"),
-            _ => f.write_str(&dv_engine::shortest_float(self.0, false)),
+            _ => f.write_str(&dv_engine::lowering::shortest_float(self.0, false)),
         }
     }
 }

@@ -3,19 +3,15 @@
 //! No schema describes them. The server passes metadata through Go's `ObjectMeta`, which drops what
 //! is unknown or empty, and then checks it by hand.
 
-use std::sync::Arc;
-
-use dv_engine::{
-    At, BadValue, Cx, Entry, Fault, Flow, Instant, Lifecycle, Members, Reader, RuleId, Segment,
-    Step, Trigger, Value, ViolationKind, step,
-};
+use dv_engine::lowering::{At, Cx, Flow, RuleId, Segment, Step, step};
+use dv_engine::{BadValue, Entry, Fault, Instant, Lifecycle, Reader, Value, ViolationKind};
 
 use super::formats::{dns1035_label, without_trailing_dash};
 use super::lowering::Lowering;
 use super::prepare::Edit;
 use super::schema::{Node, text};
-use crate::families::metadata;
-use crate::formats::{Flaw, Sink, long_name, path_segment_name, short_name};
+use crate::compile::families::metadata;
+use crate::compile::formats::{Flaw, Sink, long_name, path_segment_name, short_name};
 
 const NO_OBJECT: &str = "must be an object";
 
@@ -172,16 +168,10 @@ pub(super) fn of_root(lowering: &mut Lowering, is_update: bool) -> Step {
         }
         cx.run(common, meta)
     });
-    let (block, name) = (lowering.graph.single(check), Arc::<str>::from("metadata"));
-    let trigger = Members {
-        named: [(name.clone(), Some(block))].into(),
-        required: [name].into(),
-        others: None,
-    };
+    let block = lowering.graph.single(check);
     step(move |cx, at| {
         cx.run(block, &at.child(Segment::Field("metadata"), at.new.member("metadata"), Value::Nil))
     })
-    .only_on(Trigger::Members(trigger))
 }
 
 /// Upstream's `validateEmbeddedResource`, if `node` describes one.

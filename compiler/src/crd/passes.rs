@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
+use dv_engine::lowering::{BlockId, Flow, Segment, Step, step};
 use dv_engine::schema::{Dialect, Schema, Shape};
-use dv_engine::{
-    BlockId, Fault, Flow, Lifecycle, Operation, Program, Segment, Step, Trigger, Value,
-    ViolationKind, step,
-};
+use dv_engine::{Fault, Lifecycle, Operation, Program, Value, ViolationKind};
 
 use super::keywords::Mode;
 use super::lowering::{Keys, Lowering};
@@ -72,11 +70,6 @@ fn entry(
     checks: BlockId,
 ) -> Step {
     let rule = lowering.rule("type: object");
-    // To check a status that is ignored does no harm, unless the object is judged by having one.
-    let needs_status =
-        root.min_properties.is_some() || root.required.iter().any(|name| name == "status");
-    let trigger = (arrival == Arrival::Storage || !needs_status)
-        .then(|| Trigger::Prepared(preparation.described(root.clone()), checks));
     step(move |cx, at| {
         if !matches!(at.new, Value::Map(_)) {
             let fault = |_| Fault::new(ViolationKind::TypeInvalid, "must be of type object");
@@ -95,7 +88,6 @@ fn entry(
         };
         cx.run(checks, &at.child(Segment::Same, new, old))
     })
-    .only_on(trigger)
 }
 
 fn schema_pass(
@@ -121,7 +113,7 @@ fn schema_pass(
     } else {
         keywords::lower(lowering, root, mode)?
     };
-    let step = step(move |cx, at| {
+    Some(step(move |cx, at| {
         let before = cx.violations().len();
         cx.run(block, at);
         // A junctor may repeat what the schema around it says.
@@ -129,6 +121,5 @@ fn schema_pass(
             cx.drop_repeats(before);
         }
         Flow::Continue
-    });
-    Some(step.only_on(Trigger::Block(block)))
+    }))
 }

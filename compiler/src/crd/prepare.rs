@@ -6,7 +6,8 @@
 use std::cell::Cell;
 
 use bumpalo::collections::Vec as BumpVec;
-use dv_engine::{At, Cx, Entry, Fault, Reader, RuleId, Segment, Value, ViolationKind};
+use dv_engine::lowering::{At, Cx, RuleId, Segment};
+use dv_engine::{Entry, Fault, Reader, Value, ViolationKind};
 
 use super::schema::{Node, UNDESCRIBED, text};
 use super::{PRUNED, object_meta};
@@ -22,11 +23,6 @@ const TOO_MANY_DEFAULTS: &str = "its defaults add more than the limit of 4 MiB";
 thread_local! {
     /// How much JSON the defaults have added to the current object.
     static DEFAULTED_BYTES: Cell<usize> = const { Cell::new(0) };
-}
-
-/// Gives the next object its room for defaults.
-pub(super) fn begin_object() {
-    DEFAULTED_BYTES.set(0);
 }
 
 fn is_past_limit() -> bool {
@@ -71,13 +67,10 @@ impl Preparation {
         root: &Node,
         at: &At<'_, 'a>,
     ) -> Option<Value<'a>> {
-        begin_object();
-        let prepared = self.value(cx, root, at, self.keep_at_root()).unwrap_or(at.new);
+        DEFAULTED_BYTES.set(0);
+        let keep = if self.prunes { Keep::Nowhere } else { Keep::Throughout };
+        let prepared = self.value(cx, root, at, keep).unwrap_or(at.new);
         (!is_past_limit()).then_some(prepared)
-    }
-
-    pub(super) fn keep_at_root(self) -> Keep {
-        if self.prunes { Keep::Nowhere } else { Keep::Throughout }
     }
 
     /// The replacement of a value, if it needs one.
@@ -172,7 +165,7 @@ impl Preparation {
 
     /// The replacement of a member's value, if it needs one. Nil removes the member.
     #[inline(always)]
-    pub(super) fn member<'a>(
+    fn member<'a>(
         self,
         cx: &mut Cx<'a>,
         parent: &Node,

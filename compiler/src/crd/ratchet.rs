@@ -3,7 +3,8 @@
 //! This is upstream's `CorrelatedObject`. It differs from plain equality in two ways: a map list
 //! may change its order, and an object with a member that no schema describes is never unchanged.
 
-use dv_engine::{Index, Reader, Value};
+use dv_engine::lowering::Index;
+use dv_engine::{Reader, Value};
 
 use super::schema::{ListKeys, ListType, Node, Type, text};
 

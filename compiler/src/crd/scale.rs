@@ -1,6 +1,7 @@
 //! The fields behind the `scale` subresource, which the server checks on every write.
 
-use dv_engine::{BadValue, Constraint, Fault, Flow, Kinds, MAX_DEPTH, Step, Value, call, require};
+use dv_engine::lowering::{Constraint, Flow, Kinds, Step, call, require};
+use dv_engine::{BadValue, Fault, MAX_DEPTH, Value};
 use serde::Deserialize;
 
 use super::lowering::{Lowering, few_members};
@@ -14,12 +15,12 @@ pub(super) struct Scale {
 }
 
 /// What plainly passes, and what is wrong with anything else.
-type Check = (Constraint, fn(Value<'_>) -> Fault);
+type ScaleCheck = (Constraint, fn(Value<'_>) -> Fault);
 
 impl Scale {
     pub(super) fn lower(&self, lowering: &mut Lowering, is_status: bool) -> Vec<Step> {
         let count = Constraint::kinds(Kinds::INT).and(&Constraint::ints(0..=i32::MAX.into()));
-        let fields: [(_, _, Check); 3] = [
+        let fields: [(_, _, ScaleCheck); 3] = [
             (
                 "specReplicasPath",
                 (!is_status).then_some(&self.spec_replicas_path),

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
+use dv_engine::lowering::{Identity, Kinds, Names};
 use dv_engine::schema::Shape;
-use dv_engine::{Identity, Input, Kinds, Names, Reader, Value};
+use dv_engine::{Input, Reader, Value};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};

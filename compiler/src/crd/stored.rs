@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use dv_engine::lowering::{Flow, GraphBuilder, step};
 use dv_engine::schema::{Dialect, Schema, Shape};
-use dv_engine::{Flow, GraphBuilder, Input, Operation, Program, Scratch, step};
+use dv_engine::{Input, Operation, Program, Scratch};
 
 use super::Crd;
 use super::prepare::Preparation;

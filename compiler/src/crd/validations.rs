@@ -4,10 +4,8 @@
 
 use std::sync::Arc;
 
-use dv_engine::{
-    At, BadValue, BlockId, Cx, Fault, Flow, RuleId, Segment, Step, Trigger, Value, ViolationKind,
-    step,
-};
+use dv_engine::lowering::{At, BlockId, Cx, Flow, RuleId, Segment, Step, step};
+use dv_engine::{BadValue, Fault, Value, ViolationKind};
 use serde::Deserialize;
 
 #[cfg(feature = "cel")]
@@ -106,22 +104,16 @@ pub(super) fn pass(lowering: &mut Lowering, root: &Arc<Node>, is_update: bool) -
     use ViolationKind::{NotSupported, Required, TooLong, TooMany, TypeInvalid};
     let forgiven = if is_update { Forgiven::IfUnchanged } else { Forgiven::Never };
     let block = lower(lowering, root, forgiven, true)?;
-    let step = step(move |cx, at| {
+    Some(step(move |cx, at| {
         let mut kinds = cx.violations().iter().map(|violation| violation.kind);
         if !kinds
             .any(|kind| matches!(kind, NotSupported | Required | TooLong | TooMany | TypeInvalid))
         {
-            begin_object();
+            cel::begin_object();
             cx.run(block, at);
         }
         Flow::Continue
-    });
-    Some(step.only_on(Trigger::Block(block)))
-}
-
-/// Gives the rules of the next object their budget.
-pub(super) fn begin_object() {
-    cel::begin_object();
+    }))
 }
 
 fn lower(
@@ -209,7 +201,9 @@ impl Validation {
         at: &At<'_, 'a>,
         computed: Option<String>,
     ) {
-        let below = field_path(&self.field_path, node).filter(|path| !path.is_empty());
+        // Upstream stops compiling a rule at a malformed message, before it reads the path.
+        let is_read = |path: &String| !path.is_empty() && !is_malformed(&self.message_expression);
+        let below = field_path(&self.field_path, node).filter(is_read);
         let at_field = at.below(below.as_deref().map_or(Segment::Same, Segment::Field));
         cx.report(rule, &at_field, |reader| {
             let kind = match &*self.reason {
@@ -231,6 +225,19 @@ impl Validation {
             }
         });
     }
+}
+
+/// Whether CEL has a syntax error.
+#[cfg(feature = "cel")]
+pub(super) fn is_malformed(text: &str) -> bool {
+    use super::syntax::{Expression, Unparsed};
+    !text.trim().is_empty()
+        && Expression::parse(text, &bumpalo::Bump::new()).is_err_and(|why| why != Unparsed::TooDeep)
+}
+
+#[cfg(not(feature = "cel"))]
+pub(super) fn is_malformed(_: &str) -> bool {
+    false
 }
 
 /// A `fieldPath` such as `.a['b.c']` as upstream prints it, if the schema has such a field.

@@ -1,8 +1,10 @@
 //! The marker lines of a comment, and which of them concern validation.
 
-use crate::ir::{FieldDefault, Position, TagLine};
-use crate::lint::ALLOW_MARKER;
-use crate::{Diagnostic, syntax, tags};
+use crate::Diagnostic;
+use crate::compile::lint::ALLOW_MARKER;
+use crate::compile::tags;
+use crate::pack::ir::{FieldDefault, Position, TagLine};
+use crate::pack::syntax;
 
 /// Tags that tell validation-gen what to generate. Front ends interpret these themselves.
 const GENERATOR_TAGS: [&str; 9] = [

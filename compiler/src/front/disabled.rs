@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::ir::Pack;
+use crate::pack::ir::Pack;
 use crate::{Diagnostic, Diagnostics};
 
 fn needs<T>(feature: &str, path: &Path) -> Result<T, Diagnostics> {

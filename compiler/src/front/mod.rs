@@ -1,8 +1,11 @@
 //! Front ends: each turns one kind of source into a [`Pack`], and each is behind a Cargo feature.
 
+#[cfg(feature = "builtin")]
+pub mod builtin;
 #[cfg_attr(not(feature = "go"), allow(dead_code))]
 mod comment;
 mod disabled;
+pub(crate) mod embed;
 #[cfg(feature = "go")]
 mod go;
 #[cfg(feature = "overlay")]
@@ -20,7 +23,7 @@ use self::disabled::go;
 use self::disabled::overlay;
 #[cfg(not(feature = "proto"))]
 use self::disabled::proto;
-use crate::ir::Pack;
+use crate::pack::ir::Pack;
 use crate::{Diagnostic, Diagnostics};
 
 /// The largest source file that is read. Kubernetes' largest has 1.7 MB.

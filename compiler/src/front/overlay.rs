@@ -10,10 +10,12 @@ use std::path::Path;
 
 use granit_parser::{Event, Parser, ScalarStyle};
 
-use crate::diagnostic::TAG_PREFIX;
-use crate::ir::{Pack, Position, TagLine};
-use crate::suggest::closest;
-use crate::{Diagnostic, Diagnostics, syntax, tags};
+use crate::compile::tags;
+use crate::pack::diagnostic::TAG_PREFIX;
+use crate::pack::ir::{Pack, Position, TagLine};
+use crate::pack::suggest::closest;
+use crate::pack::syntax;
+use crate::{Diagnostic, Diagnostics};
 
 /// Types hold fields, which hold lists of tags.
 const MAX_DEPTH: usize = 3;
@@ -180,7 +182,7 @@ impl<'a> Overlay<'a> {
         }
         for (name, at, tags) in self.entries(body, "fields") {
             let tags = self.tags(tags);
-            let spellings = |field: &crate::ir::FieldDef| {
+            let spellings = |field: &crate::pack::ir::FieldDef| {
                 [&field.json, &field.json_alias, &field.name].map(|s| s == name)
             };
             let index =

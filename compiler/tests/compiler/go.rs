@@ -205,7 +205,7 @@ fn bad_source_is_refused_with_its_position() {
 fn a_diagnostic_quotes_its_line() {
     let tree = Tree::new(&[("t.go", "package p\ntype T struct {\n\tÉ Nope // \x1b[2J\n}")]);
     let expected = format!(
-        "error: undefined type Nope\n --> {}:3:5\n  |\n3 |     É Nope // \\u{{1b}}[2J\n  |       ^^^^",
+        "error: undefined type Nope\n --> {}:3:4\n  |\n3 |     É Nope // ␛[2J\n  |       ^^^^",
         tree.path("t.go").display()
     );
     assert_eq!(Pack::from_source(tree.path("")).unwrap_err().to_string(), expected);

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use chrono::{Datelike, NaiveDate};
+
 use super::{decimal, split_digits};
 
 const DAY: i64 = 86_400;
 /// The days in 400 years.
 const ERA: i64 = 146_097;
-/// The days from 0000-03-01 to 1970-01-01. Years that start in March end with the leap day.
-const EPOCH_DAY: i64 = 719_468;
+
 /// The last second of the year 9999.
 const LAST_SECOND: i64 = 253_402_300_799;
 
@@ -82,14 +83,11 @@ impl Instant {
             }
             _ => return None,
         };
-        let civil =
-            (number(&date[..4], 9999)?, number(&date[5..7], 12)?, number(&date[8..10], 31)?);
-        if !(1..=days_in_month(civil.0, civil.1)?).contains(&civil.2) {
-            return None;
-        }
+        let [month, day] = [number(&date[5..7], 12)?, number(&date[8..10], 31)?].map(|n| n as u32);
+        let date = NaiveDate::from_ymd_opt(number(&date[..4], 9999)? as i32, month, day)?;
         let time =
             number(hour, 23)? * 3600 + number(&clock[1..3], 59)? * 60 + number(&clock[4..], 59)?;
-        Some(Self { seconds: day_of(civil) * DAY + time - offset, nanos })
+        Some(Self { seconds: i64::from(date.to_epoch_days()) * DAY + time - offset, nanos })
     }
 
     #[cold]
@@ -102,7 +100,11 @@ impl Instant {
 
 impl fmt::Display for Instant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (year, month, day) = civil_of(self.seconds.div_euclid(DAY));
+        // Protobuf can hold years that chrono cannot, but the calendar repeats with each era.
+        let days = self.seconds.div_euclid(DAY);
+        let date = NaiveDate::from_epoch_days(days.rem_euclid(ERA) as i32).ok_or(fmt::Error)?;
+        let year = i64::from(date.year()) + days.div_euclid(ERA) * 400;
+        let (month, day) = (date.month(), date.day());
         let time = self.seconds.rem_euclid(DAY);
         let (sign, year) = (if year < 0 { "-" } else { "" }, year.abs());
         let (hour, minute, second) = (time / 3600, time / 60 % 60, time % 60);
@@ -112,31 +114,4 @@ impl fmt::Display for Instant {
         }
         f.write_str("Z")
     }
-}
-
-fn days_in_month(year: i64, month: i64) -> Option<i64> {
-    match month {
-        2 => Some(28 + i64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0))),
-        4 | 6 | 9 | 11 => Some(30),
-        1..=12 => Some(31),
-        _ => None,
-    }
-}
-
-/// Days since the epoch.
-fn day_of((year, month, day): (i64, i64, i64)) -> i64 {
-    let year = year - i64::from(month <= 2);
-    let in_era = year.rem_euclid(400);
-    let in_year = (153 * ((month + 9) % 12) + 2) / 5 + day - 1;
-    year.div_euclid(400) * ERA + in_era * 365 + in_era / 4 - in_era / 100 + in_year - EPOCH_DAY
-}
-
-/// The inverse of [`day_of`].
-fn civil_of(day: i64) -> (i64, i64, i64) {
-    let (era, in_era) = ((day + EPOCH_DAY).div_euclid(ERA), (day + EPOCH_DAY).rem_euclid(ERA));
-    let year = (in_era - in_era / 1460 + in_era / 36_524 - in_era / (ERA - 1)) / 365;
-    let in_year = in_era - (365 * year + year / 4 - year / 100);
-    let from_march = (5 * in_year + 2) / 153;
-    let month = (from_march + 2) % 12 + 1;
-    (era * 400 + year + i64::from(month <= 2), month, in_year - (153 * from_march + 2) / 5 + 1)
 }

@@ -29,6 +29,11 @@ pub enum Input<'a> {
     Cbor(&'a [u8]),
 }
 
+impl Input<'_> {
+    /// The tag that the API server puts in front of CBOR, by which it is told from JSON.
+    pub const CBOR_MAGIC: &'static [u8] = b"\xd9\xd9\xf7";
+}
+
 #[inline]
 pub(crate) fn scan<'a>(
     reader: Reader<'a>,

@@ -12,7 +12,7 @@ const STRING_FORMATS: &[&str] = &["date", "date-time", "duration", "byte", "ipv4
 
 /// Where a schema stands, which limits what it may hold.
 #[derive(Clone, Copy)]
-struct Place {
+struct Nesting {
     depth: usize,
     /// The schema has few keywords, so that its many CEL rules get to run.
     is_for_rules: bool,
@@ -20,12 +20,13 @@ struct Place {
 }
 
 pub(super) fn root(is_for_rules: bool, choices: &mut Choices<'_>) -> Value {
-    let place = Place { depth: choices.pick(&[1, 2, 2, 3]), is_for_rules, may_embed: true };
+    let place = Nesting { depth: choices.pick(&[1, 2, 2, 3]), is_for_rules, may_embed: true };
     let mut root = json!({ "type": "object", "properties": {} });
     root["properties"]["spec"] =
         if choices.one_in(2) { object(place, choices) } else { node(place, choices) };
     if choices.one_in(3) {
-        root["properties"]["status"] = node(Place { depth: 1, may_embed: false, ..place }, choices);
+        root["properties"]["status"] =
+            node(Nesting { depth: 1, may_embed: false, ..place }, choices);
     }
     if choices.one_in(8) {
         root["properties"]["kind"] = json!({ "type": "string", "maxLength": choices.below(2) });
@@ -42,8 +43,8 @@ pub(super) fn root(is_for_rules: bool, choices: &mut Choices<'_>) -> Value {
     root
 }
 
-fn node(place: Place, choices: &mut Choices<'_>) -> Value {
-    let below = Place { depth: place.depth.saturating_sub(1), ..place };
+fn node(place: Nesting, choices: &mut Choices<'_>) -> Value {
+    let below = Nesting { depth: place.depth.saturating_sub(1), ..place };
     let mut node = match choices.below(if place.depth == 0 { 7 } else { 14 }) {
         0 | 1 => json!({ "type": "string" }),
         2 | 3 => json!({ "type": "integer" }),
@@ -78,8 +79,8 @@ fn node(place: Place, choices: &mut Choices<'_>) -> Value {
     node
 }
 
-fn object(place: Place, choices: &mut Choices<'_>) -> Value {
-    let below = Place { depth: place.depth.saturating_sub(1), ..place };
+fn object(place: Nesting, choices: &mut Choices<'_>) -> Value {
+    let below = Nesting { depth: place.depth.saturating_sub(1), ..place };
     let count = 1 + choices.below(if place.is_for_rules { 5 } else { 3 });
     let start = choices.pick(&[0, 0, 0, 2]);
     let property = |name: &&str| match choices.one_in(12) {
@@ -97,7 +98,7 @@ fn object(place: Place, choices: &mut Choices<'_>) -> Value {
     object
 }
 
-fn list(below: Place, choices: &mut Choices<'_>) -> Value {
+fn list(below: Nesting, choices: &mut Choices<'_>) -> Value {
     let list_type = choices.pick(&["atomic", "atomic", "set", "map"]);
     let items = if list_type == "map" { object(below, choices) } else { node(below, choices) };
     let mut list = json!({ "type": "array", "x-kubernetes-list-type": list_type });

@@ -7,7 +7,7 @@ use dv_compiler::crd::{Arrival, Crd, CrdConfig};
 use dv_engine::{Input, Operation, Program, Scratch};
 use serde_json::{Value, json};
 
-use crate::subject::error;
+use crate::subject::{error, on_both_paths};
 use crate::{Answer, Case, Error};
 
 /// Keeps the programs of the last CRD.
@@ -27,7 +27,7 @@ impl CrdSubject {
         let program = self.programs.entry((case.subresource.clone(), case.old.is_some()));
         let program = program.or_insert_with(|| compile(case).expect("the schema is structural"));
         let old = case.old.as_ref().map(|old| input(&old.0));
-        match program.validate(&mut self.scratch, input(&case.object.0), old) {
+        match on_both_paths(program, &mut self.scratch, input(&case.object.0), old) {
             Err(error) => Answer::Undecodable(error.to_string()),
             Ok(verdict) => match verdict.unchecked.into_iter().next() {
                 Some(reason) => Answer::Unchecked(reason),

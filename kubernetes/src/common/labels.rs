@@ -50,7 +50,7 @@ impl Scope<'_> {
     /// The path ends in `.matchExpressions[].values[]`.
     #[track_caller]
     pub(crate) fn had_malformed_value(&self, path: &'static str) -> Cond {
-        self.any_old(path, "is malformed", |value| !LABEL_VALUE.fits(&value))
+        self.any_old(path, "is malformed", |value| !LABEL_VALUE.fits(value))
     }
 }
 

@@ -15,6 +15,7 @@ pub(crate) mod meta;
 pub(crate) mod named_once;
 pub(crate) mod old_edits;
 pub(crate) mod probing;
+pub(crate) mod schema_releases;
 pub(crate) mod semver;
 pub(crate) mod signers;
 pub(crate) mod webhooks;

@@ -94,7 +94,9 @@ impl Choices {
     #[inline(always)]
     pub(super) fn contain(&self, text: &[u8]) -> bool {
         for choice in &*self.0 {
-            if choice.len() == text.len() && dv_engine::is_same_name(choice.as_bytes(), text) {
+            if choice.len() == text.len()
+                && dv_engine::lowering::is_same_name(choice.as_bytes(), text)
+            {
                 return true;
             }
         }
@@ -178,7 +180,7 @@ pub(super) enum Elsewhere {
 }
 
 /// A test, and what to say if it fails.
-pub(super) struct Check {
+pub(super) struct RowCheck {
     pub(super) test: Test,
     /// A failure ends the row, even where it is excused.
     pub(super) stops: bool,
@@ -227,7 +229,7 @@ impl Source {
     }
 }
 
-impl Check {
+impl RowCheck {
     /// Reports that the test has failed, unless the check is excused.
     #[inline(always)]
     pub(super) fn fail(&self, node: &Node<'_, '_>) {
@@ -270,7 +272,7 @@ impl Check {
 }
 
 /// The rule in words, to follow the field's name.
-impl fmt::Display for Check {
+impl fmt::Display for RowCheck {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(detail) = self.report.detail {
             return f.write_str(detail);

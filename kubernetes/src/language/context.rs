@@ -7,9 +7,7 @@ use std::sync::{Arc, LazyLock};
 use dv_engine::{Path, Program, Reader, RuleSource, Violation};
 
 use super::set::Map;
-
-/// How many violations of each sort are kept for one object.
-pub const MAX_VIOLATIONS: usize = 10_000;
+use crate::judgement::MAX_VIOLATIONS;
 
 /// Stands in for a function's rule until the function returns.
 pub(super) static PENDING: LazyLock<Arc<RuleSource>> = LazyLock::new(Arc::default);

@@ -4,10 +4,11 @@
 //! to be unset, and `values.required().when(t.is("operator", "In"))` for `operator` to be set. No
 //! rule states its own cue, so none can state a wrong one. A function is always due.
 
+use dv_engine::Handle;
+use dv_engine::lowering::{Cue, Presence};
 use dv_engine::schema::MessageId;
-use dv_engine::{Cue, Handle, Presence};
 
-use super::check::{Check, Plain, Test};
+use super::check::{Plain, RowCheck, Test};
 use super::op::Op;
 use super::scope::NO_MESSAGE;
 
@@ -33,7 +34,7 @@ impl Subject {
 /// The cue of an op, given those of the `later` ops on the same value.
 pub(super) fn cue(op: &Op, subject: Subject, later: Cue) -> Cue {
     match op {
-        Op::Optional | Op::Check(Check { test: Test::Plain(Plain::Set), stops: true, .. }) => {
+        Op::Optional | Op::Check(RowCheck { test: Test::Plain(Plain::Set), stops: true, .. }) => {
             Cue::unset(Presence::ITSELF)
         }
         // A stop must run whenever an op is due that it could keep from running.
@@ -91,7 +92,7 @@ impl View {
             match op {
                 _ if cue == Cue::ALWAYS => break,
                 Op::Optional if !self.is_set => break,
-                Op::Check(Check { test: Test::Plain(Plain::Set), stops: true, .. })
+                Op::Check(RowCheck { test: Test::Plain(Plain::Set), stops: true, .. })
                     if !self.is_set =>
                 {
                     break;

@@ -7,10 +7,9 @@ use std::hash::Hash;
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::handle::{Bytes, Flag, IntOrText, Integer, Nanos, Reading, Text, Time};
+use dv_engine::lowering::Presence;
 use dv_engine::schema::{JsonForm, MessageId};
-use dv_engine::{
-    BadValue, Entry, Fault, Handle, Instant, Path, PathStep, Presence, Value, ViolationKind,
-};
+use dv_engine::{BadValue, Entry, Fault, Handle, Instant, Path, PathStep, Value, ViolationKind};
 
 use super::context::{Context, PENDING};
 use super::scope::NO_MESSAGE;
@@ -353,7 +352,7 @@ impl<'a> Node<'_, 'a> {
     #[inline]
     pub(crate) fn is_among(&self, texts: &[&str]) -> bool {
         let own = self.bytes();
-        texts.iter().any(|text| dv_engine::is_same_name(text.as_bytes(), own))
+        texts.iter().any(|text| dv_engine::lowering::is_same_name(text.as_bytes(), own))
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use dv_engine::Handle;
 use dv_engine::schema::MessageId;
 
-use super::check::{Check, Source};
+use super::check::{RowCheck, Source};
 use super::condition::Cond;
 use super::node::Node;
 
@@ -14,7 +14,7 @@ pub(super) enum Op {
     /// The items of a list or the values of a map, and their type if they are structs.
     Each(MessageId, Vec<Op>),
     Keys(Vec<Op>),
-    Check(Check),
+    Check(RowCheck),
     /// The rest does not run on an unset value.
     Optional,
     /// The rest runs only where this holds.

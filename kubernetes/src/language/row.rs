@@ -3,7 +3,7 @@
 use dv_engine::schema::{MessageId, Shape};
 use dv_engine::{Handle, ViolationKind};
 
-use super::check::{Check, Choices, Elsewhere, Format, Plain, Report, Source, Test};
+use super::check::{Choices, Elsewhere, Format, Plain, Report, RowCheck, Source, Test};
 use super::condition::Cond;
 use super::node::{Node, UNIT};
 use super::op::{Function, Op};
@@ -258,7 +258,7 @@ impl Row<'_, '_> {
     fn check(self, test: Test, kind: ViolationKind) -> Self {
         let source = Source::new(self.table.build.check.get(), self.subject);
         let report = Report { kind, detail: None, condition: true.into(), elsewhere: None, source };
-        self.op(Op::Check(Check { test, stops: false, report: Box::new(report) }))
+        self.op(Op::Check(RowCheck { test, stops: false, report: Box::new(report) }))
     }
 
     fn is_quantity(&self) -> bool {
@@ -319,7 +319,7 @@ impl Row<'_, '_> {
         self.qualify(|check| check.stops = true)
     }
 
-    fn qualify(mut self, change: impl FnOnce(&mut Check)) -> Self {
+    fn qualify(mut self, change: impl FnOnce(&mut RowCheck)) -> Self {
         match self.cells.last_mut() {
             Some(Cell::Op(Op::Check(check))) => change(check),
             _ => debug_assert!(false, "only a check can be qualified; use `only_if`"),

@@ -6,10 +6,11 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use dv_engine::lowering::{Agenda, Cue, Presence};
 use dv_engine::schema::MessageId;
-use dv_engine::{Agenda, Cue, Handle, Presence, Reader, Value};
+use dv_engine::{Handle, Reader, Value};
 
-use super::check::{Check, Plain, Test};
+use super::check::{Plain, RowCheck, Test};
 use super::cue::{Subject, cue};
 use super::node::Node;
 use super::op::{Function, Op};
@@ -225,9 +226,9 @@ fn unless_it_passes(
     })
 }
 
-fn lower_check(check: Check) -> Task {
+fn lower_check(check: RowCheck) -> Task {
     fn with(
-        check: Check,
+        check: RowCheck,
         admits: impl for<'a> Fn(&Test, &Node<'_, 'a>, &mut Seen<'a>) -> bool + Send + Sync + 'static,
     ) -> Task {
         Box::new(move |node, seen, _| {

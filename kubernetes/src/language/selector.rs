@@ -4,8 +4,9 @@
 
 use std::ops::Deref;
 
+use dv_engine::lowering::{Cue, Presence};
 use dv_engine::schema::MessageId;
-use dv_engine::{Cue, Handle, Presence, Value};
+use dv_engine::{Handle, Value};
 
 use super::node::Node;
 use super::scope::{Build, NO_MESSAGE, Scope};
@@ -165,27 +166,50 @@ impl Branches {
         parent: &Value<'_>,
         test: &mut impl FnMut(&Value<'_>) -> bool,
     ) -> bool {
-        self.given(parent).any(|(Branch { is_each, below, .. }, value)| {
+        for Branch { field, is_each, below, .. } in &self.all {
+            let value = field.scanned(parent);
             let mut go_on =
                 |it| if below.is_empty() { test(it) } else { below.any_value(it, test) };
-            if *is_each { value.elements().any(go_on) } else { go_on(value) }
-        })
+            if value.is_set(field.is_pointer())
+                && if *is_each { value.elements().any(go_on) } else { go_on(value) }
+            {
+                return true;
+            }
+        }
+        false
     }
 
     fn visit<'a>(&self, node: &Node<'_, 'a>, test: &mut dyn FnMut(&Node<'_, 'a>) -> bool) -> bool {
-        self.given(node.value).any(|(Branch { field, is_each, below, .. }, value)| {
-            let child = node.child(field, value, field.scanned(node.old_value));
-            let mut go_on = |node: Node<'_, 'a>| {
-                if below.is_empty() { test(&node) } else { below.visit(&node, test) }
-            };
-            if *is_each { child.each().any(go_on) } else { go_on(child) }
-        })
+        for branch in &self.all {
+            let value = branch.field.scanned(node.value);
+            if value.is_set(branch.field.is_pointer()) && branch.visit(node, value, test) {
+                return true;
+            }
+        }
+        false
     }
+}
 
-    /// The branches whose fields are set in a struct, with their values.
-    #[inline(always)]
-    fn given<'a>(&self, parent: &Value<'a>) -> impl Iterator<Item = (&Branch, &'a Value<'a>)> {
-        let values = self.all.iter().map(|branch| (branch, branch.field.scanned(parent)));
-        values.filter(|(branch, value)| value.is_set(branch.field.is_pointer()))
+impl Branch {
+    /// Goes on from `parent` to its field, which holds `value`.
+    fn visit<'a>(
+        &self,
+        parent: &Node<'_, 'a>,
+        value: &'a Value<'a>,
+        test: &mut dyn FnMut(&Node<'_, 'a>) -> bool,
+    ) -> bool {
+        let Self { field, is_each, message, below } = self;
+        let child = parent.child(field, value, field.scanned(parent.old_value));
+        let mut go_on = |node: &Node<'_, 'a>| {
+            if below.is_empty() { test(node) } else { below.visit(node, test) }
+        };
+        match value {
+            _ if !is_each => go_on(&child),
+            Value::List(items) => items.iter().enumerate().any(|(index, item)| {
+                (below.is_empty() || below.cue().is_met(item.presence()))
+                    && go_on(&child.list_item(index, item, *message))
+            }),
+            _ => child.each().any(|entry| go_on(&entry)),
+        }
     }
 }

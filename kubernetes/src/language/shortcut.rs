@@ -2,7 +2,7 @@
 
 use dv_engine::{Reader, Value};
 
-use super::check::{Check, Plain, Test};
+use super::check::{Plain, RowCheck, Test};
 use super::op::Op;
 use super::unique::{CheckId, Seen};
 
@@ -22,9 +22,9 @@ impl Shortcut {
         let (mut shortcut, mut is_conditional) = (Self::default(), false);
         for op in ops {
             match op {
-                Op::Check(Check { test: Test::Plain(Plain::Set), .. }) => {}
-                Op::Check(Check { test: Test::Plain(Plain::Unset), .. }) => return None,
-                Op::Check(check @ Check { test: Test::Unique(keys), .. })
+                Op::Check(RowCheck { test: Test::Plain(Plain::Set), .. }) => {}
+                Op::Check(RowCheck { test: Test::Plain(Plain::Unset), .. }) => return None,
+                Op::Check(check @ RowCheck { test: Test::Unique(keys), .. })
                     if keys.is_empty() && shortcut.unique.is_none() =>
                 {
                     shortcut.unique = Some(CheckId::of(check));
@@ -80,7 +80,7 @@ impl Shortcut {
 fn gather(ops: &[Op], tests: &mut Vec<Plain>) -> Option<()> {
     for op in ops {
         match op {
-            Op::Check(Check { test: Test::Plain(test), .. }) => tests.push(test.clone()),
+            Op::Check(RowCheck { test: Test::Plain(test), .. }) => tests.push(test.clone()),
             Op::Optional | Op::Then | Op::OnlyIf(_) => {}
             _ => return None,
         }

@@ -3,7 +3,7 @@
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::{Handle, Value};
 
-use super::check::Check;
+use super::check::RowCheck;
 use super::node::Node;
 use super::set::Set;
 
@@ -15,7 +15,7 @@ pub(super) struct Seen<'a>(Option<Set<'a, (CheckId, &'a [u8])>>);
 pub(super) struct CheckId(usize);
 
 impl CheckId {
-    pub(super) fn of(check: &Check) -> Self {
+    pub(super) fn of(check: &RowCheck) -> Self {
         Self(std::ptr::from_ref(&*check.report).addr())
     }
 }

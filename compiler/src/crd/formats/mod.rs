@@ -11,7 +11,7 @@ use regex::Regex;
 use smallvec::SmallVec;
 
 use super::schema::{Node, Type};
-use crate::formats::{Flaw, Sink, is_flawless, long_name, short_name};
+use crate::compile::formats::{Flaw, Sink, is_flawless, long_name, short_name};
 
 type Conforms = fn(&[u8]) -> bool;
 

@@ -9,7 +9,7 @@ use tree_sitter::Node;
 
 use crate::Diagnostic;
 use crate::front::comment::Comment;
-use crate::ir::Position;
+use crate::pack::ir::Position;
 
 /// The comment groups of one file.
 pub(super) struct Comments {

@@ -7,11 +7,12 @@ use super::package::{FileScope, Package};
 use super::roots::missing_package;
 use super::syntax::{Field, MAX_DEPTH, Name, TypeDecl, TypeExpr};
 use super::universe::{Referent, Universe, full_name};
+use crate::Diagnostic;
+use crate::front::builtin;
 use crate::front::comment::Comment;
-use crate::ir::{
+use crate::pack::ir::{
     Constant, FieldDef, FieldDefault, Pack, Position, TagLine, Type, TypeDef, TypeName,
 };
-use crate::{Diagnostic, builtin};
 
 pub(super) struct Converter<'a, 'u> {
     universe: &'u Universe<'a>,

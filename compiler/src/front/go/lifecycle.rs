@@ -5,7 +5,7 @@
 use super::modules::Modules;
 use crate::Diagnostic;
 use crate::front::{list_folder, read_text};
-use crate::ir::Deprecation;
+use crate::pack::ir::Deprecation;
 
 /// What `release` warns of in the type with this full name, if anything.
 pub(super) fn deprecation(

@@ -25,7 +25,7 @@ use self::package::Package;
 use self::roots::Selection;
 use self::universe::Universe;
 use super::list_folder;
-use crate::ir::{Kind, Pack};
+use crate::pack::ir::{Kind, Pack};
 use crate::{Diagnostic, Diagnostics};
 
 /// Reads the package in `folder` and, if `recursive`, those below it. The files and folders that

@@ -12,7 +12,7 @@ use super::roots::{META_V1, missing_package};
 use super::syntax::is_exported;
 use super::universe::Universe;
 use crate::front::list_folder;
-use crate::ir::{FieldDefault, Kind, Pack, TypeName};
+use crate::pack::ir::{FieldDefault, Kind, Pack, TypeName};
 use crate::{Diagnostic, Diagnostics};
 
 /// Holds a folder for each group, and in that one for each version, whose `doc.go` picks the roots.

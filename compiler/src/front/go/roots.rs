@@ -5,7 +5,7 @@ use super::syntax::{Field, MAX_DEPTH, TypeDecl, TypeExpr, is_exported};
 use super::universe::{Referent, Universe, full_name};
 use crate::Diagnostic;
 use crate::front::comment::is_validation_tag;
-use crate::ir::{Kind, TagLine};
+use crate::pack::ir::{Kind, TagLine};
 
 pub(super) const META_V1: &str = "k8s.io/apimachinery/pkg/apis/meta/v1";
 

@@ -6,7 +6,7 @@ use super::comments::Comments;
 use super::literal::unquote;
 use crate::Diagnostic;
 use crate::front::comment::Comment;
-use crate::ir::Position;
+use crate::pack::ir::Position;
 
 /// How deeply a type or a constant's expression may nest.
 pub(super) const MAX_DEPTH: usize = 100;

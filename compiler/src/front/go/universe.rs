@@ -13,7 +13,7 @@ use super::modules::Modules;
 use super::package::{FileScope, Package};
 use super::syntax::{Expr, MAX_DEPTH, Name, TypeDecl, TypeExpr};
 use crate::Diagnostic;
-use crate::ir::{Type, TypeName};
+use crate::pack::ir::{Type, TypeName};
 
 /// The longest string constant that is evaluated. Each `+` can double the length.
 const MAX_CONSTANT: usize = 1 << 20;

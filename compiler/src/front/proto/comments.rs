@@ -7,7 +7,7 @@ use prost_reflect::prost_types::source_code_info::Location;
 
 use crate::Diagnostic;
 use crate::front::comment::{Comment, is_near_miss};
-use crate::ir::Position;
+use crate::pack::ir::Position;
 
 pub(super) struct Comments<'a> {
     /// The declarations whose comments nothing has taken yet, by their path in the descriptor.

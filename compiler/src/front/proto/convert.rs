@@ -7,7 +7,7 @@ use prost_reflect::{DescriptorPool, EnumDescriptor, FieldDescriptor, Kind, Messa
 use super::Files;
 use super::comments::Comments;
 use crate::front::comment::Comment;
-use crate::ir::{Constant, FieldDef, Language, Pack, Type, TypeDef};
+use crate::pack::ir::{Constant, FieldDef, Language, Pack, Type, TypeDef};
 use crate::{Diagnostic, Diagnostics};
 
 /// Converts the files called `names`, and the well-known types that they use.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Files, is_well_known, rewrite_imports};
 use crate::front::read_text;
-use crate::ir::Position;
+use crate::pack::ir::Position;
 use crate::{Diagnostic, Diagnostics};
 
 /// The files met so far.

@@ -14,7 +14,7 @@ use prost_reflect::prost_types::{
     DescriptorProto, EnumDescriptorProto, FileDescriptorProto, FileDescriptorSet,
 };
 
-use crate::ir::{Pack, Position};
+use crate::pack::ir::{Pack, Position};
 use crate::{Diagnostic, Diagnostics};
 
 /// Files that are ready to be linked.

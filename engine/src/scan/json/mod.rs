@@ -8,14 +8,11 @@ mod free_form;
 mod layout;
 mod lexer;
 mod scalars;
-mod sieve;
-mod sift;
 
 use bumpalo::collections::Vec as BumpVec;
 
 pub(crate) use layout::Layout;
 pub(crate) use lexer::Lexer;
-pub(crate) use sieve::Place;
 
 use super::{DecodeError, DecodeErrorKind, MAX_DEPTH, finish_map};
 use crate::schema::{Dialect, Int, JsonForm, MessageId, Shape};

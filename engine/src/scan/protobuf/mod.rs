@@ -1,48 +1,43 @@
 //! The protobuf scanner.
 //!
-//! Most of an object carries no rule, so most time goes to `skim`, which passes over fields that
-//! are plainly well formed; `check` judges the rest. `record` keeps the fields that rules read. It expects what
+//! Most of an object carries no rule, so most time goes to `skip`, which passes over fields that
+//! are plainly well formed; `diagnose` judges the rest. `decode` keeps the fields that rules read. It expects what
 //! encoders write: each list in one run, each message once. For anything else, `normalize` first
 //! rewrites the object into that form, which keeps merging out of the hot loops.
-//!
-//! Most new objects are valid, and `sift` proves that without `record`, as `sieve` has planned.
 
-mod check;
+pub(crate) mod decode;
+pub(crate) mod diagnose;
 mod normalize;
-mod record;
 mod scalars;
-mod sieve;
-mod sift;
-mod skim;
-mod table;
-mod wire;
+pub(crate) mod skip;
+pub(crate) mod table;
+pub(crate) mod wire;
 
 use bumpalo::collections::Vec as BumpVec;
 
-pub(crate) use sieve::Sieve;
-pub(crate) use skim::plain_entry;
+pub(crate) use skip::plain_entry;
 pub(crate) use table::Tables;
 pub(crate) use wire::{LEN, Wire};
 
 use super::{DecodeError, DecodeErrorKind};
 use crate::schema::{Dialect, MessageId};
 use crate::{Reader, Record, Value};
-use record::{Extent, Halt};
+use decode::{Extent, Halt};
 use table::{Code, Table};
 
 /// The state of one pass over one input.
-struct Scanner<'a> {
+pub(crate) struct Scanner<'a> {
     reader: Reader<'a>,
     tables: &'a Tables,
     dialect: Dialect,
     input: &'a [u8],
     /// How many map entries have reached past their own end.
-    overruns: u32,
+    pub(crate) overruns: u32,
 }
 
 impl<'a> Scanner<'a> {
     #[inline]
-    fn new(reader: Reader<'a>, input: &'a [u8]) -> Self {
+    pub(crate) fn new(reader: Reader<'a>, input: &'a [u8]) -> Self {
         let (tables, dialect) = (reader.schema.protobuf(), reader.schema.dialect);
         Self { reader, tables, dialect, input, overruns: 0 }
     }
@@ -55,10 +50,10 @@ impl<'a> Scanner<'a> {
     #[inline]
     fn root(mut self, id: MessageId, extent: Extent) -> Result<&'a Record<'a>, DecodeError> {
         let table = self.tables.message(id);
-        self.record(table, self.input, extent, 0).or_else(|Halt| self.root_again(table, extent))
+        self.decode(table, self.input, extent, 0).or_else(|Halt| self.root_again(table, extent))
     }
 
-    /// Finds out why recording halted: damage, which `check` locates, or an irregular layout.
+    /// Finds out why recording halted: damage, which `diagnose` locates, or an irregular layout.
     #[cold]
     fn root_again(
         mut self,
@@ -66,10 +61,10 @@ impl<'a> Scanner<'a> {
         extent: Extent,
     ) -> Result<&'a Record<'a>, DecodeError> {
         self.overruns = 0;
-        self.check(table, self.input, 0)?;
+        self.diagnose(table, self.input, 0)?;
         self.overruns = 0;
         let regular = self.normalize(table, self.input);
-        let record = regular.and_then(|body| self.record(table, body, extent, 0));
+        let record = regular.and_then(|body| self.decode(table, body, extent, 0));
         record.map_err(|Halt| DecodeError::new(DecodeErrorKind::TooTangled, 0))
     }
 }

@@ -7,8 +7,8 @@
 use bumpalo::collections::Vec as BumpVec;
 
 use super::Scanner;
-use super::check::Half;
-use super::record::Halt;
+use super::decode::Halt;
+use super::diagnose::Half;
 use super::table::{Cardinality, Code, Element, Meaning, Op, Table, WireField};
 use super::wire::{LEN, Wire};
 use crate::schema::Dialect;

@@ -3,7 +3,7 @@
 //! This loop calls nothing, so all of its state stays in registers. It stops in front of any field
 //! that needs more, and leaves that one to its caller.
 
-use super::skim::{Header, whole_second};
+use super::skip::{Header, whole_second};
 use super::table::{Keep, Op, Table};
 use super::wire::Wire;
 use crate::{Instant, Value};

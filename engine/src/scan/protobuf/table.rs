@@ -1,12 +1,12 @@
 //! Per-message tables that turn a field's tag into what to do with it, in one lookup.
 
-use super::skim::{Header, Node, levels};
+use super::skip::{Header, Node, levels};
 use super::wire::{FIXED32, FIXED64, LEN, VARINT, Wire};
 use crate::presence::PresenceMap;
 use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Schema, Shape};
 
 /// Field numbers below this, which is nearly all, are looked up by index.
-pub(super) const DENSE_NUMBERS: u32 = 128;
+pub(crate) const DENSE_NUMBERS: u32 = 128;
 
 // The tables that every schema starts with. Those of its messages follow.
 const TIME: u32 = 0;
@@ -16,7 +16,7 @@ const FIRST_MESSAGE: u32 = 3;
 
 /// How to check a field's payload.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Code {
+pub(crate) enum Code {
     /// Not in the schema, or a tag that the dense table cannot judge.
     #[default]
     Unknown,
@@ -44,13 +44,13 @@ pub(super) enum Code {
     MessageEntry,
     /// Numbers packed into a string.
     Packed,
-    /// Only in a sieve: whatever its guard says.
+    /// A proof has a guard for this field, which decides how it is read.
     Guarded,
 }
 
 /// What to record of a field. The commonest cases are told apart here, to spare a second dispatch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd)]
-pub(super) enum Keep {
+pub(crate) enum Keep {
     NothingOfVarint,
     NothingOfBytes,
     /// A string that need not be UTF-8.
@@ -79,11 +79,11 @@ pub(super) enum Keep {
 impl Keep {
     /// Whether a zero leaves the field unset.
     #[inline(always)]
-    pub(super) fn passes_over_zero(self) -> bool {
+    pub(crate) fn passes_over_zero(self) -> bool {
         self <= Self::Bool
     }
 
-    pub(super) fn is_nothing(self) -> bool {
+    pub(crate) fn is_nothing(self) -> bool {
         use Keep::{Nothing, NothingOfBytes, NothingOfMessage, NothingOfTime, NothingOfVarint};
         matches!(
             self,
@@ -94,18 +94,18 @@ impl Keep {
 
 /// What a tag means.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Op {
-    pub(super) code: Code,
-    pub(super) keep: Keep,
+pub(crate) struct Op {
+    pub(crate) code: Code,
+    pub(crate) keep: Keep,
     /// The index of the field.
-    pub(super) field: u16,
+    pub(crate) field: u16,
     /// The table of a message, or of a map's message values.
-    pub(super) child: u32,
+    pub(crate) child: u32,
 }
 
 /// What a field's payload decodes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Element {
+pub(crate) enum Element {
     Bool,
     Int(Int),
     Float32,
@@ -120,7 +120,7 @@ pub(super) enum Element {
 
 impl Element {
     #[inline]
-    pub(super) fn wire_type(self) -> u8 {
+    pub(crate) fn wire_type(self) -> u8 {
         match self {
             Element::Int(Int { encoding: IntEncoding::Fixed, bits: 64, .. }) | Element::Float64 => {
                 FIXED64
@@ -132,7 +132,7 @@ impl Element {
     }
 
     #[inline]
-    pub(super) fn code(self) -> Code {
+    pub(crate) fn code(self) -> Code {
         match self {
             Element::Utf8 => Code::Utf8,
             Element::QuantityText => Code::QuantityText,
@@ -147,7 +147,7 @@ impl Element {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cardinality {
+pub(crate) enum Cardinality {
     One,
     List,
     /// A map with such keys.
@@ -155,10 +155,10 @@ pub(super) enum Cardinality {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct WireField {
-    pub(super) number: u32,
-    pub(super) element: Element,
-    pub(super) cardinality: Cardinality,
+pub(crate) struct WireField {
+    pub(crate) number: u32,
+    pub(crate) element: Element,
+    pub(crate) cardinality: Cardinality,
     recorded: bool,
     is_pointer: bool,
 }
@@ -169,7 +169,7 @@ impl WireField {
     }
 
     /// What the field at `index` is when it comes with `wire_type`, if it may.
-    pub(super) fn op(&self, index: usize, wire_type: u8) -> Option<Op> {
+    pub(crate) fn op(&self, index: usize, wire_type: u8) -> Option<Op> {
         let code = match self.cardinality {
             Cardinality::Map(_) if wire_type != LEN => return None,
             Cardinality::Map(key) => match (key, self.element) {
@@ -219,7 +219,7 @@ impl WireField {
 
 /// What a message on the wire stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Meaning {
+pub(crate) enum Meaning {
     Struct(MessageId),
     Time,
     MicroTime,
@@ -229,21 +229,21 @@ pub(super) enum Meaning {
 }
 
 #[derive(Debug)]
-pub(super) struct Table {
+pub(crate) struct Table {
     /// By tag.
-    pub(super) ops: Box<[Op]>,
+    pub(crate) ops: Box<[Op]>,
     /// Those of one byte again, where no bounds need checking.
     near: [Op; 0x80],
-    /// Skims all of it.
-    pub(super) node: Node,
-    pub(super) presence_map: PresenceMap,
+    /// Skips all of it.
+    pub(crate) node: Node,
+    pub(crate) presence_map: PresenceMap,
     /// By field index. A field that protobuf skips has number 0.
-    pub(super) fields: Box<[WireField]>,
+    pub(crate) fields: Box<[WireField]>,
     /// The slots needed to hold the recorded fields.
-    pub(super) recorded_len: usize,
-    pub(super) meaning: Meaning,
+    pub(crate) recorded_len: usize,
+    pub(crate) meaning: Meaning,
     /// It has fields but no field numbers, so nothing could be checked.
-    pub(super) unnumbered: bool,
+    pub(crate) unnumbered: bool,
 }
 
 impl Table {
@@ -272,19 +272,19 @@ impl Table {
         }
     }
 
-    pub(super) fn index_of(id: MessageId) -> u32 {
+    pub(crate) fn index_of(id: MessageId) -> u32 {
         FIRST_MESSAGE + id.0
     }
 
     /// Reads a tag and looks it up, if it is short and in the dense table.
     #[inline(always)]
-    pub(super) fn op(&self, wire: &mut Wire<'_>) -> Option<&Op> {
+    pub(crate) fn op(&self, wire: &mut Wire<'_>) -> Option<&Op> {
         self.ops.get(wire.short_varint()?)
     }
 
     /// The same, and the varint after the tag.
     #[inline(always)]
-    pub(super) fn header<'a>(&self, mut wire: Wire<'a>) -> Option<(&Op, Header<'a>)> {
+    pub(crate) fn header<'a>(&self, mut wire: Wire<'a>) -> Option<(&Op, Header<'a>)> {
         if let [tag, second, ref after @ ..] = *wire.0
             && (tag | second) < 0x80
         {
@@ -300,7 +300,7 @@ impl Table {
 pub(crate) struct Tables {
     tables: Box<[Table]>,
     /// Their nodes, side by side.
-    pub(super) nodes: Box<[Node]>,
+    pub(crate) nodes: Box<[Node]>,
 }
 
 impl Tables {
@@ -332,18 +332,18 @@ impl Tables {
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, index: u32) -> &Table {
+    pub(crate) fn get(&self, index: u32) -> &Table {
         &self.tables[index as usize]
     }
 
-    /// What is left of a message `depth` levels down after the fields that `node` skims.
+    /// What is left of a message `depth` levels down after the fields that `node` skips.
     #[inline(always)]
-    pub(super) fn rest<'a>(&self, node: &Node, wire: Wire<'a>, depth: u32) -> Wire<'a> {
-        Wire(&wire.0[wire.0.len() - self.skim(node, wire, levels(depth))..])
+    pub(crate) fn rest<'a>(&self, node: &Node, wire: Wire<'a>, depth: u32) -> Wire<'a> {
+        Wire(&wire.0[wire.0.len() - self.skip_plain(node, wire, levels(depth))..])
     }
 
     #[inline]
-    pub(super) fn message(&self, id: MessageId) -> &Table {
+    pub(crate) fn message(&self, id: MessageId) -> &Table {
         self.get(Table::index_of(id))
     }
 }

@@ -122,7 +122,7 @@ fn reference(t: &Table<'_>) {
 fn had_malformed_object(t: &Table<'_>) -> Cond {
     let type_ = t.text("metrics[].type");
     t.any_old("metrics[].object.describedObject.apiVersion", "is malformed", move |it| {
-        it.get(type_) == "Object" && !API_VERSION.fits(&it)
+        it.get(type_) == "Object" && !API_VERSION.fits(it)
     })
 }
 

@@ -159,7 +159,7 @@ fn capacity(t: &Table<'_>) {
 
 fn node_affinity(t: &Table<'_>) {
     let values = "nodeAffinity.required.nodeSelectorTerms[].matchExpressions[].values[]";
-    let had_bad_value = t.any_old(values, "is malformed", |it| !LABEL_VALUE.fits(&it));
+    let had_bad_value = t.any_old(values, "is malformed", |it| !LABEL_VALUE.fits(it));
     t.field("nodeAffinity.required").required().rules(|t| node_selector(t, &had_bad_value));
 
     let is_fixed = t.had("nodeAffinity") & !t.enabled("MutablePVNodeAffinity");

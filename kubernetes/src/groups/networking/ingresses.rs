@@ -43,13 +43,13 @@ pub(super) fn ingress(t: &Table<'_>) {
 }
 
 fn spec(t: &Table<'_>) {
-    let starts_with_digit = |it: &Node<'_, '_>| DNS_LABEL.fits(&it) && !DNS_1035_LABEL.fits(&it);
+    let starts_with_digit = |it: &Node<'_, '_>| DNS_LABEL.fits(it) && !DNS_1035_LABEL.fits(it);
     let had_digit = |path| t.any_old(path, "starts with a digit", starts_with_digit);
     let allows_digit = Cond::from(t.enabled("RelaxedServiceNameValidation"))
         | had_digit("defaultBackend.service.name") & t.since(35)
         | had_digit("rules[].http.paths[].backend.service.name");
     let had_faulty_secret =
-        t.any_old("tls[].secretName", "is malformed", |name| !DNS_SUBDOMAIN.fits(&name));
+        t.any_old("tls[].secretName", "is malformed", |name| !DNS_SUBDOMAIN.fits(name));
     let had_faulty_wildcard = had_faulty_wildcard(t);
 
     t.here()

@@ -11,7 +11,6 @@ const LEAVES: &str = "podGroupTemplates";
 const COMPOSITES: &str = "compositePodGroupTemplates";
 const EACH_LEAF: &str = "podGroupTemplates[]";
 const EACH_COMPOSITE: &str = "compositePodGroupTemplates[]";
-const MAX_DEPTH: usize = 4;
 
 /// The lists of templates in the spec, or in a composite template.
 #[derive(Clone, Copy)]
@@ -112,14 +111,18 @@ fn templates(t: &Table<'_>) {
     let tree = Tree::new(**t);
     t.field(EACH_LEAF).rules(disruption_mode);
     let rows = t.scope(EACH_COMPOSITE).table(composite);
+    let (max_depth, too_deep) = match t.since(38) {
+        true => (5, "must not be nested more than 5 deep"),
+        false => (4, "must not be nested more than 4 deep"),
+    };
     t.field(EACH_COMPOSITE)
         .rule("each composite template has children that suit it", move |top| {
             tree.walk(top, 1, &mut |template, _, _| rows.run(template));
         })
-        .holds("must not be nested more than 4 deep", move |top| {
+        .holds(too_deep, move |top| {
             let mut deepest = 0;
             tree.walk(top, 1, &mut |_, _, depth| deepest = depth.max(deepest));
-            deepest < MAX_DEPTH
+            deepest < max_depth
         });
     t.rule("no two lists of templates share a name", move |spec| distinct_names(spec, tree));
     same_priority(t, tree);

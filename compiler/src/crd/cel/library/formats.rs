@@ -1,17 +1,17 @@
 //! Kubernetes' named formats: `format.dns1123Label().validate(text)`.
 
+use crate::compile::formats::{Flaw, Sink, label_key, label_value, long_name, short_name};
 use crate::crd::cel::error::{Evaluated, UNHANDLED};
 use crate::crd::cel::run::{Run, traversal};
 use crate::crd::cel::values::Val::{Format, Str};
 use crate::crd::formats::{self, dns1035_label, without_trailing_dash};
-use crate::formats::{Flaw, Sink, label_key, label_value, long_name, short_name};
 
 /// Upstream charges for a pattern of up to a hundred characters, or a thousand for a URI.
 const COST_PER_TRAVERSAL: usize = 25;
 
-type Check = fn(&[u8], Sink<'_>);
+type FormatCheck = fn(&[u8], Sink<'_>);
 
-const FORMATS: [(&str, Check); 13] = [
+const FORMATS: [(&str, FormatCheck); 13] = [
     ("dns1123Label", short_name),
     ("dns1123Subdomain", long_name),
     ("dns1035Label", dns1035_label),
@@ -45,7 +45,7 @@ overloads! { |run|
     ".validate"(Format(name), Str(text)) => validate(run, name, text)?,
 }
 
-fn named(name: &str) -> Option<(&'static str, Check)> {
+fn named(name: &str) -> Option<(&'static str, FormatCheck)> {
     FORMATS.into_iter().find(|(known, _)| *known == name)
 }
 

@@ -6,7 +6,9 @@ use dv_engine::schema::Shape;
 use dv_engine::{Input, PathStep, Violation, ViolationKind};
 
 use super::tree::{Edge, Tree};
-use crate::custom::{FIRST_TO_CHECK_RANGES, FIRST_TO_NAME_SHORTFALLS, naming_shortfalls};
+use crate::common::schema_releases::{
+    FIRST_TO_CHECK_RANGES, FIRST_TO_NAME_SHORTFALLS, naming_shortfalls,
+};
 use crate::language::{Handle, Node, Scope, Selector, Value};
 
 type Visitor<'v, 'a> = &'v mut dyn FnMut(&Node<'_, 'a>, Standing<'_>);

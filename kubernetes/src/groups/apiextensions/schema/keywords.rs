@@ -64,7 +64,7 @@ fn set_item(t: &Table<'_>) {
 
 /// What the schemas around one decide about it.
 #[derive(Clone, Copy, Default)]
-struct Place<'a> {
+struct Surroundings<'a> {
     is_root: bool,
     /// It describes a part of a resource's `apiVersion`, `kind` or `metadata`.
     is_in_metadata: bool,
@@ -111,12 +111,17 @@ impl Keywords {
         self.walk(
             root,
             demands,
-            Place { is_root: true, compiles_rules, sight, ..Place::default() },
+            Surroundings { is_root: true, compiles_rules, sight, ..Surroundings::default() },
         );
     }
 
     /// Tells whether nothing is wrong here or below, apart from CEL expressions.
-    fn walk<'a>(&self, schema: &Node<'_, 'a>, demands: &Demands<'_>, place: Place<'a>) -> bool {
+    fn walk<'a>(
+        &self,
+        schema: &Node<'_, 'a>,
+        demands: &Demands<'_>,
+        place: Surroundings<'a>,
+    ) -> bool {
         let start = schema.cx.faults.get();
         self.judge_own(schema, demands, place);
         let mut is_sound = schema.cx.faults.get() == start;
@@ -134,12 +139,12 @@ impl Keywords {
     fn below<'a>(
         &self,
         schema: &Node<'_, 'a>,
-        outer: Place<'a>,
+        outer: Surroundings<'a>,
         edge: Edge,
         child: &Node<'_, 'a>,
-    ) -> Place<'a> {
+    ) -> Surroundings<'a> {
         let sight = self.validations.sight(child, outer.sight, edge != Edge::Property);
-        let mut place = Place { is_root: false, sight, ..outer };
+        let mut place = Surroundings { is_root: false, sight, ..outer };
         match edge {
             Edge::Property => {
                 let is_meta = (outer.is_root || schema.get(self.tree.is_resource))
@@ -156,7 +161,7 @@ impl Keywords {
         place
     }
 
-    fn judge_own(&self, schema: &Node<'_, '_>, demands: &Demands<'_>, place: Place<'_>) {
+    fn judge_own(&self, schema: &Node<'_, '_>, demands: &Demands<'_>, place: Surroundings<'_>) {
         let tree = &self.tree;
         self.any_schema.run(schema);
         self.validations.judge(schema);

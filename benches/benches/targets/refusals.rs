@@ -1,0 +1,86 @@
+//! How many of the server's refusals dv and its peers catch, on the same generated manifests.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use dv_benches::{dv_audit, print_table};
+use dv_fuzz::reference;
+use dv_fuzz::server::{Gates, Generator, Operation, Oracle, Selection, Verdict};
+use serde_json::Value;
+
+use crate::Figure;
+use crate::peers::Peers;
+
+const CASES: u64 = 4000;
+/// No rule was written or corrected from the cases of this seed.
+const SEED: u64 = 2027;
+
+pub(crate) fn count() -> Result<Vec<Figure>> {
+    let (folder, peers) = (reference::scratch()?.join("refusals"), Peers::install()?);
+    _ = fs::remove_dir_all(&folder);
+    fs::create_dir_all(&folder)?;
+    let mut oracle = Oracle::new()?;
+    let (operations, gates) = (vec![Operation::Create], Some(Gates::new()));
+    let selection = Selection { operations, gates, ..Selection::default() };
+    let (mut refused, mut accepted) = (BTreeSet::new(), BTreeSet::new());
+    for mut batch in Generator::new(&mut oracle, selection)?.batches(CASES, SEED) {
+        batch.cases.retain(|case| !case.protobuf && is_served_by_default(&case.object.0));
+        for (case, reply) in batch.cases.iter().zip(oracle.ask(&batch)?) {
+            let path = folder.join(format!("{}.json", refused.len() + accepted.len()));
+            let those = match reply.verdict {
+                Verdict::None(_) | Verdict::AtLeast(_) => continue,
+                verdict if verdict.is_refusal() => &mut refused,
+                _ => &mut accepted,
+            };
+            fs::write(&path, &case.object.0)?;
+            those.insert(path.display().to_string());
+        }
+    }
+
+    let ask = |mut tool: Command, arguments: &[&str]| -> Result<Vec<Value>> {
+        let output = tool.args(arguments).arg(&folder).output()?;
+        let values = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
+        values.collect::<Result<_, _>>().with_context(|| format!("{tool:?} wrote no JSON"))
+    };
+    let text = |value: &Value| value.as_str().map(String::from);
+    let of_dv = ask(Command::new(dv_audit()?), &["-o", "jsonl"])?;
+    let blocks = |it: &&Value| it["record"] != "unchecked" && it["enforced"] != false;
+    let of_dv = of_dv.iter().filter(blocks).filter_map(|it| text(&it["source"]));
+    let of_conform = ask(peers.kubeconform(), &["-output", "json"])?;
+    let of_conform = of_conform.iter().filter_map(|it| it["resources"].as_array()).flatten();
+    let of_conform = of_conform.filter_map(|it| text(&it["filename"]));
+    let of_validate = ask(peers.kubectl_validate(), &["-o", "json"])?;
+    let fails = |statuses: &Value| statuses[0]["status"] == "Failure";
+    let of_validate = of_validate.iter().filter_map(Value::as_object).flatten();
+    let of_validate = of_validate.filter(|(_, it)| fails(it)).map(|(path, _)| path.clone());
+
+    let row = |tool: &str, flagged: BTreeSet<String>| {
+        let share = |of: &BTreeSet<_>| {
+            let count = of.intersection(&flagged).count();
+            format!("{count} ({:.1}%)", 100.0 * count as f64 / of.len() as f64)
+        };
+        vec![tool.to_owned(), share(&refused), share(&accepted)]
+    };
+    print_table(
+        &[
+            "Tool",
+            &format!("Refuses, of {} that the server refuses", refused.len()),
+            &format!("Of {} that it accepts", accepted.len()),
+        ],
+        &[
+            row("dv", of_dv.collect()),
+            row("kubectl-validate", of_validate.collect()),
+            row("kubeconform", of_conform.collect()),
+        ],
+    );
+    Ok(Vec::new())
+}
+
+/// dv refuses a version that is off by default whatever the object holds, which would flatter it.
+fn is_served_by_default(json: &[u8]) -> bool {
+    let object = serde_json::from_slice::<Value>(json).unwrap_or_default();
+    let version = object["apiVersion"].as_str().and_then(|it| it.rsplit('/').next());
+    matches!(version, Some("v1" | "v2"))
+}

@@ -1,0 +1,203 @@
+//! The file that holds the packs of all built-in releases, with each fact once.
+//!
+//! A line is `SECTION NAME RELEASES JSON`, where `RELEASES` lists those that share the fact:
+//!
+//! ```text
+//! gate SidecarContainers 1.34,1.35 [true,true]
+//! ```
+//!
+//! The lines are sorted, so one manifest's few dozen types are found without reading the others.
+//!
+//! Declarations move about in their files from one release to the next without changing. So a type
+//! is stored without positions, and the section `where` has those of its tags, which reports cite.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::minor_release;
+use crate::pack::file::references;
+use crate::pack::ir::{Pack, Position, TagLine, TypeDef};
+
+#[derive(Clone, Copy)]
+pub(super) struct Store<'t>(pub(super) &'t str);
+
+struct Line<'t> {
+    section: &'t str,
+    name: &'t str,
+    releases: &'t str,
+    json: &'t str,
+}
+
+impl Line<'_> {
+    fn is_of(&self, release: &str) -> bool {
+        self.releases.as_bytes().split(|&byte| byte == b',').any(|own| own == release.as_bytes())
+    }
+
+    fn read<T: DeserializeOwned>(&self) -> T {
+        serde_json::from_str(self.json).expect("the built-in store is well formed")
+    }
+
+    fn read_type(&self, positions: Option<Self>) -> TypeDef {
+        let mut def = self.read();
+        let positions: Vec<Position> = positions.map(|line| line.read()).unwrap_or_default();
+        tags(&mut def).zip(positions).for_each(|(tag, at)| tag.at = at);
+        def
+    }
+}
+
+impl<'t> Store<'t> {
+    /// The lines from the first one on that does not sort before `start`.
+    fn from(self, start: &str) -> Self {
+        let (text, mut low, mut high) = (self.0.as_bytes(), 0, self.0.len());
+        // Both bounds are the starts of lines.
+        while low < high {
+            let middle = low.midpoint(high);
+            let line = memchr::memrchr(b'\n', &text[low..middle]).map_or(low, |at| low + at + 1);
+            if text[line..] < *start.as_bytes() {
+                low = memchr::memchr(b'\n', &text[middle..]).map_or(high, |at| middle + at + 1);
+            } else {
+                high = line;
+            }
+        }
+        Self(&self.0[low..])
+    }
+
+    fn section(self, section: &'static str) -> impl Iterator<Item = Line<'t>> {
+        self.from(section).lines().take_while(move |line| line.section == section)
+    }
+
+    fn named(self, section: &'static str, name: &str) -> impl Iterator<Item = Line<'t>> {
+        let lines = self.from(&[section, name].join(" ")).lines();
+        lines.take_while(move |line| (line.section, line.name) == (section, name))
+    }
+    fn lines(self) -> impl Iterator<Item = Line<'t>> {
+        let ends = memchr::memchr_iter(b'\n', self.0.as_bytes());
+        ends.scan(0, move |start, end| {
+            let mut rest = &self.0[std::mem::replace(start, end + 1)..end];
+            let mut word = || {
+                let (word, after) =
+                    rest.split_at(memchr::memchr(b' ', rest.as_bytes()).unwrap_or_default());
+                rest = after.get(1..).unwrap_or_default();
+                word
+            };
+            Some(Line { section: word(), name: word(), releases: word(), json: rest })
+        })
+    }
+
+    /// The exact version of each release. Their section sorts first.
+    pub(super) fn versions(self) -> impl Iterator<Item = &'t str> {
+        self.lines().take_while(|line| line.section == "from").map(|line| line.name)
+    }
+
+    /// A release's pack without its types.
+    pub(super) fn heading(self, release: &str) -> Pack {
+        let mut pack = self.gates(release);
+        pack.kinds.extend(self.section("kind").filter(|it| it.is_of(release)).map(|it| it.read()));
+        pack.kinds.sort_by(|a, b| (&a.api_version, &a.kind).cmp(&(&b.api_version, &b.kind)));
+        pack
+    }
+
+    /// The same without its kinds.
+    fn gates(self, release: &str) -> Pack {
+        let gates = self.section("gate").filter(|it| it.is_of(release));
+        let gates: Vec<(_, (bool, bool))> = gates.map(|line| (line.name, line.read())).collect();
+        Pack {
+            release: Some(release.into()),
+            options: gates.iter().map(|&(name, (is_on, _))| (name.into(), is_on)).collect(),
+            locked: gates
+                .iter()
+                .filter(|(_, (_, is_locked))| *is_locked)
+                .map(|it| it.0.into())
+                .collect(),
+            ..Pack::default()
+        }
+    }
+
+    pub(super) fn pack(self, release: &str) -> Pack {
+        let mut positions = self.section("where").filter(|it| it.is_of(release)).peekable();
+        let types = self.section("type").filter(|it| it.is_of(release)).map(|line| {
+            (line.name.into(), line.read_type(positions.next_if(|it| it.name == line.name)))
+        });
+        Pack { types: types.collect(), ..self.heading(release) }
+    }
+
+    /// A release's gates, with only one type and those that it refers to.
+    pub(super) fn part(self, release: &str, type_name: &str) -> Pack {
+        let (mut pack, mut pending) = (self.gates(release), vec![type_name.to_owned()]);
+        while let Some(name) = pending.pop() {
+            let find = |section| self.named(section, &name).find(|it| it.is_of(release));
+            if !pack.types.contains_key(&name)
+                && let Some(line) = find("type")
+            {
+                let def = line.read_type(find("where"));
+                pending.extend(references(&def).into_iter().map(String::from));
+                pack.types.insert(name, def);
+            }
+        }
+        pack
+    }
+
+    /// The definitions that other releases have of a type.
+    pub(super) fn variants(self, release: &str, type_name: &str) -> Vec<TypeDef> {
+        self.named("type", type_name)
+            .filter(|line| !line.is_of(release))
+            .map(|line| line.read())
+            .collect()
+    }
+
+    pub(super) fn with(self, version: &str, pack: &Pack) -> String {
+        let release = minor_release(version);
+        let mut facts: BTreeMap<(&str, String, String), BTreeSet<&str>> = BTreeMap::new();
+        for Line { section, name, releases, json } in self.lines() {
+            let others = releases.split(',').filter(|it| *it != release);
+            facts.entry((section, name.into(), json.into())).or_default().extend(others);
+        }
+        let mut add = |section, name: &str, json| {
+            facts.entry((section, name.into(), json)).or_default().insert(release);
+        };
+        add("from", version, "null".into());
+        for (gate, is_on) in &pack.options {
+            add("gate", gate, without_positions(&(is_on, pack.locked.contains(gate))));
+        }
+        for kind in &pack.kinds {
+            add("kind", &format!("{}/{}", kind.api_version, kind.kind), without_positions(kind));
+        }
+        for (name, def) in &pack.types {
+            add("type", name, without_positions(def));
+            let positions: Vec<_> = tags(&mut def.clone()).map(|tag| tag.at).collect();
+            if !positions.is_empty() {
+                add("where", name, without_positions(&positions));
+            }
+        }
+        let lines = facts.into_iter().filter(|(_, releases)| !releases.is_empty());
+        let line = |((section, name, json), releases): ((_, _, _), BTreeSet<_>)| {
+            format!("{section} {name} {} {json}\n", Vec::from_iter(releases).join(","))
+        };
+        lines.map(line).collect()
+    }
+}
+
+fn tags(def: &mut TypeDef) -> impl Iterator<Item = &mut TagLine> {
+    let on_fields = def.fields.iter_mut().flat_map(|field| &mut field.tags);
+    let on_constants = def.constants.iter_mut().flat_map(|constant| &mut constant.tags);
+    def.tags.iter_mut().chain(on_fields).chain(on_constants)
+}
+
+fn without_positions(fact: &impl Serialize) -> String {
+    fn strip(value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::Array(items) => items.iter_mut().for_each(strip),
+            serde_json::Value::Object(members) => {
+                members.retain(|name, _| name != "at");
+                members.sort_keys();
+                members.values_mut().for_each(strip);
+            }
+            _ => {}
+        }
+    }
+    let mut value = serde_json::to_value(fact).expect("the IR has only string keys");
+    strip(&mut value);
+    value.to_string()
+}

@@ -1,0 +1,60 @@
+//! Protobuf's rules for merging and for damage, as its encoding guide states them.
+
+use dv_engine::wire::{self, Payload};
+use dv_engine::{DecodeErrorKind, Input, Instant, Operation, Scratch};
+
+use crate::depot::{delimited, on_create, program};
+
+#[test]
+fn the_last_scalar_wins_and_messages_merge() {
+    let main = |field, text| delimited(4, delimited(field, text));
+    let depot = [delimited(1, "root"), main(1, "long"), delimited(1, "a"), main(2, "x")].concat();
+    assert_eq!(on_create(Input::Protobuf(&depot)), ["main.id: long"]);
+}
+
+#[test]
+fn a_list_may_be_interrupted_by_other_fields() {
+    let dock = delimited(3, delimited(1, "a"));
+    let depot = [&dock[..], &delimited(1, "a"), &dock].concat();
+    assert_eq!(on_create(Input::Protobuf(&depot)), ["docks[1]: repeated"]);
+}
+
+#[test]
+fn a_field_that_no_rule_reads_is_checked_and_can_be_read_afterwards() {
+    let depot = [delimited(1, "a"), delimited(4, delimited(2, "north side"))].concat();
+    let (program, mut scratch) = (program(Operation::Create), Scratch::default());
+    let object = program.validate(&mut scratch, Input::Protobuf(&depot), None).unwrap().object;
+    assert_eq!(object.get("main").get("note").as_str().as_deref(), Some("north side"));
+
+    let torn = [delimited(1, "a"), delimited(4, b"\x12\x05ab")].concat();
+    let error = program.validate(&mut scratch, Input::Protobuf(&torn), None).unwrap_err();
+    assert_eq!(error.kind(), DecodeErrorKind::Truncated);
+}
+
+#[test]
+fn fields_are_read_without_a_schema() {
+    let message = b"\x08\x96\x01\x12\x07testing\x1d\x01\0\0\0";
+    let mut found = Vec::new();
+    assert_eq!(wire::fields(message, |number, payload| found.push((number, payload))), Some(()));
+    let expected =
+        [(1, Payload::Varint(150)), (2, Payload::Bytes(b"testing")), (3, Payload::Fixed(1))];
+    assert_eq!(found, expected);
+    assert_eq!(wire::fields(&message[..8], |_, _| {}), None);
+}
+
+/// The expected values are what Go's `time.Unix(seconds, 0).UTC()` formats.
+#[test]
+fn instants_are_written_and_read_as_go_does() {
+    let text = |seconds| Instant { seconds, nanos: 0 }.to_string();
+    for (seconds, expected) in [
+        (-62_135_596_800, "0001-01-01T00:00:00Z"),
+        (-1, "1969-12-31T23:59:59Z"),
+        (951_782_400, "2000-02-29T00:00:00Z"),
+        (253_402_300_799, "9999-12-31T23:59:59Z"),
+    ] {
+        assert_eq!(text(seconds), expected);
+        assert_eq!(Instant::from_rfc3339(expected.as_bytes()).map(|it| it.seconds), Some(seconds));
+    }
+    assert_eq!(text(1 << 50), "35680317-09-25T18:57:04Z");
+    assert_eq!(Instant::from_rfc3339(b"1900-02-29T00:00:00Z"), None);
+}
