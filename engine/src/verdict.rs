@@ -52,6 +52,7 @@ impl<'a> Validated<'a> {
     }
 
     /// All of it.
+    #[inline]
     pub fn view(self) -> View<'a> {
         self.reader.view(match self.state {
             State::Decoded(value) => value,
@@ -62,6 +63,7 @@ impl<'a> Validated<'a> {
     }
 
     /// One of its fields, which may be quicker.
+    #[inline]
     pub fn get(self, name: &str) -> View<'a> {
         let State::Proven { kept, .. } = self.state else { return self.view().get(name) };
         match kept.iter().rfind(|entry| entry.key.as_str() == Some(name.as_bytes())) {

@@ -7,7 +7,7 @@ use std::fmt;
 use crate::handle::Reading;
 use crate::schema::{Field, JsonForm, MessageId, Shape, Slot};
 use crate::value::Source;
-use crate::{Handle, Instant, Reader, Value, quote};
+use crate::{Handle, Instant, Reader, Value, is_same_name, quote};
 
 /// A decoded value whose fields, tagged or not, can be read by name or through a [`Handle`].
 ///
@@ -62,8 +62,10 @@ impl<'a> Reader<'a> {
     }
 }
 
+#[inline(always)]
 fn is_called(field: &Field, name: &str) -> bool {
-    field.name == name || field.alias.as_deref() == Some(name)
+    let is_it = |own: &String| is_same_name(own.as_bytes(), name.as_bytes());
+    is_it(&field.name) || field.alias.as_ref().is_some_and(is_it)
 }
 
 impl<'a> View<'a> {
@@ -105,6 +107,7 @@ impl<'a> View<'a> {
     }
 
     /// A field of a struct, or the value under a string key of a map.
+    #[inline]
     pub fn get(self, name: &str) -> View<'a> {
         self.child(self.find(name).unwrap_or(Value::Nil), |shape, misuse| {
             let found = match shape.pointee() {
@@ -146,7 +149,7 @@ impl<'a> View<'a> {
         handle.name().split('.').fold(self.reader.view(self.value), Self::get).value
     }
 
-    fn find(self, name: &str) -> Option<Value<'a>> {
+    fn find(&self, name: &str) -> Option<Value<'a>> {
         let Value::Struct(record) = self.value else {
             return self.value.get(Value::Str(name.as_bytes()));
         };

@@ -170,7 +170,7 @@ fn string(lowering: &mut Lowering, node: &Node) -> Option<Step> {
             (_, Some((min, rule)), _) if breaks(&at_least) => cx.report(rule, at, |_| {
                 invalid(at, BadValue::quoted(text), format_args!("be at least {min} chars long"))
             }),
-            (.., Some((pattern, rule))) => match pattern.obstacle() {
+            (.., Some((pattern, rule))) => match pattern.obstacle(text) {
                 None => cx.report(*rule, at, |_| {
                     invalid(
                         at,

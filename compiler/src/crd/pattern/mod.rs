@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, Weak};
 use ahash::AHashMap;
 use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::WhichCaptures;
+use regex_syntax::hir::Hir;
 
 use self::alphabet::Alphabet;
 use self::respell::respell;
@@ -49,12 +50,7 @@ impl Pattern {
         } else if TOTAL_BYTES.load(Ordering::Relaxed) > MAX_TOTAL_BYTES {
             return Err(NO_ROOM);
         }
-        let respelled = respell(source).ok_or(MALFORMED)?;
-        if respelled.matches("\\p{").count() > MAX_UNICODE_CLASSES {
-            return Err(TOO_LARGE);
-        }
-        let mut parser = regex_syntax::ParserBuilder::new().utf8(false).build();
-        let tree = parser.parse(&respelled).map_err(|_| MALFORMED)?;
+        let tree = parse(source)?;
         let alphabet = Alphabet::of(&tree);
         let config = Regex::config()
             .which_captures(WhichCaptures::Implicit)
@@ -93,6 +89,14 @@ impl Pattern {
     }
 }
 
+fn parse(source: &str) -> Result<Hir, &'static str> {
+    let respelled = respell(source).ok_or(MALFORMED)?;
+    if respelled.matches("\\p{").count() > MAX_UNICODE_CLASSES {
+        return Err(TOO_LARGE);
+    }
+    regex_syntax::ParserBuilder::new().utf8(false).build().parse(&respelled).map_err(|_| MALFORMED)
+}
+
 impl Drop for Pattern {
     fn drop(&mut self) {
         TOTAL_BYTES.fetch_sub(self.bytes, Ordering::Relaxed);
@@ -103,6 +107,8 @@ impl Drop for Pattern {
 pub(super) struct LazyPattern {
     pub(super) source: String,
     compiled: OnceLock<Result<Pattern, String>>,
+    /// How many bytes a match has at least. It is worked out only if the pattern does not compile.
+    shortest_match: OnceLock<usize>,
 }
 
 impl LazyPattern {
@@ -115,15 +121,22 @@ impl LazyPattern {
             if in_use.len() == in_use.capacity() {
                 in_use.retain(|_, pattern| pattern.strong_count() > 0);
             }
-            let pattern = Arc::new(Self { source: source.to_owned(), compiled: OnceLock::new() });
+            let (compiled, shortest_match) = Default::default();
+            let pattern = Arc::new(Self { source: source.to_owned(), compiled, shortest_match });
             in_use.insert(source.to_owned(), Arc::downgrade(&pattern));
             pattern
         })
     }
 
-    /// Why it matches nothing, if it cannot be compiled.
-    pub(super) fn obstacle(&self) -> Option<&str> {
-        self.compiled().as_ref().err().map(String::as_str)
+    /// Why it is not known whether the pattern matches `text`, if that is so.
+    pub(super) fn obstacle(&self, text: &[u8]) -> Option<&str> {
+        let why = self.compiled().as_ref().err()?;
+        let shortest = self.shortest_match.get_or_init(|| {
+            let tree = (self.source.len() <= verify::MAX_STEPS).then(|| parse(&self.source).ok());
+            tree.flatten().and_then(|tree| tree.properties().minimum_len()).unwrap_or(0)
+        });
+        // A byte that is not UTF-8 is matched as U+FFFD, which takes three.
+        (text.len() * 3 >= *shortest).then_some(why)
     }
 
     /// Whether it matches somewhere in `text`.
@@ -154,6 +167,14 @@ mod tests {
         assert!(pattern.is_match("\u{5009}".repeat(256).as_bytes()));
         assert!(!pattern.is_match("\u{5009}".repeat(257).as_bytes()));
         assert!(!pattern.is_match("\u{2603}".as_bytes()));
+    }
+
+    #[test]
+    fn a_pattern_past_the_limit_is_known_not_to_match_a_short_text() {
+        let long = "a".repeat(MAX_SOURCE_BYTES + 1);
+        assert_eq!(LazyPattern::shared(&long).obstacle(b"abc"), None);
+        assert!(LazyPattern::shared(&long).obstacle(long.as_bytes()).is_some());
+        assert!(LazyPattern::shared(&format!("{long}|abc")).obstacle(b"abc").is_some());
     }
 
     #[test]

@@ -14,7 +14,7 @@ const MAX_NESTING: u32 = 1000;
 
 /// Go refuses a program of 3.3 million instructions, and no part of a pattern takes more than three.
 /// A part that is repeated counts that many times.
-const MAX_STEPS: usize = 1_100_000;
+pub(super) const MAX_STEPS: usize = 1_100_000;
 
 const MAX_REMEMBERED: usize = 256;
 const MAX_REMEMBERED_BYTES: usize = 1 << 10;

@@ -70,6 +70,12 @@ impl Defaults {
 
     /// Whether decoding would take something out of some default.
     pub(super) fn has_unpruned(&self, root: &Node<'_, '_>) -> bool {
+        // The server gives up looking at a default for the whole resource that is no object.
+        if let Value::Bytes(json) = root.at(self.tree.default).get(self.raw)
+            && !matches!(json.trim_ascii(), [b'{', ..] | b"null" | b"")
+        {
+            return false;
+        }
         let mut is_found = false;
         self.walk(root, Standing::Root, true, &mut |schema, standing| {
             is_found |= self.check(schema, standing).is_some_and(|it| it.is_altered);
