@@ -7,7 +7,7 @@ use crate::check::Catalog;
 use crate::encryption::Keyring;
 use crate::error::Error;
 use crate::finding::{Check, Flagged};
-use crate::snapshot::{Guard, Past, Snapshot, Survey, prefetch};
+use crate::snapshot::{Guard, KEYS_AHEAD, Past, Snapshot, Survey, prefetch};
 use crate::summary::Summary;
 
 /// How to read a snapshot.
@@ -58,13 +58,13 @@ impl Audit<'_> {
         }
         let past = Past::new(&store);
         let mut done = 0;
+
         for wave in rows.chunks(OBJECTS_PER_WAVE) {
             run.sink.progress("Checking objects", done, Some(rows.len() as u64));
             run.wave(wave.len(), |checker, at| {
-                if let Some(next) = wave.get(at + 2) {
-                    prefetch(next.key);
-                    prefetch(next.value);
-                }
+                // Asking for a key early also has the processor look up its page in time.
+                wave.get(at + KEYS_AHEAD).inspect(|next| prefetch(next.key));
+                wave.get(at + 1).inspect(|next| prefetch(next.value));
                 checker.row(&wave[at], &servers, Some(&past))
             })?;
             done += wave.len() as u64;

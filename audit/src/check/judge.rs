@@ -121,8 +121,8 @@ fn own_findings(
 
 /// The server lists an object whatever its key, but looks for it by name to update or delete it.
 fn misfiled(key: Key<'_>, target: &Target, metadata: View<'_>) -> Option<Finding> {
-    let [namespace, name] =
-        ["namespace", "name"].map(|field| metadata.get(field).as_bytes().unwrap_or_default());
+    let namespace = metadata.get("namespace").as_bytes().unwrap_or_default();
+    let name = metadata.get("name").as_bytes().unwrap_or_default();
     if key.agrees_with(&target.kind, namespace, name) {
         return None;
     }

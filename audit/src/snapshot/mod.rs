@@ -25,7 +25,7 @@ pub(crate) use key::{Key, plural};
 #[cfg(feature = "cluster")]
 pub(crate) use key::{default_folder, is_named_in_keys};
 pub(crate) use past::Past;
-pub(crate) use prefetch::prefetch;
+pub(crate) use prefetch::{KEYS_AHEAD, prefetch};
 pub(crate) use servers::{Servers, Survey};
 pub(crate) use store::Holding;
 pub use store::{Row, Store};

@@ -4,6 +4,8 @@
 //! next field is before it has read this one, so without help it waits for memory at every step.
 //! On 800 MB with no trailer, this saves 6% of the time and a tenth of the processor's.
 
+/// How many rows ahead a key is asked for, so that it has arrived when its turn comes.
+pub(crate) const KEYS_AHEAD: usize = 8;
 const CACHE_LINE_BYTES: usize = 64;
 /// The processor's own prefetcher takes over within an object that is longer.
 const MOST_BYTES: usize = 32 << 10;

@@ -11,9 +11,8 @@ use hashbrown::hash_table::Entry;
 use super::alarm::Alarm;
 use super::etcd::Etcd;
 use super::kine::Kine;
-use super::prefetch;
+use super::{KEYS_AHEAD, prefetch};
 
-const KEYS_AHEAD: usize = 8;
 /// A little more than a page of a compacted cluster holds.
 const KEYS_PER_LEAF: usize = 4;
 

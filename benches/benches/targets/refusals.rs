@@ -1,10 +1,10 @@
 //! How many of the server's refusals dv and its peers catch, on the same generated manifests.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use dv_benches::{dv_audit, print_table};
 use dv_fuzz::reference;
 use dv_fuzz::server::{Gates, Generator, Operation, Oracle, Selection, Verdict};
@@ -25,17 +25,19 @@ pub(crate) fn count() -> Result<Vec<Figure>> {
     let (operations, gates) = (vec![Operation::Create], Some(Gates::new()));
     let selection = Selection { operations, gates, ..Selection::default() };
     let (mut refused, mut accepted) = (BTreeSet::new(), BTreeSet::new());
+    let mut verdicts = BTreeMap::new();
     for mut batch in Generator::new(&mut oracle, selection)?.batches(CASES, SEED) {
         batch.cases.retain(|case| !case.protobuf && is_served_by_default(&case.object.0));
         for (case, reply) in batch.cases.iter().zip(oracle.ask(&batch)?) {
             let path = folder.join(format!("{}.json", refused.len() + accepted.len()));
-            let those = match reply.verdict {
+            let those = match &reply.verdict {
                 Verdict::None(_) | Verdict::AtLeast(_) => continue,
                 verdict if verdict.is_refusal() => &mut refused,
                 _ => &mut accepted,
             };
             fs::write(&path, &case.object.0)?;
             those.insert(path.display().to_string());
+            verdicts.insert(path.display().to_string(), reply.verdict);
         }
     }
 
@@ -51,11 +53,12 @@ pub(crate) fn count() -> Result<Vec<Figure>> {
     let of_conform = ask(peers.kubeconform(), &["-output", "json"])?;
     let of_conform = of_conform.iter().filter_map(|it| it["resources"].as_array()).flatten();
     let of_conform = of_conform.filter_map(|it| text(&it["filename"]));
-    let of_validate = ask(peers.kubectl_validate(), &["-o", "json"])?;
-    let fails = |statuses: &Value| statuses[0]["status"] == "Failure";
-    let of_validate = of_validate.iter().filter_map(Value::as_object).flatten();
-    let of_validate = of_validate.filter(|(_, it)| fails(it)).map(|(path, _)| path.clone());
+    let of_validate = kubectl_validate(&peers, &Vec::from_iter(refused.union(&accepted)))?;
 
+    let of_dv: BTreeSet<_> = of_dv.collect();
+    for path in refused.symmetric_difference(&of_dv) {
+        print!("dv and the server differ on {path}, of which the server says:\n{}", verdicts[path]);
+    }
     let row = |tool: &str, flagged: BTreeSet<String>| {
         let share = |of: &BTreeSet<_>| {
             let count = of.intersection(&flagged).count();
@@ -70,12 +73,29 @@ pub(crate) fn count() -> Result<Vec<Figure>> {
             &format!("Of {} that it accepts", accepted.len()),
         ],
         &[
-            row("dv", of_dv.collect()),
-            row("kubectl-validate", of_validate.collect()),
+            row("dv", of_dv),
+            row("kubectl-validate", of_validate),
             row("kubeconform", of_conform.collect()),
         ],
     );
     Ok(Vec::new())
+}
+
+/// The files for which it does not print OK. It crashes on some, and is then started on the rest.
+fn kubectl_validate(peers: &Peers, mut files: &[&String]) -> Result<BTreeSet<String>> {
+    let mut flagged = BTreeSet::new();
+    while !files.is_empty() {
+        let output = peers.kubectl_validate().args(files).output()?;
+        let output = String::from_utf8_lossy(&output.stdout);
+        let lines: Vec<_> = output.lines().filter(|line| !line.is_empty()).collect();
+        ensure!(!lines.is_empty(), "kubectl-validate does not start");
+        for (line, &file) in lines.iter().zip(files) {
+            ensure!(line.contains(file), "kubectl-validate answers out of order");
+            flagged.extend((!line.contains("mOK")).then(|| file.clone()));
+        }
+        files = &files[lines.len()..];
+    }
+    Ok(flagged)
 }
 
 /// dv refuses a version that is off by default whatever the object holds, which would flatter it.
