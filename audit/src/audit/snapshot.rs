@@ -58,7 +58,6 @@ impl Audit<'_> {
         }
         let past = Past::new(&store);
         let mut done = 0;
-
         for wave in rows.chunks(OBJECTS_PER_WAVE) {
             run.sink.progress("Checking objects", done, Some(rows.len() as u64));
             run.wave(wave.len(), |checker, at| {
