@@ -35,6 +35,8 @@ pub(crate) fn target() -> Result<Target> {
             let agrees = match (&expected, &actual) {
                 (Ok(expected), Ok(actual)) => expected == actual,
                 (Ok(_), Err(refusal)) => STRICTER.iter().any(|known| refusal.ends_with(known)),
+                // What kubectl makes of a mark in mid-file depends on where its buffer happens to end.
+                (Err(_), Ok(actual)) if actual.to_string().contains("\"\u{feff}") => true,
                 // dv reads arrays, and does not look for faults in text that it leaves unchecked.
                 (Err(refusal), Ok(_)) => is_partial || refusal.contains("cannot unmarshal array"),
                 (Err(_), Err(_)) => true,
