@@ -94,7 +94,7 @@ impl Step {
         self.doing(cause.into().map_or(Op::Opaque, Op::Only))
     }
 
-    /// Promises that the step does nothing unless the new value is a struct that meets `cue`.
+    /// Promises that the step does nothing unless the presence of the new value meets `cue`.
     #[must_use]
     pub fn waiting_for(self, cue: Cue) -> Self {
         Self { cue, ..self }

@@ -24,22 +24,20 @@ pub(crate) fn count() -> Result<Vec<Figure>> {
     let mut oracle = Oracle::new()?;
     let (operations, gates) = (vec![Operation::Create], Some(Gates::new()));
     let selection = Selection { operations, gates, ..Selection::default() };
-    let (mut refused, mut accepted) = (BTreeSet::new(), BTreeSet::new());
+
     let mut verdicts = BTreeMap::new();
     for mut batch in Generator::new(&mut oracle, selection)?.batches(CASES, SEED) {
         batch.cases.retain(|case| !case.protobuf && is_served_by_default(&case.object.0));
         for (case, reply) in batch.cases.iter().zip(oracle.ask(&batch)?) {
-            let path = folder.join(format!("{}.json", refused.len() + accepted.len()));
-            let those = match &reply.verdict {
-                Verdict::None(_) | Verdict::AtLeast(_) => continue,
-                verdict if verdict.is_refusal() => &mut refused,
-                _ => &mut accepted,
-            };
-            fs::write(&path, &case.object.0)?;
-            those.insert(path.display().to_string());
-            verdicts.insert(path.display().to_string(), reply.verdict);
+            if !matches!(reply.verdict, Verdict::None(_) | Verdict::AtLeast(_)) {
+                let path = folder.join(format!("{}.json", verdicts.len()));
+                fs::write(&path, &case.object.0)?;
+                verdicts.insert(path.display().to_string(), reply.verdict);
+            }
         }
     }
+    let (refused, accepted): (BTreeSet<_>, BTreeSet<_>) =
+        verdicts.keys().cloned().partition(|path| verdicts[path].is_refusal());
 
     let ask = |mut tool: Command, arguments: &[&str]| -> Result<Vec<Value>> {
         let output = tool.args(arguments).arg(&folder).output()?;
@@ -53,7 +51,7 @@ pub(crate) fn count() -> Result<Vec<Figure>> {
     let of_conform = ask(peers.kubeconform(), &["-output", "json"])?;
     let of_conform = of_conform.iter().filter_map(|it| it["resources"].as_array()).flatten();
     let of_conform = of_conform.filter_map(|it| text(&it["filename"]));
-    let of_validate = kubectl_validate(&peers, &Vec::from_iter(refused.union(&accepted)))?;
+    let of_validate = kubectl_validate(&peers, &Vec::from_iter(verdicts.keys()))?;
 
     let of_dv: BTreeSet<_> = of_dv.collect();
     for path in refused.symmetric_difference(&of_dv) {

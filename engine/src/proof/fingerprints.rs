@@ -12,15 +12,13 @@ use crate::names::weak_hash;
 /// Up to this many items, comparing pairs beats sorting.
 const PAIRWISE_LIMIT: usize = 16;
 
-/// The fingerprint of a value, which is 0 for a zero or a collection. A float has none, since it may be
-/// the same as an integer.
+/// The fingerprint of a value. It is 0 for a zero, and for anything that is no string or integer.
 #[inline(always)]
-pub(crate) fn fingerprint_of(value: Value<'_>) -> Option<u64> {
+pub(crate) fn fingerprint_of(value: Value<'_>) -> u64 {
     match value {
-        Value::Str(text) => Some(weak_hash(text)),
-        Value::Int(n) => Some(n as u64),
-        Value::Float(_) => None,
-        _ => Some(0),
+        Value::Str(text) => weak_hash(text),
+        Value::Int(n) => n as u64,
+        _ => 0,
     }
 }
 

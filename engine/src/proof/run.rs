@@ -126,7 +126,7 @@ impl<'a> Prover<'a> {
     /// Adds a key to the fingerprint. The order of keys makes no difference, and nor does a zero.
     #[inline(always)]
     fn note(&mut self, weight: u64, key: Value<'_>) {
-        self.fingerprint ^= fingerprint_of(key).unwrap_or(0).wrapping_mul(weight);
+        self.fingerprint ^= fingerprint_of(key).wrapping_mul(weight);
     }
 
     /// Decodes a value and runs its closures.

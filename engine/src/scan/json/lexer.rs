@@ -45,7 +45,7 @@ impl<'a> Token<'a> {
 
     /// Passes the string to `write` in pieces. Invalid bytes and lone surrogates become U+FFFD, and
     /// the result tells whether there were none.
-    pub(crate) fn decode(self, mut write: impl FnMut(&str)) -> bool {
+    pub(super) fn decode(self, mut write: impl FnMut(&str)) -> bool {
         let (mut rest, mut clean) = (self.raw, true);
         loop {
             let (literal, escape) =

@@ -66,7 +66,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         release: Release,
     },
-    /// Print the tag_reference of tags, as Markdown
+    /// Print the catalogue of tags, as Markdown
     Tags {
         /// Only this tag, such as maxItems
         name: Option<String>,
