@@ -27,11 +27,11 @@ pub(super) const DEPENDENT_FORBIDDEN: TagDef = TagDef {
 };
 
 fn dependent<'p>(here: Here<'_, 'p>, wanted: bool) -> Checks<'p> {
-    let (Some(cause), Some(parent)) = (here.site.route.clone(), &here.site.parent) else {
+    let (Some(trigger), Some(parent)) = (here.site.route.clone(), &here.site.parent) else {
         return Ok(Vec::new());
     };
     let sibling = named_field(parent.ty, here.tag.arg("").unwrap_or_default())?;
-    let (name, sibling_name) = (cause.member.json(), sibling.member.json());
+    let (name, sibling_name) = (trigger.member.json(), sibling.member.json());
     if name.is_empty() || name == sibling_name {
         return Err(Problem::from("this needs two different fields, each with a JSON name")
             .help("name another field"));
@@ -46,13 +46,13 @@ fn dependent<'p>(here: Here<'_, 'p>, wanted: bool) -> Checks<'p> {
     };
     let origin = here.def.name;
     let check = TagCheck::new(move |lowering, rule| {
-        if lowering.skips(cause.member) || lowering.skips(sibling.member) {
+        if lowering.skips(trigger.member) || lowering.skips(sibling.member) {
             return None;
         }
-        let (cause, sibling) = (lowering.getter(&cause), lowering.getter(&sibling));
+        let (trigger, sibling) = (lowering.getter(&trigger), lowering.getter(&sibling));
         let (detail, sibling_name) =
             (format!("{verb} be set when {name} is set"), sibling_name.to_owned());
-        let count_of_set = cause.direct().zip(sibling.direct()).map(|(given, member)| {
+        let cause = trigger.direct().zip(sibling.direct()).map(|(given, member)| {
             let allowed = u32::from(wanted)..=u32::from(wanted);
             FailsOnlyIf::CountIsWrong(CountOfSet {
                 given: Some(given),
@@ -63,7 +63,7 @@ fn dependent<'p>(here: Here<'_, 'p>, wanted: bool) -> Checks<'p> {
         let step = step(move |cx, at| {
             let reader = cx.reader;
             let is_broken =
-                |parent| cause.is_set(reader, parent) && sibling.is_set(reader, parent) != wanted;
+                |parent| trigger.is_set(reader, parent) && sibling.is_set(reader, parent) != wanted;
             // There is one way to be broken, so an old value that is too has not changed.
             if !is_broken(&at.new) || is_broken(&at.old) {
                 return Flow::Continue;
@@ -71,7 +71,7 @@ fn dependent<'p>(here: Here<'_, 'p>, wanted: bool) -> Checks<'p> {
             let at = at.below(Segment::Field(&sibling_name));
             cx.report(rule, &at, |_| Fault::new(kind, &detail).origin(origin))
         });
-        Some(step.fails_only_if(count_of_set))
+        Some(step.fails_only_if(cause))
     });
     Ok(vec![TagCheck { parts: vec![here.sibling_part()], ..check.on_parent() }])
 }

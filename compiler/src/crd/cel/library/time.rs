@@ -13,7 +13,7 @@ pub(in crate::crd::cel) type Time = DateTime<FixedOffset>;
 
 pub(super) const SECOND: i64 = 1_000_000_000;
 /// The start of the year 1, which is Go's zero time.
-pub(super) const FIRST_SECOND: i64 = -62_135_596_800;
+pub(super) const FIRST_SECOND: i64 = Instant::ZERO.seconds;
 
 overloads! { |run|
     "duration"(Duration(nanos)) => Duration(nanos),
