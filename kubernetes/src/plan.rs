@@ -48,6 +48,7 @@ struct Steps {
     /// What the server demands of any new object, once the kind's own rules have passed it.
     fallback: Rows,
     checks_metadata: bool,
+    stops_at_metadata: bool,
     consumed: Option<Rewrite>,
     /// For a restore: the status, and the rules for writing it back.
     status: Option<(Handle, Rows)>,
@@ -110,6 +111,7 @@ impl Plan {
                 check: Cell::new("server"),
                 checks_metadata: Cell::new(request.is_update()),
                 restricts_name: Cell::new(false),
+                stops_at_metadata: Cell::new(false),
                 watcher,
             };
             let steps = Steps::new(Scope::new(&build, root), kind, write, request, inspect);
@@ -262,6 +264,12 @@ impl Plan {
                     it.value.text().map(str::to_owned),
                 ))
             });
+            let ends_the_rules = |it: &Violation| {
+                it.rule.check == "metadata" && !it.field.starts_with("metadata.finalizers")
+            };
+            if self.steps.stops_at_metadata && verdict.violations.iter().any(ends_the_rules) {
+                violations.retain(|it| it.field.starts_with("metadata"));
+            }
             let is_reached = |it: &Violation| reaches_metadata || it.rule.check != "metadata";
             violations.extend(verdict.violations.drain(..).filter(is_reached));
             verdict.violations = violations;
@@ -311,7 +319,8 @@ impl Steps {
             rule_count = t.rule_count();
             inspect(t);
         });
-        let checks_metadata = build.checks_metadata.get();
+        let (checks_metadata, stops_at_metadata) =
+            (build.checks_metadata.get(), build.stops_at_metadata.get());
         let fallback = root.table(lifecycle::fallback_rules);
         build.check.set("deprecation");
         let warnings = root.table(|t| {
@@ -336,6 +345,7 @@ impl Steps {
             rule_count,
             fallback,
             checks_metadata,
+            stops_at_metadata,
             consumed,
             status,
             warnings,

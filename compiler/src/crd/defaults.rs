@@ -4,9 +4,9 @@
 
 use std::sync::Arc;
 
-use dv_engine::lowering::{BlockId, Flow, Segment, Step, step};
+use dv_engine::lowering::{BlockId, Flow, Segment, step};
 use dv_engine::schema::{Dialect, Schema, Shape};
-use dv_engine::{BadValue, Fault, Input, Operation, PathStep, Program, Value, Violation};
+use dv_engine::{Input, Operation, PathStep, Program, Value, Violation};
 
 use super::keywords::{self, Mode};
 use super::lowering::Lowering;
@@ -81,6 +81,10 @@ fn simplify(node: &mut Node, for_keywords: bool) {
         false if node.int_or_string => node.ty = Type::Unspecified,
         false => {}
     }
+    // CEL sees no properties in a value that it takes for a map or for a scalar, nor runs their rules.
+    if !for_keywords && (node.int_or_string || node.values().is_some() && !node.is_resource) {
+        node.properties = Default::default();
+    }
     let values = match &mut node.additional_properties {
         Some(Additional::Schema(values)) => Some(values),
         _ => None,
@@ -112,13 +116,13 @@ fn check(
     number_ranges: bool,
 ) -> Result<DefaultFindings, CrdError> {
     let lowering = &mut Lowering::new(String::new(), "<nil>", true);
-    lowering.checks_ranges = number_ranges;
+    (lowering.checks_ranges, lowering.is_for_default) = (number_ranges, true);
     let mut passes: Vec<(BlockId, bool)> = Vec::new();
     let embedded = lowering.everywhere(node, object_meta::embedded);
     let keywords = keywords::lower(lowering, node, Mode::Plain);
     passes.extend([embedded, keywords].into_iter().flatten().map(|block| (block, false)));
     if let Some(typed) = typed {
-        passes.extend(lowering.everywhere(typed, malformed_rules).map(|block| (block, false)));
+
         // A rule must hold both where the default replaces itself and where it is new.
         let rules = validations::pass(lowering, typed, false);
         passes.extend(lowering.block(rules).into_iter().flat_map(|it| [(it, true), (it, false)]));
@@ -155,16 +159,6 @@ fn check(
         is_unchecked: !verdict.unchecked.is_empty(),
         violations: verdict.violations,
     })
-}
-
-/// A rule with a syntax error fails on every value that it applies to.
-fn malformed_rules(lowering: &mut Lowering, node: &Node) -> Option<Step> {
-    node.validations.iter().find(|it| validations::is_malformed(&it.rule))?;
-    let rule = lowering.rule("x-kubernetes-validations");
-    Some(step(move |cx, at| match at.new {
-        Value::Null => Flow::Continue,
-        _ => cx.report(rule, at, |_| Fault::invalid(BadValue::Omitted, "has a malformed rule")),
-    }))
 }
 
 /// Whether pruning takes a field out of a value. `in_meta` decides for the members that it spares.

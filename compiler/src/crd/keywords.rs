@@ -5,7 +5,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use dv_engine::lowering::{At, BlockId, Constraint, Flow, Kinds, Segment, Step, require, step};
+use dv_engine::lowering::{At, BlockId, Constraint, Flow, Identity, Index, Kinds, Segment, Step, require, step};
 use dv_engine::{BadValue, Fault, Reader, Value, ViolationKind, quote};
 
 use super::lowering::{Keys, Lowering};
@@ -42,6 +42,7 @@ pub(super) fn lower(lowering: &mut Lowering, node: &Arc<Node>, mode: Mode) -> Op
     let for_items = if pairs { within } else { unpaired };
     steps.extend(lowering.items(node, pairs, |this, child| lower(this, child, for_items)));
     steps.extend(sizes(lowering, Type::Array, node.min_items, node.max_items));
+    steps.extend(unique_items(lowering, node));
     steps.extend(enums::lower(lowering, node));
     steps.extend(sizes(lowering, Type::Object, node.min_properties, node.max_properties));
     steps.extend(closed(lowering, node));
@@ -231,6 +232,17 @@ fn sizes(lowering: &mut Lowering, ty: Type, min: Option<usize>, max: Option<i64>
         })
     });
     min.into_iter().chain(max).collect()
+}
+
+/// No server accepts this keyword, but a default is held to it before the server says so.
+fn unique_items(lowering: &mut Lowering, node: &Node) -> Option<Step> {
+    let rule = node.unique_items.then(|| lowering.rule("uniqueItems"))?;
+    Some(step(move |cx, at| {
+        if Index::duplicates(cx.reader, &Identity::Whole, at.new.items()).next().is_none() {
+            return Flow::Continue;
+        }
+        cx.report(rule, at, |_| invalid(at, BadValue::Omitted, "have no item twice"))
+    }))
 }
 
 /// `additionalProperties: false`.

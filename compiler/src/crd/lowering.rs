@@ -22,6 +22,8 @@ pub(super) struct Lowering {
     pub(super) checks_metadata: bool,
     /// See [`CrdConfig::number_ranges`](super::CrdConfig::number_ranges).
     pub(super) checks_ranges: bool,
+    /// The value is a default, whose definition no server has accepted yet.
+    pub(super) is_for_default: bool,
     /// The schema being lowered, such as `depots.example.com#v1.spec.bays[*]`.
     place: String,
 }
@@ -40,6 +42,7 @@ impl Lowering {
             root_path,
             checks_metadata,
             checks_ranges: true,
+            is_for_default: false,
             place,
         }
     }

@@ -49,11 +49,21 @@ pub(super) enum Outcome {
     /// It holds, or does not apply.
     Holds,
     /// It is false. A rule that reads `oldSelf` is never ratcheted.
-    Fails { message: Option<String>, reads_old: bool },
+    Fails { message: Message, reads_old: bool },
     /// It ends in an error, which upstream counts as a violation.
     Error(String),
     /// dv cannot tell what upstream would say.
     Unknown(String),
+}
+
+/// What came of a failed rule's `messageExpression`.
+#[cfg_attr(not(feature = "cel"), expect(dead_code, reason = "nothing is evaluated"))]
+pub(super) enum Message {
+    /// There is none, or it gave nothing that is fit to be a message.
+    Fixed,
+    Computed(String),
+    /// It does not compile. Upstream stops there, before it reads the rule's `fieldPath`.
+    Uncompiled,
 }
 
 #[cfg(not(feature = "cel"))]
@@ -153,9 +163,13 @@ fn lower(
 fn rule(lowering: &mut Lowering, node: &Arc<Node>, index: usize, forgiven: Forgiven) -> Step {
     let words: Vec<_> = node.validations[index].rule.split_whitespace().collect();
     let (rule, node) = (lowering.rule(format_args!("rule: {}", words.join(" "))), node.clone());
+    let always_fails = lowering.is_for_default && is_malformed(&node.validations[index].rule);
     step(move |cx, at| {
         let validation = &node.validations[index];
         if matches!(at.new, Value::Null) {
+            return Flow::Continue;
+        } else if always_fails {
+            cx.report(rule, at, |_| Fault::invalid(BadValue::Omitted, "has a malformed rule"));
             return Flow::Continue;
         }
         match cel::evaluate(cx.reader, validation, &node, at.new, at.old) {
@@ -191,7 +205,7 @@ impl Validation {
         if self.message.is_empty() { self.rule.trim() } else { self.message.trim() }
     }
 
-    /// Reports that the rule is false. `computed` is what its `messageExpression` gave.
+    /// Reports that the rule is false.
     #[cold]
     fn report<'a>(
         &self,
@@ -199,10 +213,9 @@ impl Validation {
         rule: RuleId,
         node: &Node,
         at: &At<'_, 'a>,
-        computed: Option<String>,
+        message: Message,
     ) {
-        // Upstream stops compiling a rule at a malformed message, before it reads the path.
-        let is_read = |path: &String| !path.is_empty() && !is_malformed(&self.message_expression);
+        let is_read = |path: &String| !path.is_empty() && !matches!(message, Message::Uncompiled);
         let below = field_path(&self.field_path, node).filter(is_read);
         let at_field = at.below(below.as_deref().map_or(Segment::Same, Segment::Field));
         cx.report(rule, &at_field, |reader| {
@@ -214,10 +227,10 @@ impl Validation {
             };
             let lead = if self.message.is_empty() { "failed rule: " } else { "" };
             let fixed = format!("{lead}{}", super::abridged(self.name()));
-            let fault = match computed {
+            let fault = match message {
                 _ if kind == ViolationKind::Duplicate => Fault::new(kind, ""),
-                Some(computed) => Fault::new(kind, computed).redacted(fixed),
-                None => Fault::new(kind, fixed),
+                Message::Computed(text) => Fault::new(kind, text).redacted(fixed),
+                Message::Fixed | Message::Uncompiled => Fault::new(kind, fixed),
             };
             match node.ty {
                 Type::Object | Type::Array => fault,
@@ -229,14 +242,14 @@ impl Validation {
 
 /// Whether CEL has a syntax error.
 #[cfg(feature = "cel")]
-pub(super) fn is_malformed(text: &str) -> bool {
+fn is_malformed(text: &str) -> bool {
     use super::syntax::{Expression, Unparsed};
     !text.trim().is_empty()
         && Expression::parse(text, &bumpalo::Bump::new()).is_err_and(|why| why != Unparsed::TooDeep)
 }
 
 #[cfg(not(feature = "cel"))]
-pub(super) fn is_malformed(_: &str) -> bool {
+fn is_malformed(_: &str) -> bool {
     false
 }
 

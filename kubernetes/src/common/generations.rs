@@ -1,6 +1,8 @@
 //! The usual ways in which the server prepares an object that has a spec, a status and a generation.
 
-use crate::language::{Cond, Edits, Value};
+use dv_engine::Reader;
+
+use crate::language::{Cond, Edits, Node, Value};
 
 impl Edits<'_> {
     /// The generation starts at 1, and grows with each update for which `is_changed` holds.
@@ -15,6 +17,20 @@ impl Edits<'_> {
         });
     }
 
+    /// The same for a kind whose generation also grows when an empty list or map comes or goes.
+    #[track_caller]
+    pub(crate) fn touchy_generation(&self, path: &'static str) {
+        let field = self.handle(path);
+        // One step more or less matters only where it can lead into or out of the negative numbers.
+        let is_at_an_edge = |it: &Node<'_, '_>| matches!(it.int(), -1 | i64::MAX);
+        let is_touched = self.any_old("metadata.generation", "is at an edge", is_at_an_edge)
+            & self.test("an empty list or map comes or goes", move |it| {
+                let part = it.at(field);
+                differ_in_emptiness(it.cx.reader, *part.value, *part.old_value)
+            });
+        self.generation(self.changed(path) | is_touched);
+    }
+
     /// A write to the object leaves its status alone, and the generation follows the spec.
     pub(crate) fn spec_and_status(&self) {
         self.keep("status");
@@ -26,4 +42,17 @@ impl Edits<'_> {
         self.keep("spec");
         self.keep_metadata();
     }
+}
+
+/// Whether one of two equal values has an empty list or map where the other has none.
+fn differ_in_emptiness<'a>(reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> bool {
+    let Some(id) = new.message() else {
+        let mut pairs = new.elements().zip(old.elements());
+        return new.is_nil() != old.is_nil()
+            || pairs.any(|(new, old)| differ_in_emptiness(reader, *new, *old));
+    };
+    reader.messages()[id.0 as usize].fields.iter().any(|field| {
+        let [new, old] = [new, old].map(|it| reader.view(it).get(&field.name).value());
+        differ_in_emptiness(reader, new, old)
+    })
 }

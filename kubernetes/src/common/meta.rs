@@ -76,6 +76,11 @@ impl Table<'_> {
         });
     }
 
+    /// No fault outside the metadata is reported if labels, annotations or owner references have one.
+    pub(crate) fn stop_at_faulty_metadata(&self) {
+        self.build.stops_at_metadata.set(true);
+    }
+
     /// All that the core group adds to the rules that any update's metadata meets.
     pub(crate) fn finalizer_names(&self) {
         self.field("metadata.finalizers[]").format(FINALIZER);

@@ -2,7 +2,6 @@
 //!
 //! The server also compares a responder's times with its clock, which dv cannot know.
 
-use std::cmp::Reverse;
 
 use bumpalo::collections::Vec as BumpVec;
 
@@ -148,17 +147,24 @@ impl Status {
 
     /// The targets by falling priority, then by domain from its end, then by the rest of the name.
     fn in_turn<'p, 'a>(&self, targets: Node<'p, 'a>) -> BumpVec<'p, Node<'p, 'a>> {
-        let mut sorted = BumpVec::new_in(targets.arena());
-        sorted.extend(targets.each());
-        sorted.sort_unstable_by(|a, b| {
+        let order = |a: &Node<'_, 'a>, b: &Node<'_, 'a>| {
             let [(a_domain, a_rest), (b_domain, b_rest)] =
-                [a.get(self.target_name), b.get(self.target_name)]
-                    .map(|it| it.split_once('/').unwrap_or((it, "")));
-            Reverse(a.opt(self.priority))
-                .cmp(&Reverse(b.opt(self.priority)))
+                [a, b].map(|it| it.get(self.target_name)).map(|it| it.split_once('/').unwrap_or((it, "")));
+            let by_priority = match (a.opt(self.priority), b.opt(self.priority)) {
+                (Some(a), Some(b)) => (b as i32).wrapping_sub(a as i32).cmp(&0),
+                (a, b) => b.cmp(&a),
+            };
+            by_priority
                 .then_with(|| a_domain.rsplit('.').cmp(b_domain.rsplit('.')))
-                .then_with(|| (a_rest, a.index()).cmp(&(b_rest, b.index())))
-        });
+                .then_with(|| a_rest.cmp(b_rest))
+        };
+        // A difference that overflows spoils the order, so the result depends on how it is sorted.
+        // The server sorts a list this short by insertion.
+        let mut sorted = BumpVec::new_in(targets.arena());
+        for target in targets.each() {
+            let before = sorted.iter().rposition(|earlier| order(&target, earlier).is_ge());
+            sorted.insert(before.map_or(0, |at| at + 1), target);
+        }
         sorted
     }
 

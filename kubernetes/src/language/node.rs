@@ -2,6 +2,7 @@
 //!
 //! Nodes are linked through the stack, and their paths become text only when a rule fails.
 
+use std::cmp::Ordering;
 use std::hash::Hash;
 
 use bumpalo::Bump;
@@ -9,7 +10,9 @@ use bumpalo::collections::Vec as BumpVec;
 use dv_engine::handle::{Bytes, Flag, IntOrText, Integer, Nanos, Reading, Text, Time};
 use dv_engine::lowering::Presence;
 use dv_engine::schema::{JsonForm, MessageId};
-use dv_engine::{BadValue, Entry, Fault, Handle, Instant, Path, PathStep, Value, ViolationKind};
+use dv_engine::{
+    BadValue, Entry, Fault, Handle, Instant, Path, PathStep, Quantity, Value, ViolationKind,
+};
 
 use super::context::{Context, PENDING};
 use super::scope::NO_MESSAGE;
@@ -368,6 +371,17 @@ impl<'a> Node<'_, 'a> {
     #[inline]
     pub(crate) fn nanos(&self) -> i128 {
         Nanos::read(self.cx.reader, *self.value)
+    }
+
+    /// The order of two quantities, even of those that are too large to be read in billionths.
+    #[inline]
+    pub(crate) fn compare(&self, other: &Node<'_, 'a>) -> Ordering {
+        match (self.nanos(), other.nanos(), self.value, other.value) {
+            (a, b, Value::Quantity(own), Value::Quantity(other)) if a == b && a.abs() == i128::MAX => {
+                Quantity::compare(own, other, self.arena())
+            }
+            (a, b, ..) => a.cmp(&b),
+        }
     }
 
     pub(crate) fn time(&self) -> Instant {

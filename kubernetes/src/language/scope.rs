@@ -30,6 +30,8 @@ pub(crate) struct Build<'s> {
     pub(crate) checks_metadata: Cell<bool>,
     /// They also allow only names that fit in a URL's path.
     pub(crate) restricts_name: Cell<bool>,
+    /// They end early if the metadata has a fault.
+    pub(crate) stops_at_metadata: Cell<bool>,
     pub(crate) watcher: NameWatcher<'s>,
 }
 

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
+use super::syntax::RESERVED;
 use crate::crd::schema::Node;
 
-const RESERVED: &str = "true false null in as break const continue else for function if import let \
-                        loop package namespace return var void while";
+/// The words of the grammar itself.
+const KEYWORDS: [&str; 4] = ["true", "false", "null", "in"];
 const ESCAPES: [(&str, &str); 4] =
     [("underscores", "__"), ("dot", "."), ("dash", "-"), ("slash", "/")];
 
@@ -66,7 +67,7 @@ fn unescape(mut name: &str) -> Option<Cow<'_, str>> {
 }
 
 fn is_reserved(name: &str) -> bool {
-    RESERVED.split(' ').any(|word| word == name)
+    KEYWORDS.contains(&name) || RESERVED.contains(&name)
 }
 
 /// Whether a rule has to spell this property in another way.

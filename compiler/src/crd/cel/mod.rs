@@ -30,7 +30,7 @@ pub(super) use self::run::begin_object;
 use self::run::{Run, TOO_COSTLY};
 use self::values::Val;
 use super::schema::Node;
-use super::validations::{Outcome, Validation};
+use super::validations::{Message, Outcome, Validation};
 
 /// Upstream's limit on what a `messageExpression` gives.
 const MAX_MESSAGE_BYTES: usize = 5 << 10;
@@ -85,29 +85,30 @@ pub(super) fn evaluate<'a>(
     outcome.unwrap_or_else(|| {
         // Upstream never makes `oldSelf` optional for the message.
         match message(validation, &Subject { is_old_optional: false, ..subject }) {
-            Some(Err(why)) => Outcome::Unknown(why.into()),
-            text => {
-                Outcome::Fails { message: text.and_then(Result::ok), reads_old: rule.reads_old }
-            }
+            Ok(message) => Outcome::Fails { message, reads_old: rule.reads_old },
+            Err(why) => Outcome::Unknown(why.into()),
         }
     })
 }
 
-/// What the `messageExpression` gives, if it is fit to be a message.
+/// What the `messageExpression` gives.
 ///
 /// One that costs too much is an error of its own to upstream, which ratcheting does not forgive.
-fn message(validation: &Validation, subject: &Subject<'_>) -> Option<Result<String, &'static str>> {
-    let source = Some(&validation.message_expression).filter(|source| !source.is_empty())?;
-    let expression =
-        validation.compiled.message.get_or_init(|| Expression::parse(source, subject.node));
-    subject.evaluate(expression.as_ref().ok()?, |result| {
-        let text = match result {
-            Ok(Val::Str(text)) => text.trim(),
-            Err(Error::Doubt(TOO_COSTLY)) => return Some(Err(TOO_COSTLY)),
-            _ => return None,
-        };
-        let is_fit = (1..=MAX_MESSAGE_BYTES).contains(&text.len()) && !text.contains('\n');
-        is_fit.then(|| Ok(text.to_owned()))
+fn message(validation: &Validation, subject: &Subject<'_>) -> Result<Message, &'static str> {
+    let source = &validation.message_expression;
+    if source.is_empty() {
+        return Ok(Message::Fixed);
+    }
+    let parse = || Expression::parse(source, subject.node);
+    let Ok(expression) = validation.compiled.message.get_or_init(parse) else {
+        return Ok(Message::Uncompiled);
+    };
+    let is_fit = |text: &str| (1..=MAX_MESSAGE_BYTES).contains(&text.len()) && !text.contains('\n');
+    subject.evaluate(expression, |result| match result {
+        Ok(Val::Str(text)) if is_fit(text.trim()) => Ok(Message::Computed(text.trim().into())),
+        Err(Error::Doubt(TOO_COSTLY)) => Err(TOO_COSTLY),
+        Ok(Val::Str(_)) | Err(_) => Ok(Message::Fixed),
+        Ok(_) => Ok(Message::Uncompiled),
     })
 }
 

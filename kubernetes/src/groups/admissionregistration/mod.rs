@@ -46,7 +46,7 @@ const STATIC_SUFFIX: &str = ".static.k8s.io";
 
 const fn webhook_kind(name: &'static str, plural: &'static str) -> Kind {
     Kind::cluster_wide(NAME, name, plural)
-        .prepare(|e| e.generation(e.changed("webhooks")))
+        .prepare(|e| e.touchy_generation("webhooks"))
         .rules(webhooks::configuration)
         .warnings(webhooks::warnings)
         .former_versions(&["v1beta1"])

@@ -9,7 +9,7 @@ use super::pem::blocks;
 use super::report_signature;
 use super::x509::{Certificate, Request};
 use crate::common::formats::{
-    DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE, PREFIXED_LABEL_KEY, is_made_of,
+    DNS_SUBDOMAIN, PREFIXED_LABEL_KEY, is_made_of,
 };
 use crate::common::lowercase::admits_lowercased;
 use crate::common::meta::{SUBDOMAIN_NAMES, condition};
@@ -110,8 +110,7 @@ pub(super) fn status(t: &Table<'_>) {
     t.finalizer_names();
     t.stop_if(!t.clean("metadata.{finalizers,generation,uid,creationTimestamp}"));
     t.stop_if(!t.clean("metadata.{deletionTimestamp,deletionGracePeriodSeconds}"));
-    let is_malformed = |it: &Node<'_, '_>| !LABEL_KEY.admits(it.key()) || !LABEL_VALUE.fits(it);
-    t.stop_if(t.any("metadata.labels[]", "is malformed", is_malformed));
+    t.stop_at_faulty_metadata();
     t.field("status").rules(conditions);
     t.stop_if(!t.clean("status"));
 

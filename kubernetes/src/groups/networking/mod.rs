@@ -19,7 +19,7 @@ pub(crate) const GROUP: Group = Group {
             .prepare(|e| e.generation(e.changed("spec")))
             .rules(ingresses::class),
         Kind::namespaced(NAME, "NetworkPolicy", "networkpolicies")
-            .prepare(|e| e.generation(e.changed("spec")))
+            .prepare(|e| e.touchy_generation("spec"))
             .rules(policies::policy)
             .warnings(policies::warnings),
         Kind::cluster_wide(NAME, "IPAddress", "ipaddresses")

@@ -44,13 +44,13 @@ fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
         .optional()
         .rule("the values are in ascending order", |list| {
             for (before, it) in list.each().zip(list.each().skip(1)) {
-                if it.nanos() < before.nanos() {
+                if it.compare(&before).is_lt() {
                     it.invalid("must not be less than the value before it");
                 }
             }
         })
         .holds("must have the default among at most 10 values", move |list| {
-            list.count() <= searched && list.each().any(|it| it.nanos() == list.get(default))
+            list.count() <= searched && list.each().any(|it| it.compare(&list.at(default)).is_eq())
         });
     t.field("validValues")
         .limited_to(MAX_VALUES)
@@ -61,7 +61,7 @@ fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
             }
         })
         .each()
-        .holds("must not be more than the capacity", move |it| it.nanos() <= it.get(capacity));
+        .holds("must not be more than the capacity", move |it| it.compare(&it.at(capacity)).is_le());
 }
 
 /// How many decimal places the server keeps of a quantity. 1.37 tells `1` from `1000m` by them.
@@ -82,15 +82,15 @@ fn decimal_places(quantity: Value<'_>) -> i64 {
 fn valid_range(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
     let [min, max, step] = ["min", "max", "step"].map(|field| t.quantity(field));
     let (since_37, has_fractions) = (t.since(37), t.enabled("DRAFractionalCapacityRange"));
-    let fits = move |it: &Node<'_, '_>| it.nanos() <= it.get(capacity);
+    let fits = move |it: &Node<'_, '_>| it.compare(&it.at(capacity)).is_le();
     t.field("min").required();
     t.then();
     t.fields(["min", "max"], |f| f.holds("must not be more than the capacity", fits));
-    t.field("max").holds("must not be less than min", move |it| it.nanos() >= it.get(min));
+    t.field("max").holds("must not be less than min", move |it| it.compare(&it.at(min)).is_ge());
     t.rule("the default is within the range", move |range| {
-        let amount = range.get(default);
-        let is_above = range.opt(max).is_some_and(|max| amount > max);
-        for (bound, is_past) in [(min, amount < range.get(min)), (max, is_above)] {
+        let against = |bound| range.at(default).compare(&range.at(bound));
+        let is_above = range.has(max) && against(max).is_gt();
+        for (bound, is_past) in [(min, against(min).is_lt()), (max, is_above)] {
             match is_past {
                 true if since_37 => range.at(default).invalid("must be within validRange"),
                 true => range.at(bound).invalid("must leave the default within the range"),

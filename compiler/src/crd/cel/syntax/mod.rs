@@ -17,7 +17,8 @@ const MAX_NESTING: u32 = 240;
 /// It has the same limit for operators, selections and calls that apply to one another's results.
 const MAX_HEIGHT: u32 = 250;
 
-const RESERVED: [&str; 17] = [
+/// The words that no variable or function may be called.
+pub(super) const RESERVED: [&str; 17] = [
     "as",
     "break",
     "const",
