@@ -142,6 +142,21 @@ pub struct Due<'t, T> {
 }
 
 impl<T> Due<'_, T> {
+    /// How many of an agenda's first tasks can be [added](Self::add).
+    pub const WITHIN_REACH: usize = u64::BITS as usize;
+
+    /// Adds the task at a position, before any has been given.
+    #[inline(always)]
+    pub fn add(&mut self, position: u8) {
+        self.left.0 |= 1 << position;
+    }
+
+    /// Whether no task is left.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        let has_later = |rest: &Agenda<T>| rest.cue.is_met(self.presence);
+        self.left.0 == 0 && !self.agenda.rest.as_deref().is_some_and(has_later)
+    }
     /// Goes on as for a value with another presence, because `task`, the last one given, has changed it.
     #[inline]
     pub fn revise(&mut self, task: &T, presence: Presence) {

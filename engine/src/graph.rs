@@ -62,6 +62,8 @@ pub struct Rule {
 struct Block {
     /// What a value must meet for any of its steps to act.
     cue: Cue,
+    /// Each of its steps only tests a constraint.
+    is_plain: bool,
     start: u32,
     gates_end: u32,
     end: u32,
@@ -99,7 +101,13 @@ impl Graph {
 
     #[inline(always)]
     pub(crate) fn is_sure_to_pass(&self, id: BlockId, value: &Value<'_>) -> bool {
-        !self.blocks[id.0 as usize].cue.is_met(value.presence())
+        let block = &self.blocks[id.0 as usize];
+        !block.cue.is_met(value.presence()) || block.is_plain && self.satisfies(id, value)
+    }
+
+    #[inline(never)]
+    fn satisfies(&self, id: BlockId, value: &Value<'_>) -> bool {
+        self.ops(id).iter().all(|op| matches!(op, Op::Require(it) if it.holds(value)))
     }
 
     /// Whether `blocks` find nothing to say about a new `value`. The first that does keeps the
@@ -161,7 +169,8 @@ impl GraphBuilder {
         let steps = &self.steps[start as usize..];
         let end = self.steps.len() as u32;
         let cue = steps.iter().fold(Cue::NEVER, |cue, step| cue.or(step.cue));
-        self.blocks[id.0 as usize] = Block { cue, start, gates_end, end };
+        let is_plain = steps.iter().all(|step| matches!(step.op, Op::Require(_)));
+        self.blocks[id.0 as usize] = Block { cue, is_plain, start, gates_end, end };
     }
 
     /// Adds a block, unless it would be empty.

@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::scalar::{Instant, Quantity};
 use crate::schema::{JsonForm, Message, MessageId, Shape};
 use crate::value::{Record, Source};
-use crate::{Presence, Reader, Value};
+use crate::{Marks, Presence, Reader, Value};
 
 /// How many structs a handle may pass through, counting those that JSON inlines.
 const MAX_HOPS: usize = 8;
@@ -260,7 +260,8 @@ fn find(
 impl<T> Handle<T> {
     /// A handle that always reads as unset, for a field that only other versions of a type have.
     pub fn unbound(owner: MessageId, name: &'static str) -> Self {
-        let (hops, reading) = ([0; MAX_HOPS], PhantomData);
+        // No struct has a slot this far out.
+        let (hops, reading) = ([u16::MAX; MAX_HOPS], PhantomData);
         Self { name, owner, target: None, hops, len: 0, is_pointer: false, bit: 0, reading }
     }
 
@@ -347,19 +348,16 @@ impl<T> Handle<T> {
                 _ => &Value::Nil,
             }
         }
-        #[inline(never)]
-        fn far<'a>(hops: &[u16], parent: &Value<'a>) -> &'a Value<'a> {
-            let [first, rest @ ..] = hops else { return &Value::Nil };
-            rest.iter().fold(step(parent, *first), |at, &hop| step(at, hop))
-        }
         debug_assert!(self.len == 0 || parent.message().is_none_or(|id| id == self.owner));
-        if self.len == 1 {
-            return step(parent, self.hops[0]);
+        let mut value = step(parent, self.hops[0]);
+        // Nearly every handle has one hop. A loop without calls leaves its caller's registers alone.
+        let mut taken = 1;
+        while taken < self.len {
+            std::hint::cold_path();
+            value = step(value, self.hops[usize::from(taken) % MAX_HOPS]);
+            taken += 1;
         }
-        match self.len {
-            2 => step(step(parent, self.hops[0]), self.hops[1]),
-            _ => far(self.hops(), parent),
-        }
+        value
     }
 }
 
@@ -421,7 +419,9 @@ impl<'a> Reader<'a> {
             Source::Recorded | Source::Edited => Source::Edited,
             _ => Source::Assembled,
         };
-        Value::Struct(self.arena.alloc(Record { slots, presence, source, ..*record }))
+        let own = self.schema.message(id).marking.of(presence);
+        let marks = record.marks | own | Marks::within(&value);
+        Value::Struct(self.arena.alloc(Record { slots, presence, marks, source, ..*record }))
     }
 
     #[inline]

@@ -15,12 +15,12 @@ mod agenda;
 mod batch;
 mod constraint;
 mod context;
-
 mod equality;
 mod graph;
 pub mod handle;
 mod index;
 pub mod lowering;
+mod marks;
 mod names;
 mod path;
 mod presence;

@@ -10,8 +10,8 @@
 
 use std::ops::{BitAnd, BitOr};
 
-use crate::Value;
 use crate::schema::{Message, Shape};
+use crate::{Marks, Value};
 
 /// How far the bits of an inlined struct are moved up.
 const INLINED_SHIFT: u32 = 16;
@@ -25,6 +25,8 @@ impl Presence {
     pub const NONE: Self = Self(0);
     /// The value itself, which is all that a set scalar or collection has.
     pub const ITSELF: Self = Self(1);
+    /// What a struct has whose fields are all set.
+    pub const EVERYTHING: Self = Self(u64::MAX);
     /// What [`Value::presence`] gives for a list that is long enough to repeat an item.
     pub const SEVERAL_ITEMS: Self = Self(1 << 63);
 
@@ -93,12 +95,14 @@ impl PresenceMap {
         map
     }
 
-    /// The presence of a struct with these slots.
+    /// The presence of a struct with these slots, and the marks of what they hold.
     #[inline]
-    pub(crate) fn read(&self, slots: &[Value<'_>]) -> Presence {
-        let given =
-            slots.iter().take(u64::BITS as usize).enumerate().filter(|(_, it)| !it.is_nil());
-        self.finish(given.fold(0, |set, (index, value)| self.note(set, index, value)), slots)
+    pub(crate) fn read(&self, slots: &[Value<'_>]) -> (Presence, Marks) {
+        let (mut set, mut marks) = (0, Marks::NONE);
+        for (index, value) in slots.iter().enumerate().filter(|(_, it)| !it.is_nil()) {
+            (set, marks) = (self.note(set, index, value), marks | Marks::within(value));
+        }
+        (self.finish(set, slots), marks)
     }
 
     /// The presence of a struct that had `before`, now that one of its slots has been replaced.

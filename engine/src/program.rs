@@ -90,7 +90,7 @@ impl Program {
         &self.root
     }
 
-    /// A reader that scans objects for [`run`](Self::run).
+    /// A reader that scans objects for [`objections`](Self::objections).
     #[inline]
     pub fn reader<'a>(&'a self, arena: &'a Bump) -> Reader<'a> {
         Reader::new(&self.schema, arena)
@@ -124,10 +124,8 @@ impl Program {
         let Some(kept) = old.is_none().then(|| self.prove(reader, new)).flatten() else {
             return self.diagnose(arena, new, old);
         };
-        let object =
-            Validated { reader, state: State::Proven { root: &self.root, input: new, kept } };
-        let (violations, unchecked) = (Vec::new(), Vec::new());
-        Ok(Verdict { violations, unchecked, truncated: false, panicked: false, object })
+        let state = State::Proven { root: &self.root, input: new, kept };
+        Ok(Verdict::of_valid(Validated { reader, state }))
     }
 
     /// If a new object is sure to be valid, those of its fields that had to be decoded on the way.
@@ -156,7 +154,7 @@ impl Program {
             Some(old) => reader.scan(&self.root, old).map_err(DecodeError::in_old_object)?,
             None => Value::Nil,
         };
-        Ok(self.run(reader, new, old))
+        Ok(Verdict::of(self.run(reader, new, old), new))
     }
 
     /// Every rule that the program holds.
@@ -164,10 +162,24 @@ impl Program {
         self.graph.rules()
     }
 
-    /// Runs the rules on values that the program's [reader](Self::reader) has scanned, and that may
-    /// have been edited since.
+    /// The verdict, unless the rules find nothing, on values that the program's
+    /// [reader](Self::reader) has scanned. They may have been edited since.
     #[inline(always)]
-    pub fn run<'a>(&'a self, reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> Verdict<'a> {
+    pub fn objections<'a>(
+        &'a self,
+        reader: Reader<'a>,
+        new: &Value<'a>,
+        old: &Value<'a>,
+    ) -> Option<Box<Verdict<'a>>> {
+        let cx = self.run(reader, *new, *old);
+        (!cx.is_clean()).then(|| {
+            std::hint::cold_path();
+            Box::new(Verdict::of(cx, *new))
+        })
+    }
+
+    #[inline(always)]
+    fn run<'a>(&'a self, reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> Cx<'a> {
         let mut cx = Cx::new(reader, &self.graph, self.limit);
         let root = At::root(new, old);
         for &pass in &self.passes {
@@ -175,13 +187,20 @@ impl Program {
                 cx.run(pass, &root);
             }
         }
+        cx
+    }
+}
+
+impl<'a> Verdict<'a> {
+    #[inline(always)]
+    fn of(cx: Cx<'a>, new: Value<'a>) -> Self {
         let panicked = cx.panic.is_some();
         Verdict {
             violations: cx.panic.map_or(cx.violations, |panic| vec![*panic]),
             unchecked: cx.unchecked,
             truncated: cx.truncated && !panicked,
             panicked,
-            object: Validated { reader, state: State::Decoded(new) },
+            object: cx.reader.validated(new),
         }
     }
 }

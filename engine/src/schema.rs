@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use crate::presence::PresenceMap;
 use crate::scan::{json, protobuf};
 use crate::value::Record;
-use crate::{Presence, Value};
+use crate::{Marking, Presence, Value};
 
 /// Whose decoder the scanners imitate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -138,6 +138,8 @@ pub struct Message {
     pub fields: Vec<Field>,
     /// How JSON spells it.
     pub form: JsonForm,
+    /// The [marks](Self::mark_with) that its structs get.
+    pub marking: Marking,
 }
 
 /// How JSON spells a message. Numbers are indices into its fields.
@@ -315,8 +317,12 @@ impl Schema {
     /// A schema of `messages`. No message may contain itself by value or inline itself.
     pub fn new(messages: Vec<Message>, dialect: Dialect) -> Self {
         let has_floats = messages.iter().flat_map(|m| &m.fields).any(|f| f.shape.is_float());
+        let zero = |(id, message): (_, &Message)| Record {
+            marks: message.marking.of(Presence::ITSELF),
+            ..Record::zero(MessageId(id))
+        };
         Self {
-            zeros: (0..messages.len() as u32).map(|id| Record::zero(MessageId(id))).collect(),
+            zeros: (0..).zip(&messages).map(zero).collect(),
             presence_maps: messages.iter().map(PresenceMap::of).collect(),
             bytes_decide_equality: dialect == Dialect::Proto || !has_floats,
             messages: messages.into(),
@@ -333,8 +339,9 @@ impl Schema {
     /// A struct that has no bytes, and whose slots hold everything.
     #[inline]
     pub(crate) fn record<'a>(&self, message: MessageId, slots: &'a [Value<'a>]) -> Record<'a> {
-        let presence = self.presence_maps[message.0 as usize].read(slots);
-        Record { slots, presence, ..Record::zero(message) }
+        let (presence, below) = self.presence_maps[message.0 as usize].read(slots);
+        let marks = below | self.message(message).marking.of(presence);
+        Record { slots, presence, marks, ..Record::zero(message) }
     }
 
     #[inline]

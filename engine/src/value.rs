@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use crate::scalar::Instant;
 use crate::schema::MessageId;
-use crate::{Presence, is_same_name};
+use crate::{Marks, Presence, is_same_name};
 
 /// A decoded value.
 #[derive(Clone, Copy, Debug)]
@@ -57,6 +57,7 @@ pub struct Record<'a> {
     pub(crate) slots: &'a [Value<'a>],
     pub(crate) raw: &'a [u8],
     pub(crate) presence: Presence,
+    pub(crate) marks: Marks,
     pub(crate) message: MessageId,
     pub(crate) source: Source,
 }
@@ -81,7 +82,7 @@ pub(crate) enum Source {
 impl<'a> Record<'a> {
     pub(crate) const fn zero(message: MessageId) -> Self {
         let (presence, source) = (Presence::ITSELF, Source::Assembled);
-        Self { slots: &[], raw: &[], presence, message, source }
+        Self { slots: &[], raw: &[], presence, marks: Marks::ALL, message, source }
     }
 
     #[inline]
@@ -151,6 +152,12 @@ impl<'a> Value<'a> {
             Value::List([_, _, ..]) | Value::Bytes([_, _, ..]) => Presence::SEVERAL_ITEMS,
             _ => Presence::NONE,
         }
+    }
+
+    /// The marks of a struct. Any other value has none.
+    #[inline(always)]
+    pub fn marks(&self) -> Marks {
+        if let Value::Struct(record) = self { record.marks } else { Marks::NONE }
     }
 
     /// The type of a struct.

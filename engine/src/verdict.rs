@@ -38,6 +38,15 @@ pub(crate) enum State<'a> {
     },
 }
 
+impl<'a> Verdict<'a> {
+    /// The verdict on an object in which nothing was found.
+    #[inline]
+    pub fn of_valid(object: Validated<'a>) -> Self {
+        let (violations, unchecked) = (Vec::new(), Vec::new());
+        Self { violations, unchecked, truncated: false, panicked: false, object }
+    }
+}
+
 impl<'a> Reader<'a> {
     /// An object that this reader has decoded, to hand on with its verdict.
     pub fn validated(self, object: Value<'a>) -> Validated<'a> {

@@ -100,26 +100,28 @@ impl KindOf<'_> {
             Some((own, old)) => expect(names, own).map(|_| Some(old))?,
             None => None,
         };
-        let judgement = match self.server.built_in(names).filter(|it| it.is_served) {
-            Some(built_in) => built_in.endpoint.plan(request)?.judge(arena, new, old)?.judgement,
-            None => {
-                let [api_version, kind] = names.map(String::from_utf8_lossy);
-                self.server.judge_custom(
-                    arena,
-                    [&api_version, &kind],
-                    Submission { request, new, old },
-                )?
-            }
+        let Some(built_in) = self.server.built_in(names).filter(|it| it.is_served) else {
+            return self.server.answer_for_custom(arena, names, Submission { request, new, old });
         };
-        if judgement.objections.is_empty() && judgement.unchecked.is_empty() {
-            Ok(())
-        } else {
-            conclude(names, judgement)
-        }
+        let flaws = built_in.endpoint.plan(request)?.judge(arena, new, old)?.flaws;
+        flaws.map_or(Ok(()), |judgement| conclude(names, *judgement))
     }
 }
 
 impl Server {
+    #[inline(never)]
+    fn answer_for_custom(
+        &self,
+        arena: &Bump,
+        names: Names<'_>,
+        submission: Submission<'_>,
+    ) -> Result<(), Refusal> {
+        let [api_version, kind] = names.map(String::from_utf8_lossy);
+        let judgement = self.judge_custom(arena, [&api_version, &kind], submission)?;
+        let is_valid = judgement.objections.is_empty() && judgement.unchecked.is_empty();
+        if is_valid { Ok(()) } else { conclude(names, judgement) }
+    }
+
     /// Judges an object that is of no built-in kind which the server serves.
     fn judge_custom<'a>(
         &'a self,
@@ -177,7 +179,10 @@ fn conclude(names: Names<'_>, mut judgement: Judgement<'_>) -> Result<(), Refusa
 /// What a document says that it is, and the object itself.
 #[inline(always)]
 fn open<'a>(arena: &'a Bump, object: Object<'a>) -> Result<(Names<'a>, Input<'a>), Refusal> {
-    let input = object.input(arena).map_err(|error| Refusal::WrongKind(error.to_string()))?;
+    let input = match object.input(arena) {
+        Ok(input) => input,
+        Err(error) => return Err(Refusal::WrongKind(error.to_string())),
+    };
     let keep = |name: Cow<'a, str>| match name {
         Cow::Borrowed(name) => name.as_bytes(),
         Cow::Owned(name) => arena.alloc_str(&name).as_bytes(),

@@ -92,9 +92,9 @@ impl Endpoint {
             return self.replay(arena, new, old);
         }
         let outcome = self.plan(request)?.judge(arena, new, old)?;
-        let mut judgement = outcome.judgement;
         // An update keeps, and so validates, what a create drops or fills in.
         let is_suspect = request == Request::Stored && outcome.may_hide_faults;
+        let mut judgement = outcome.judgement();
         if old.is_none() && (is_suspect || judgement.is_refused()) {
             let relabel = self.plan(Request::Update)?.judge_unchanged(arena, new)?;
             judgement.learn_from_relabel(relabel, request == Request::Stored);
@@ -110,15 +110,15 @@ impl Endpoint {
     ) -> Result<Judgement<'a>, Refusal> {
         let plan = self.plan(Request::Replay)?;
         let outcome = plan.judge(arena, new, Some(old))?;
-        let mut judgement = outcome.judgement;
+        let (stored, mut judgement) = (*outcome.old, outcome.judgement());
         match replay::request(
             self.kind.name,
             self.has_status(),
             judgement.object.view(),
-            plan.program.reader(arena).view(*outcome.old),
+            plan.program.reader(arena).view(stored),
         ) {
             Some(Request::Status) => {
-                judgement = self.plan(Request::Status)?.judge(arena, new, Some(old))?.judgement
+                judgement = self.plan(Request::Status)?.judge(arena, new, Some(old))?.judgement()
             }
             Some(_) => {}
             None => judgement.objections.retain(|it| {

@@ -27,7 +27,7 @@ pub(crate) fn violation(path: Path) -> Violation {
 
 /// A pass that reports each such field that holds something.
 pub(crate) fn sweep(build: &Build<'_>, release: &str) -> ByType {
-    ByType::new(build, |type_name, e| {
+    ByType::new(build, None, |type_name, e| {
         for field in builtin::fields_elsewhere(release, type_name).filter(|it| it.number != 0) {
             // A list takes any number of occurrences, of any length, without looking inside.
             let shape = Shape::List(Box::new(if is_number(&field.ty) {

@@ -8,7 +8,7 @@ use dv_compiler::ir::Language;
 use dv_compiler::{Config, Families, Rules};
 use dv_engine::handle::Any;
 use dv_engine::{
-    Handle, Input, Operation, Program, RuleSource, Value, Verdict, Violation, ViolationKind,
+    Handle, Input, Operation, Program, Reader, RuleSource, Value, Verdict, Violation, ViolationKind,
 };
 
 use crate::common::lifecycle;
@@ -67,10 +67,20 @@ pub(crate) struct Subject<'s> {
 
 /// A judgement, and what decides whether more must be asked.
 pub(crate) struct Outcome<'a> {
-    pub(crate) judgement: Judgement<'a>,
+    /// Most objects have none, and are spared the moving of an empty one.
+    pub(crate) flaws: Option<Box<Judgement<'a>>>,
+    reader: Reader<'a>,
+    new: &'a Value<'a>,
     pub(crate) old: &'a Value<'a>,
     /// See [`Context::may_hide_faults`].
     pub(crate) may_hide_faults: bool,
+}
+
+impl<'a> Outcome<'a> {
+    #[inline(always)]
+    pub(crate) fn judgement(self) -> Judgement<'a> {
+        self.flaws.map_or_else(|| Judgement::of_valid(self.reader.validated(*self.new)), |it| *it)
+    }
 }
 
 impl Plan {
@@ -106,6 +116,7 @@ impl Plan {
                 settings,
                 version,
                 messages: RefCell::new(messages),
+                marks: RefCell::default(),
                 is_update: Cell::new(request.is_update()),
                 is_stored: matches!(request, Request::Stored | Request::Backup),
                 check: Cell::new("server"),
@@ -156,11 +167,12 @@ impl Plan {
             Some(old) => self.read(cx, old).map_err(in_old_object)?.0,
             None => &Value::Nil,
         };
-        let mut judgement = self.run(cx, given, old);
+        let mut outcome = self.run(cx, given, old);
         if has_unknown && (self.is_strict || self.is_stored) {
-            self.add_unknown_fields(&mut judgement, cx, new);
+            let valid = || Judgement::of_valid(cx.reader.validated(*given)).into();
+            self.add_unknown_fields(outcome.flaws.get_or_insert_with(valid), cx, new);
         }
-        Ok(Outcome { judgement, old, may_hide_faults: cx.may_hide_faults.get() })
+        Ok(outcome)
     }
 
     #[cold]
@@ -190,7 +202,7 @@ impl Plan {
     ) -> Result<Judgement<'a>, Unreadable> {
         let cx = &Context::new(self.program.reader(arena), matches!(object, Input::Json(_)));
         let (object, _) = self.read(cx, object)?;
-        Ok(self.run(cx, object, object))
+        Ok(self.run(cx, object, object).judgement())
     }
 
     #[inline(always)]
@@ -199,7 +211,7 @@ impl Plan {
         cx: &Context<'a>,
         given: &'a Value<'a>,
         old: &'a Value<'a>,
-    ) -> Judgement<'a> {
+    ) -> Outcome<'a> {
         let (steps, reader) = (&self.steps, cx.reader);
         let prepared = steps.prepare.apply(Node::root(cx, given, old));
         let is_prepared = cx.faults.get() == 0;
@@ -217,21 +229,17 @@ impl Plan {
         }
         steps.warnings.run(&prepared);
         steps.lost.apply(Node::root(cx, given, old));
-        let mut verdict = self.program.run(reader, *tagged, *old);
-        if !is_prepared {
-            verdict.violations.clear();
-        }
-        let has_stopped_at_metadata = steps.checks_metadata
-            && verdict.violations.iter().any(|it| it.rule.check == "metadata");
+        let mut verdict = self.program.objections(reader, tagged, old);
+        let has_stopped_at_metadata = verdict.as_mut().is_some_and(|verdict| {
+            verdict.violations.retain(|_| is_prepared);
+            steps.checks_metadata && verdict.violations.iter().any(|it| it.rule.check == "metadata")
+        });
         if is_clean && !has_stopped_at_metadata {
             steps.fallback.run(&prepared);
         }
-        let object = reader.validated(*given);
-        if cx.is_clean() && verdict.violations.is_empty() && verdict.unchecked.is_empty() {
-            return Judgement::of_valid(object);
-        }
-        let reaches_metadata = is_clean || steps.checks_metadata;
-        self.gather(cx, Verdict { object, ..verdict }, reaches_metadata)
+        let flaws = (!cx.is_clean() || verdict.is_some())
+            .then(|| self.gather(cx, given, verdict, is_clean || steps.checks_metadata));
+        Outcome { flaws, reader, new: given, old, may_hide_faults: cx.may_hide_faults.get() }
     }
 
     /// Puts together what the tables and the program have found.
@@ -239,9 +247,12 @@ impl Plan {
     fn gather<'a>(
         &self,
         cx: &Context<'a>,
-        mut verdict: Verdict<'a>,
+        given: &Value<'a>,
+        verdict: Option<Box<Verdict<'a>>>,
         reaches_metadata: bool,
-    ) -> Judgement<'a> {
+    ) -> Box<Judgement<'a>> {
+        let object = cx.reader.validated(*given);
+        let mut verdict = verdict.map_or(Verdict::of_valid(object), |it| Verdict { object, ..*it });
         if self.settings.minor < 37 {
             // These releases call a blank field of an owner reference invalid.
             let of_metadata =
@@ -275,7 +286,7 @@ impl Plan {
             verdict.violations = violations;
         }
         verdict.unchecked.append(&mut cx.findings().unchecked);
-        Judgement::of(verdict, |it| self.settings.consequence(it, Language::Go))
+        Judgement::of(verdict, |it| self.settings.consequence(it, Language::Go)).into()
     }
 
     pub(crate) fn rule_count(&self) -> usize {
@@ -292,16 +303,6 @@ impl Steps {
         inspect: impl FnOnce(&Table<'_>),
     ) -> Self {
         let build = root.build;
-        let defaults = ByType::new(build, |type_name, e| {
-            groups::defaults(type_name).into_iter().for_each(|state| state(e));
-            e.take_defaults_from_pack();
-        });
-        let release = format!("1.{}", build.settings.minor);
-        let lost = if request == Request::Stored {
-            lost_fields::sweep(build, &release)
-        } else {
-            ByType::default()
-        };
         let prepare = root.rewrite(|e| {
             if request == Request::Backup {
                 e.clear("status");
@@ -312,6 +313,16 @@ impl Steps {
             }
             lifecycle::prepare(e, kind.is_namespaced, write.prepare);
         });
+        // A status that is cleared can only fail to decode. A stored one has rules of its own.
+        let unread = prepare.always_clears("status").filter(|_| request != Request::Stored);
+        let defaults = ByType::new(build, unread, |type_name, e| {
+            groups::defaults(type_name).into_iter().for_each(|state| state(e));
+            e.take_defaults_from_pack();
+        });
+        let lost = match request {
+            Request::Stored => lost_fields::sweep(build, &format!("1.{}", build.settings.minor)),
+            _ => ByType::default(),
+        };
         let mut rule_count = 0;
         let rules = root.table(|t| {
             lifecycle::update_rules(t);
@@ -337,6 +348,7 @@ impl Steps {
             (root.bind::<Any>("status"), root.table(status.rules))
         });
         let consumed = kind.consumed.map(|edits| root.rewrite(edits));
+        unread.into_iter().for_each(|status| build.leave_unread(status));
         Self {
             defaults,
             lost,

@@ -8,6 +8,7 @@ pub use crate::constraint::{Constraint, Kinds};
 pub use crate::context::{Cx, Trial};
 pub use crate::graph::{BlockId, Flow, Graph, GraphBuilder, Rule, RuleId};
 pub use crate::index::{Identity, Index};
+pub use crate::marks::{Marking, Marks};
 pub use crate::names::{Names, is_same_name};
 pub use crate::path::{At, Segment};
 pub use crate::presence::Presence;

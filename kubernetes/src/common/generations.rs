@@ -9,8 +9,9 @@ impl Edits<'_> {
     pub(crate) fn generation(&self, is_changed: Cond) {
         let generation = self.int("metadata.generation");
         if self.is_create() {
-            // An update starts from the stored generation, whatever it is.
-            return self.when(!self.is_stored(), |e| e.set("metadata.generation", 1));
+            // No rule tells 1 from another generation that is not negative, so the rest are spared a
+            // copy. An update starts from the stored generation, whatever it is.
+            return self.when(!self.is_stored(), |e| e.replace_negative("metadata.generation", 1));
         }
         self.when(is_changed, |e| {
             e.edit(move |it| it.set(generation, Value::Int(it.get(generation).wrapping_add(1))));

@@ -93,15 +93,13 @@ pub(super) struct Choices(pub(super) Arc<[&'static str]>);
 impl Choices {
     #[inline(always)]
     pub(super) fn contain(&self, text: &[u8]) -> bool {
-        for choice in &*self.0 {
-            if choice.len() == text.len()
-                && dv_engine::lowering::is_same_name(choice.as_bytes(), text)
-            {
-                return true;
-            }
-        }
-        false
+        is_among(text, &self.0)
     }
+}
+
+#[inline(never)]
+pub(super) fn is_among(text: &[u8], choices: &[&str]) -> bool {
+    choices.iter().any(|choice| choice.as_bytes() == text)
 }
 
 impl Plain {

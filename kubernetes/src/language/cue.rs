@@ -43,15 +43,20 @@ pub(super) fn cue(op: &Op, subject: Subject, later: Cue) -> Cue {
     }
 }
 
+/// The cues of a field's row: for where the field is set, and for where it is not.
+pub(super) fn of_row(field: &Handle, ops: &[Op], from: MessageId) -> [Cue; 2] {
+    let (subject, bit) = (Subject::of(field), field.presence());
+    let [if_set, if_unset] = [true, false].map(|is_set| View { from, subject, is_set }.below(ops));
+    [Cue::set(bit).and(if_set), Cue::unset(bit).and(if_unset)]
+}
+
 /// What the subject must be like for an op on it to report something.
 fn own_cue(op: &Op, subject: Subject) -> Cue {
     let seen_from = |is_set| View { from: subject.message, subject, is_set };
     match op {
         Op::Field(field, ops) => {
-            let (subject, bit) = (Subject::of(field), field.presence());
-            let [if_set, if_unset] =
-                [true, false].map(|is_set| View { subject, ..seen_from(is_set) }.below(ops));
-            Cue::set(bit).and(if_set).or(Cue::unset(bit).and(if_unset))
+            let [if_set, if_unset] = of_row(field, ops, subject.message);
+            if_set.or(if_unset)
         }
         Op::Table(ops) => {
             let inner = Subject::plain(subject.message);

@@ -354,8 +354,7 @@ impl<'a> Node<'_, 'a> {
     /// Whether its string is one of some texts.
     #[inline]
     pub(crate) fn is_among(&self, texts: &[&str]) -> bool {
-        let own = self.bytes();
-        texts.iter().any(|text| dv_engine::lowering::is_same_name(text.as_bytes(), own))
+        super::check::is_among(self.bytes(), texts)
     }
 
     #[inline]

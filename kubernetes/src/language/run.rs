@@ -1,21 +1,21 @@
 //! Lowers a table's ops to closures, and runs them on an object.
 //!
 //! The ops on one value become an [`Agenda`], so an object pays only for the rows that concern it.
-//! Those run in the order in which they were stated. A row that only tests a value is decided where
-//! the field is read, so a node is made only for a struct that is there, a function, or a fault.
+//! Those run in the order in which they were stated. A row that only tests a value is screened
+//! first, so a node is made only on the way to a function, a condition or a fault.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use dv_engine::lowering::{Agenda, Cue, Presence};
+use dv_engine::lowering::{Agenda, Cue, Due, Presence};
 use dv_engine::schema::MessageId;
-use dv_engine::{Handle, Reader, Value};
+use dv_engine::{Handle, Value};
 
-use super::check::{Plain, RowCheck, Test};
-use super::cue::{Subject, cue};
+use super::check::{RowCheck, Test};
+use super::cue::{self, Subject};
 use super::node::Node;
 use super::op::{Function, Op};
 use super::scope::NO_MESSAGE;
-use super::shortcut::Shortcut;
+use super::shortcut::{Screen, Shortcut};
 use super::unique::{CheckId, Seen};
 
 /// A table that has been built.
@@ -24,7 +24,13 @@ pub(crate) struct Rows(Block);
 
 /// What runs on one value.
 #[derive(Default)]
-struct Block(Agenda<Task>);
+struct Block {
+    /// Where its field is set, a row that has a screen is due only if the value fails that.
+    tasks: Agenda<Task>,
+    screens: Box<[Screen]>,
+    /// What a value must meet for a task or a screen to apply.
+    cue: Cue,
+}
 
 /// An op that is ready to run. It also gets the number of faults that there were before its block.
 type Task =
@@ -41,10 +47,10 @@ impl Rows {
         #[inline(never)]
         fn run(block: &Block, node: &Node<'_, '_>) {
             if !node.is_nil_pointer() {
-                block.run(node, node.presence(), &mut { Seen::NOTHING });
+                block.run(node, &mut { Seen::NOTHING });
             }
         }
-        if self.0.is_due(node.value.presence()) {
+        if self.0.cue.is_met(node.value.presence()) {
             run(&self.0, node);
         }
     }
@@ -53,36 +59,53 @@ impl Rows {
 impl Block {
     fn new(mut ops: Vec<Op>, subject: Subject) -> Self {
         open_last_table(&mut ops, subject);
-        let (mut later, mut tasks) = (Cue::NEVER, Vec::with_capacity(ops.len()));
-        for op in ops.into_iter().rev() {
-            let cue = cue(&op, subject, later);
+        let (mut later, mut tasks, mut screens) = (Cue::NEVER, Vec::new(), Vec::new());
+        for (position, op) in ops.into_iter().enumerate().rev() {
+            let cue = match &op {
+                Op::Field(field, ops) => {
+                    let [if_set, if_unset] = cue::of_row(field, ops, subject.message);
+                    later = later.or(if_set);
+                    let is_fit = if_set == Cue::set(field.presence())
+                        && position < Due::<Task>::WITHIN_REACH;
+                    match is_fit.then(|| Screen::of(*field, ops, position as u8)).flatten() {
+                        Some(screen) => {
+                            screens.push(screen);
+                            if_unset
+                        }
+                        None => if_set.or(if_unset),
+                    }
+                }
+                other => cue::cue(other, subject, later),
+            };
             later = later.or(cue);
             tasks.push((cue, lower(op, subject)));
         }
-        Self(tasks.into_iter().rev().collect())
+        Self { tasks: tasks.into_iter().rev().collect(), screens: screens.into(), cue: later }
     }
 
+    /// The tasks that may have something to report on a value.
     #[inline(always)]
-    fn is_due(&self, presence: Presence) -> bool {
-        self.0.cue().is_met(presence)
-    }
-
-    #[inline(always)]
-    fn run<'a>(&self, node: &Node<'_, 'a>, presence: Presence, seen: &mut Seen<'a>) {
-        let start = node.cx.faults.get();
-        for task in self.0.due(presence) {
-            if task(node, seen, start).is_break() {
-                return;
+    fn due<'a>(&self, near: &Node<'_, 'a>, value: &Value<'a>, presence: Presence) -> Due<'_, Task> {
+        let mut due = self.tasks.due(presence);
+        for screen in &self.screens {
+            if presence.meets(screen.bit) && !screen.passes(&near.cx.reader, value) {
+                due.add(screen.position);
             }
         }
+        due
+    }
+
+    #[inline(always)]
+    fn run<'a>(&self, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
+        run(self.due(node, node.value, node.presence()), node, seen);
     }
 
     #[inline(always)]
     fn run_on_field<'a>(&self, field: &Handle, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
         let value = field.scanned(node.value);
-        let presence = Presence::of(value, field.is_pointer());
-        if self.is_due(presence) && !node.is_nil_pointer() {
-            self.run(&node.child(field, value, field.scanned(node.old_value)), presence, seen);
+        let due = self.due(node, value, Presence::of(value, field.is_pointer()));
+        if !due.is_empty() && !node.is_nil_pointer() {
+            run(due, &node.child(field, value, field.scanned(node.old_value)), seen);
         }
     }
 
@@ -91,16 +114,26 @@ impl Block {
         let mut seen = Seen::for_items(list);
         let Value::List(items) = list.value else { return self.run_on_entries(list, &mut seen) };
         for (index, item) in items.iter().enumerate() {
-            let presence = Presence::of(item, false);
-            if self.is_due(presence) {
-                self.run(&list.list_item(index, item, message), presence, &mut seen);
+            let due = self.due(list, item, Presence::of(item, false));
+            if !due.is_empty() {
+                run(due, &list.list_item(index, item, message), &mut seen);
             }
         }
     }
 
     #[inline(never)]
     fn run_on_entries<'a>(&self, map: &Node<'_, 'a>, seen: &mut Seen<'a>) {
-        map.each().for_each(|entry| self.run(&entry, entry.presence(), seen));
+        map.each().for_each(|entry| self.run(&entry, seen));
+    }
+}
+
+#[inline(always)]
+fn run<'a>(tasks: Due<'_, Task>, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
+    let start = node.cx.faults.get();
+    for task in tasks {
+        if task(node, seen, start).is_break() {
+            return;
+        }
     }
 }
 
@@ -138,7 +171,7 @@ fn lower(op: Op, subject: Subject) -> Task {
         Op::Keys(ops) => {
             let block = Block::new(ops, Subject::plain(NO_MESSAGE));
             task(move |node, _| {
-                node.keys().for_each(|key| block.run(&key, key.presence(), &mut { Seen::NOTHING }));
+                node.keys().for_each(|key| block.run(&key, &mut { Seen::NOTHING }));
             })
         }
         Op::Check(check) => lower_check(check),
@@ -154,7 +187,7 @@ fn lower(op: Op, subject: Subject) -> Task {
             let block = Block::new(ops, Subject::plain(subject.message));
             task(move |node, seen| {
                 if !node.is_nil_pointer() && condition.holds(node) {
-                    block.run(node, node.presence(), seen);
+                    block.run(node, seen);
                 }
             })
         }
@@ -184,43 +217,14 @@ fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
         let block = Block::new(ops, Subject::of(&field));
         return task(move |node, seen| block.run_on_field(&field, node, seen));
     };
-    let row = (field, Block::new(ops, Subject::of(&field)));
-    // The commonest shortcuts get closures of their own, in which nothing is left to dispatch on.
-    match shortcut.only_test() {
-        Some(&Plain::Format(format)) if let Some(admits) = format.of_bytes_alone() => {
-            unless_it_passes(
-                row,
-                move |_, value, _| matches!(value, Value::Str(text @ [_, ..]) if admits(text)),
-            )
-        }
-        Some(Plain::OneOf(choices)) => {
-            let choices = choices.clone();
-            unless_it_passes(
-                row,
-                move |_, value, _| matches!(value, Value::Str(text @ [_, ..]) if choices.contain(text)),
-            )
-        }
-        Some(&Plain::Range(min, max)) => unless_it_passes(
-            row,
-            move |_, value, _| matches!(*value, Value::Int(n) if (min..=max).contains(&n) && (n != 0 || field.is_pointer())),
-        ),
-        _ => unless_it_passes(row, move |reader, value, seen| {
-            value.is_set(field.is_pointer()) && shortcut.passes(reader, value, seen)
-        }),
-    }
-}
-
-/// A task that runs a row only if its field does not pass a quicker test.
-fn unless_it_passes(
-    (field, block): (Handle, Block),
-    passes: impl for<'a> Fn(Reader<'a>, &Value<'a>, &mut Seen<'a>) -> bool + Send + Sync + 'static,
-) -> Task {
     #[inline(never)]
     fn run_whole<'a>(block: &Block, field: &Handle, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
         block.run_on_field(field, node, seen);
     }
+    let block = Block::new(ops, Subject::of(&field));
     task(move |node, seen| {
-        if !passes(node.cx.reader, field.scanned(node.value), seen) {
+        let value = field.scanned(node.value);
+        if !value.is_set(field.is_pointer()) || !shortcut.passes(node.cx.reader, value, seen) {
             run_whole(&block, &field, node, seen);
         }
     })

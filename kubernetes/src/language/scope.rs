@@ -5,6 +5,7 @@ use std::panic::Location;
 
 use dv_engine::Handle;
 use dv_engine::handle::{Any, Bytes, Flag, IntOrText, Integer, Nanos, Reading, Text, Time};
+use dv_engine::lowering::{Cue, Marks};
 use dv_engine::schema::{Message, MessageId, Shape};
 
 use crate::settings::Settings;
@@ -21,6 +22,8 @@ pub(crate) struct Build<'s> {
     /// The version of the kind, such as `v1`.
     pub(crate) version: &'s str,
     pub(crate) messages: RefCell<Vec<Message>>,
+    /// What each mark stands for, if that is one cue of one type.
+    pub(crate) marks: RefCell<Vec<Option<(MessageId, Cue)>>>,
     pub(crate) is_update: Cell<bool>,
     /// The object comes from the store, and is judged as a restore would create it again.
     pub(crate) is_stored: bool,
@@ -45,6 +48,34 @@ impl Build<'_> {
     pub(super) fn try_bind<T: Reading>(&self, owner: MessageId, path: &'static str) -> Handle<T> {
         let bind = || Handle::bind(&mut self.messages.borrow_mut(), owner, path).ok();
         (owner != NO_MESSAGE).then(bind).flatten().unwrap_or(Handle::unbound(NO_MESSAGE, path))
+    }
+
+    /// The marks that tell of a struct of this type that meets `cue`.
+    pub(super) fn mark(&self, id: MessageId, cue: Cue) -> Marks {
+        if cue == Cue::NEVER || id == NO_MESSAGE {
+            return Marks::NONE;
+        }
+        let mut meanings = self.marks.borrow_mut();
+        let known = meanings.iter().position(|it| *it == Some((id, cue)));
+        let marks = Marks::numbered(known.unwrap_or(meanings.len()));
+        if known.is_none() {
+            meanings.push(Some((id, cue)));
+            self.messages.borrow_mut()[id.0 as usize].mark_with(cue, marks);
+        }
+        marks
+    }
+
+    /// Has the protobuf scanner only check a struct's own field, whatever has been bound to it so far.
+    pub(crate) fn leave_unread(&self, field: Handle) {
+        let holder = &mut self.messages.borrow_mut()[field.owner().0 as usize];
+        holder.fields[usize::from(field.first_index())].recorded = false;
+    }
+
+    /// A mark that stands for nothing yet.
+    pub(super) fn new_mark(&self) -> Marks {
+        let mut meanings = self.marks.borrow_mut();
+        meanings.push(None);
+        Marks::numbered(meanings.len() - 1)
     }
 
     pub(super) fn shape(&self, field: &Handle) -> Option<Shape> {

@@ -4,7 +4,7 @@
 
 use std::ops::Deref;
 
-use dv_engine::lowering::{Cue, Presence};
+use dv_engine::lowering::{Cue, Marks, Presence};
 use dv_engine::schema::MessageId;
 use dv_engine::{Handle, Value};
 
@@ -28,6 +28,10 @@ pub(super) struct Branches {
     ends: Presence,
     /// Those of the other fields. The struct's own stands in for a field that has none.
     ways: Presence,
+    /// The struct's own bit, if the path ends at a field that has none.
+    blind_ends: Presence,
+    /// A struct has one of these if the path ends at something that is set further down.
+    marks: Marks,
 }
 
 /// One field on the way.
@@ -43,8 +47,15 @@ pub(super) struct Branch {
 impl Scope<'_> {
     #[track_caller]
     pub(crate) fn select(&self, path: &'static str) -> Selector {
-        let branches = branches(self.build, self.message, path);
+        let mut branches = self.branches(path);
+        branches.mark(self.build);
         Selector { text: path, owner: self.message, searches: path.contains('['), branches }
+    }
+
+    /// The ways along a path, for building on. They cannot be searched.
+    #[track_caller]
+    pub(super) fn branches(&self, path: &'static str) -> Branches {
+        branches(self.build, self.message, path)
     }
 }
 
@@ -77,7 +88,7 @@ impl Selector {
         from: &Node<'_, 'a>,
         mut test: impl FnMut(&Node<'_, 'a>) -> bool,
     ) -> bool {
-        self.branches.finds(from.anchor(self.owner).1)
+        self.branches.may_find(from.anchor(self.owner).1)
             && self.branches.visit(&from.ancestor(self.owner), &mut test)
     }
 
@@ -93,15 +104,15 @@ impl Selector {
 
 impl FromIterator<Branch> for Branches {
     fn from_iter<I: IntoIterator<Item = Branch>>(branches: I) -> Self {
-        let all: Box<[_]> = branches.into_iter().collect();
-        let (mut ends, mut ways) = (Presence::NONE, Presence::NONE);
-        for branch in &all {
+        let mut all = Self { all: branches.into_iter().collect(), ..Self::default() };
+        for branch in &all.all {
             match branch.field.presence() {
-                Some(bit) if branch.below.is_empty() => ends = ends | bit,
-                bit => ways = ways | bit.unwrap_or(Presence::ITSELF),
+                Some(bit) if branch.below.is_empty() => all.ends = all.ends | bit,
+                None if branch.below.is_empty() => all.blind_ends = Presence::ITSELF,
+                bit => all.ways = all.ways | bit.unwrap_or(Presence::ITSELF),
             }
         }
-        Self { all, ends, ways }
+        all
     }
 }
 
@@ -114,21 +125,34 @@ impl Deref for Branches {
 }
 
 impl Branches {
+    /// Has the scanner mark the structs in which the path can end.
+    fn mark(&mut self, build: &Build<'_>) {
+        for Branch { message, below, .. } in self.all.iter_mut().filter(|it| !it.below.is_empty()) {
+            below.mark(build);
+            self.marks |= below.marks | build.mark(*message, Cue::set(below.ends | below.blind_ends));
+        }
+    }
+
     /// What a struct must have for anything to be selected.
     pub(super) fn cue(&self) -> Cue {
-        Cue::set(self.ends | self.ways)
+        Cue::set(self.ends | self.ways | self.blind_ends)
     }
 
     /// The bits of the selected fields, if those bits alone tell whether anything is selected.
     pub(super) fn bits(&self) -> Option<Presence> {
-        (self.ways == Presence::NONE).then_some(self.ends)
+        (self.ways | self.blind_ends == Presence::NONE).then_some(self.ends)
     }
 
     /// Whether anything is selected.
     #[inline(always)]
     pub(super) fn finds(&self, parent: &Value<'_>) -> bool {
-        let presence = parent.presence();
-        presence.meets(self.ends) || presence.meets(self.ways) && self.finds_below(parent)
+        parent.presence().meets(self.ends) || self.may_find(parent) && self.finds_below(parent)
+    }
+
+    /// Whether a search is worth starting.
+    #[inline(always)]
+    pub(super) fn may_find(&self, parent: &Value<'_>) -> bool {
+        parent.presence().meets(self.ends | self.blind_ends) || parent.marks().meets(self.marks)
     }
 
     fn finds_below(&self, parent: &Value<'_>) -> bool {
@@ -169,7 +193,7 @@ impl Branches {
         for Branch { field, is_each, below, .. } in &self.all {
             let value = field.scanned(parent);
             let mut go_on =
-                |it| if below.is_empty() { test(it) } else { below.any_value(it, test) };
+                |it| if below.is_empty() { test(it) } else { below.may_find(it) && below.any_value(it, test) };
             if value.is_set(field.is_pointer())
                 && if *is_each { value.elements().any(go_on) } else { go_on(value) }
             {
@@ -204,9 +228,9 @@ impl Branch {
             if below.is_empty() { test(node) } else { below.visit(node, test) }
         };
         match value {
-            _ if !is_each => go_on(&child),
+            _ if !is_each => (below.is_empty() || below.may_find(value)) && go_on(&child),
             Value::List(items) => items.iter().enumerate().any(|(index, item)| {
-                (below.is_empty() || below.cue().is_met(item.presence()))
+                (below.is_empty() || below.may_find(item))
                     && go_on(&child.list_item(index, item, *message))
             }),
             _ => child.each().any(|entry| go_on(&entry)),

@@ -1,8 +1,9 @@
 //! Decides a row from its field's value alone, without the node that a report would need.
 
-use dv_engine::{Reader, Value};
+use dv_engine::lowering::Presence;
+use dv_engine::{Handle, Reader, Value};
 
-use super::check::{Plain, RowCheck, Test};
+use super::check::{Choices, Plain, RowCheck, Test};
 use super::op::Op;
 use super::unique::{CheckId, Seen};
 
@@ -15,6 +16,55 @@ pub(super) struct Shortcut {
     elements: Vec<Plain>,
     /// It comes last, so that only a value which the row would have noted is noted.
     unique: Option<CheckId>,
+}
+
+/// A shortcut that a block takes for one of its rows before it runs any. Most structs pass all of
+/// their screens, have no other row that is due, and so need no node.
+pub(super) struct Screen {
+    /// It applies to a struct that has this bit, which is its field's.
+    pub(super) bit: Presence,
+    /// The row's position in its block.
+    pub(super) position: u8,
+    field: Handle,
+    test: Quick,
+}
+
+/// The commonest shortcuts leave nothing more to dispatch on.
+enum Quick {
+    Range(i64, i64),
+    Format(fn(&[u8]) -> bool),
+    OneOf(Choices),
+    Other(Box<Shortcut>),
+}
+
+impl Screen {
+    pub(super) fn of(field: Handle, ops: &[Op], position: u8) -> Option<Self> {
+        let (bit, shortcut) = (field.presence()?, Shortcut::of(ops).filter(|it| it.unique.is_none())?);
+        let test = match (&shortcut.own[..], &shortcut.keys[..], &shortcut.elements[..]) {
+            (&[Plain::Range(min, max)], [], []) => Quick::Range(min, max),
+            ([Plain::Format(format)], [], []) if let Some(test) = format.of_bytes_alone() => {
+                Quick::Format(test)
+            }
+            ([Plain::OneOf(choices)], [], []) => Quick::OneOf(choices.clone()),
+            _ => Quick::Other(Box::new(shortcut)),
+        };
+        Some(Self { bit, position, field, test })
+    }
+
+    #[inline(always)]
+    pub(super) fn passes<'a>(&self, reader: &Reader<'a>, parent: &Value<'a>) -> bool {
+        #[inline(never)]
+        fn passes<'a>(shortcut: &Shortcut, reader: &Reader<'a>, value: &Value<'a>) -> bool {
+            shortcut.passes(*reader, value, &mut { Seen::NOTHING })
+        }
+        match (&self.test, self.field.scanned(parent)) {
+            (Quick::Format(admits), Value::Str(text)) => admits(text),
+            (Quick::Range(min, max), Value::Int(n)) => (min..=max).contains(&n),
+            (Quick::OneOf(choices), Value::Str(text)) => choices.contain(text),
+            (Quick::Other(shortcut), value) => passes(shortcut, reader, value),
+            _ => false,
+        }
+    }
 }
 
 impl Shortcut {
@@ -38,11 +88,6 @@ impl Shortcut {
         (!is_conditional || shortcut.unique.is_none()).then_some(shortcut)
     }
 
-    /// Its test, if it has just one, of the value itself.
-    pub(super) fn only_test(&self) -> Option<&Plain> {
-        let is_alone = self.keys.is_empty() && self.elements.is_empty() && self.unique.is_none();
-        self.own.first().filter(|_| is_alone && self.own.len() == 1)
-    }
 
     /// Whether a value that is set passes.
     #[inline(always)]

@@ -35,6 +35,7 @@ impl<'p> Shapes<'p> {
                 name: named.name.into(),
                 form: json_form(named, &fields),
                 fields,
+                ..Message::default()
             });
         }
         shape

@@ -1,5 +1,7 @@
 //! Checks protobuf while keeping the fields that rules read.
 
+use std::mem::take;
+
 use bumpalo::collections::Vec as BumpVec;
 
 use super::Scanner;
@@ -11,6 +13,10 @@ use crate::scan::{DecodeError, DecodeErrorKind, MAX_DEPTH, finish_map};
 use crate::schema::{Dialect, Int, IntEncoding, MessageId};
 use crate::value::Source;
 use crate::{Entry, Instant, Record, Value};
+
+/// Slots are made ahead of need, about as many as an input of this size takes, up to a limit.
+const BYTES_PER_SLOT: usize = 12;
+const MOST_SLOTS_AHEAD: usize = 96;
 
 /// Recording cannot go on: the input is damaged, or not laid out as encoders write it.
 pub(crate) struct Halt;
@@ -56,7 +62,7 @@ impl<'a> Scanner<'a> {
             return Err(Halt);
         }
         let (presence, source) = (table.presence_map.finish(set, slots), Source::Opened);
-        Ok(self.reader.arena.alloc(Record { slots, raw, presence, message, source }))
+        Ok(self.reader.arena.alloc(Record { slots, raw, presence, source, ..Record::zero(message) }))
     }
 
     #[inline(never)]
@@ -67,9 +73,12 @@ impl<'a> Scanner<'a> {
         depth: u32,
     ) -> Result<&'a Record<'a>, Halt> {
         let Meaning::Struct(message) = table.meaning else { return Err(Halt) };
+        let of_siblings = take(&mut self.marks);
         let (slots, set) = self.slots::<false>(table, raw, depth)?;
         let (presence, source) = (table.presence_map.finish(set, slots), Source::Recorded);
-        Ok(self.reader.arena.alloc(Record { slots, raw, presence, message, source }))
+        let marks = self.marks | table.marking.of(presence);
+        self.marks = of_siblings | marks;
+        Ok(self.reader.arena.alloc(Record { slots, raw, presence, marks, message, source }))
     }
 
     /// The slots of a message, and the indices of those that are set.
@@ -126,13 +135,24 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// At least `len` slots that hold nothing. Four at a time is quicker than a call to `memset`.
+    /// Slots that hold nothing.
     #[inline(always)]
-    fn nils(&self, len: usize) -> &'a mut [Value<'a>] {
-        self.reader
-            .arena
-            .alloc_slice_fill_with(len.div_ceil(4), |_| [Value::Nil; 4])
-            .as_flattened_mut()
+    fn nils(&mut self, len: usize) -> &'a mut [Value<'a>] {
+        let mut spare = take(&mut self.spare);
+        while spare.len() < len {
+            spare = self.more_nils(len);
+        }
+        let nils;
+        (nils, self.spare) = spare.split_at_mut(len);
+        nils
+    }
+
+    /// At least `len` of them. Making a few for each struct would cost more than filling them.
+    #[inline(never)]
+    fn more_nils(&self, len: usize) -> &'a mut [Value<'a>] {
+        let len = len + (self.input.len() / BYTES_PER_SLOT).min(MOST_SLOTS_AHEAD);
+        let rows = self.reader.arena.alloc_slice_fill_with(len.div_ceil(8), |_| [Value::Nil; 8]);
+        rows.as_flattened_mut()
     }
 
     #[inline(always)]
@@ -151,7 +171,7 @@ impl<'a> Scanner<'a> {
         mut item: impl FnMut(&mut Self, &'a [u8]) -> Result<Value<'a>, Halt>,
     ) -> Result<Wire<'a>, Halt> {
         let count = self.run_length(table, op, wire);
-        let items = &mut self.nils(count)[..count];
+        let items = self.nils(count);
         for slot in &mut *items {
             *slot = item(self, wire.payload().ok_or(Halt)?)?;
         }

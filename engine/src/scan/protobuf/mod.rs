@@ -21,7 +21,7 @@ pub(crate) use wire::{LEN, Wire};
 
 use super::{DecodeError, DecodeErrorKind};
 use crate::schema::{Dialect, MessageId};
-use crate::{Reader, Record, Value};
+use crate::{Marks, Reader, Record, Value};
 use decode::{Extent, Halt};
 use table::{Code, Table};
 
@@ -33,13 +33,17 @@ pub(crate) struct Scanner<'a> {
     input: &'a [u8],
     /// How many map entries have reached past their own end.
     pub(crate) overruns: u32,
+    /// Those of the structs that have been recorded so far within the current one.
+    marks: Marks,
+    /// Nil values, which are handed out as slots.
+    spare: &'a mut [Value<'a>],
 }
 
 impl<'a> Scanner<'a> {
     #[inline]
     pub(crate) fn new(reader: Reader<'a>, input: &'a [u8]) -> Self {
         let (tables, dialect) = (reader.schema.protobuf(), reader.schema.dialect);
-        Self { reader, tables, dialect, input, overruns: 0 }
+        Self { reader, tables, dialect, input, overruns: 0, marks: Marks::NONE, spare: &mut [] }
     }
 
     #[cold]

@@ -2,6 +2,7 @@
 
 use super::skip::{Header, Node, levels};
 use super::wire::{FIXED32, FIXED64, LEN, VARINT, Wire};
+use crate::Marking;
 use crate::presence::PresenceMap;
 use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Schema, Shape};
 
@@ -237,6 +238,7 @@ pub(crate) struct Table {
     /// Skips all of it.
     pub(crate) node: Node,
     pub(crate) presence_map: PresenceMap,
+    pub(crate) marking: Marking,
     /// By field index. A field that protobuf skips has number 0.
     pub(crate) fields: Box<[WireField]>,
     /// The slots needed to hold the recorded fields.
@@ -261,6 +263,7 @@ impl Table {
             node: Node::new(&ops),
             near: std::array::from_fn(|tag| ops.get(tag).copied().unwrap_or_default()),
             presence_map: PresenceMap::default(),
+            marking: Marking::default(),
             ops: ops.into(),
             recorded_len: fields
                 .iter()
@@ -322,6 +325,7 @@ impl Tables {
             let fields = message.fields.iter().map(|field| builder.field(field)).collect();
             let mut table = Table::new(fields, Meaning::Struct(MessageId(id)));
             table.presence_map = schema.presence_maps[id as usize];
+            table.marking = message.marking.clone();
             table.unnumbered =
                 !table.fields.is_empty() && table.fields.iter().all(|f| f.number == 0);
             tables.push(table);

@@ -50,7 +50,7 @@ impl Question {
             Self::Any(selector, test, in_old) => {
                 let (anchor, new, old) = node.anchor(selector.owner);
                 let (from, branches) = (if *in_old { old } else { new }, &selector.branches);
-                if !branches.cue().is_met(from.presence()) {
+                if !branches.may_find(from) {
                     return false;
                 }
                 let search = || match test {

@@ -2,13 +2,12 @@
 
 use std::ops::Deref;
 
-use dv_engine::lowering::Agenda;
-use dv_engine::schema::MessageId;
+use dv_engine::lowering::Presence;
 use dv_engine::{Entry, Handle, Value};
 
-use super::round_up::{may_be_fine, round_up};
-use super::{Body, Constant, Edit};
+use super::{Body, Edit};
 use crate::language::node::Node;
+
 
 /// A struct that is being edited. It reads as a [`Node`] that has the edits so far.
 pub(crate) struct Draft<'p, 'a> {
@@ -68,18 +67,30 @@ impl<'p, 'a> Draft<'p, 'a> {
         self.set(field, Value::Map(entries.into_bump_slice()));
     }
 
-    fn apply(&mut self, edits: &Agenda<Edit>, by_type: &[Agenda<Edit>]) {
-        let mut due = edits.due(self.value.presence());
+    pub(super) fn apply(&mut self, body: &Body, by_type: &[Body]) {
+        let mut due = body.edits.due(self.value.presence());
         while let Some(edit) = due.next() {
             let before = self.value;
             match edit {
-                Edit::Within { field, is_each: false, body } => {
-                    self.edit_struct(field, body, by_type)
+                Edit::Within { field, is_each: false, inner } => {
+                    let (value, body) = (field.scanned(self.value), inner.body(by_type));
+                    if !body.is_due(value) || value.is_nil() && field.is_pointer() {
+                        continue;
+                    }
+                    let child = self.child(field, value, field.scanned(self.old_value));
+                    let Some(edited) = edited(child, body, by_type) else { continue };
+                    self.set(*field, *edited);
                 }
-                Edit::Within { field, is_each: true, body } => self.edit_each(field, body, by_type),
-                Edit::When(condition, edits) => {
-                    if condition.holds(self) {
-                        self.apply(edits, by_type);
+                Edit::Within { field, is_each: true, inner } => {
+                    let (value, body) = (field.scanned(self.value), inner.body(by_type));
+                    if matches!(value, Value::List(items) if !items.iter().any(|it| body.is_due(it))) {
+                        continue;
+                    }
+                    self.edit_each(field, body, by_type);
+                }
+                Edit::When(condition, body) => {
+                    if body.is_due(self.value) && condition.holds(self) {
+                        self.apply(body, by_type);
                     }
                 }
                 Edit::Function(_, function) => function(self),
@@ -98,8 +109,7 @@ impl<'p, 'a> Draft<'p, 'a> {
         let has = |field: Handle| field.scanned(self.value).is_set(field.is_pointer());
         match *edit {
             Edit::Default(field, _) if has(field) => {}
-            Edit::Set(field, Constant::Scalar(Value::Int(wanted)))
-                if field.scanned(self.value).as_int() == Some(wanted.into()) => {}
+
             Edit::Default(field, ref constant) | Edit::Set(field, ref constant) => {
                 self.set(field, constant.value(self));
             }
@@ -109,31 +119,18 @@ impl<'p, 'a> Draft<'p, 'a> {
                 self.set(field, Value::Nil);
             }
             Edit::Keep(field) => self.set(field, *field.scanned(self.old_value)),
-            Edit::RoundUp(field) => round_up(self, field),
             _ => {}
-        }
-    }
-
-    #[inline(never)]
-    fn edit_struct(&mut self, field: &Handle, body: &Body, by_type: &[Agenda<Edit>]) {
-        let value = field.scanned(self.value);
-        if !(value.is_nil() && field.is_pointer())
-            && let Some(edits) = body.due_for(value, field.target(), by_type)
-            && let Some(edited) =
-                edited(self.child(field, value, field.scanned(self.old_value)), edits, by_type)
-        {
-            self.set(*field, *edited);
         }
     }
 
     /// Edits the structs of a list or map. It is copied when the first of them changes.
     #[inline(never)]
-    fn edit_each(&mut self, field: &Handle, body: &Body, by_type: &[Agenda<Edit>]) {
+    fn edit_each(&mut self, field: &Handle, body: &Body, by_type: &[Body]) {
         let (value, mut changes) = (field.scanned(self.value), self.new_list());
-        for (at, item) in value.elements().enumerate() {
-            if let Some(edits) = body.due_for(item, item.message(), by_type) {
-                let list = self.child(field, value, field.scanned(self.old_value));
-                changes.extend(edited(list.item(at), edits, by_type).map(|item| (at, item)));
+        let list = self.child(field, value, field.scanned(self.old_value));
+        for (at, _) in value.elements().enumerate().filter(|(_, item)| body.is_due(item)) {
+            if let Some(item) = edited(list.item(at), body, by_type) {
+                changes.push((at, item));
             }
         }
         let copy = match *value {
@@ -153,69 +150,32 @@ impl<'p, 'a> Draft<'p, 'a> {
     }
 }
 
-impl Body {
-    /// The edits for a struct, unless none of them can change it.
-    #[inline(always)]
-    pub(super) fn due_for<'e>(
-        &'e self,
-        value: &Value<'_>,
-        message: Option<MessageId>,
-        by_type: &'e [Agenda<Edit>],
-    ) -> Option<&'e Agenda<Edit>> {
-        let edits = match self {
-            Self::Edits(edits) => edits,
-            Self::OfItsType => by_type.get(message?.0 as usize)?,
-        };
-        let is_due = edits.cue().is_met(value.presence()) && !are_idle(edits, value, by_type);
-        is_due.then_some(edits)
-    }
-}
-
-/// Whether edits are sure to leave a struct as it is. Stored objects have all their defaults, and
-/// this finds that out without the cost of nodes.
-fn are_idle(edits: &Agenda<Edit>, parent: &Value<'_>, by_type: &[Agenda<Edit>]) -> bool {
-    for edit in edits.due(parent.presence()) {
-        match edit {
-            Edit::Within { field, is_each, body } => match field.scanned(parent) {
-                Value::List(items) if *is_each => {
-                    for item in *items {
-                        if body.due_for(item, item.message(), by_type).is_some() {
-                            return false;
-                        }
-                    }
-                }
-                value if !is_each && body.due_for(value, field.target(), by_type).is_none() => {}
-                _ => return false,
-            },
-            Edit::RoundUp(field) if !field.scanned(parent).entries().iter().any(may_be_fine) => {}
-            _ => return false,
-        }
-    }
-    true
-}
-
 /// The struct after the edits, if they change it.
 #[inline(always)]
-pub(super) fn edited<'a>(
-    node: Node<'_, 'a>,
-    edits: &Agenda<Edit>,
-    by_type: &[Agenda<Edit>],
-) -> Option<&'a Value<'a>> {
+fn edited<'a>(node: Node<'_, 'a>, body: &Body, by_type: &[Body]) -> Option<&'a Value<'a>> {
     let (before, mut draft) = (node.value, Draft::of(node));
-    draft.apply(edits, by_type);
+    draft.apply(body, by_type);
     Some(draft.value).filter(|after| !std::ptr::eq(*after, before))
 }
 
 /// Edits that have been built.
 #[derive(Default)]
-pub(crate) struct Rewrite(pub(super) Agenda<Edit>);
+pub(crate) struct Rewrite(pub(super) Body);
 
 impl Rewrite {
+    /// The struct's own field of this name, if the edits always clear it.
+    pub(crate) fn always_clears(&self, name: &str) -> Option<Handle> {
+        self.0.edits.due(Presence::EVERYTHING).find_map(|edit| match edit {
+            Edit::Clear(field) if field.name() == name => Some(*field),
+            _ => None,
+        })
+    }
+
     /// The struct at `node` after the edits.
     #[inline]
     pub(crate) fn apply<'p, 'a>(&self, node: Node<'p, 'a>) -> Node<'p, 'a> {
         let mut draft = Draft::of(node);
-        if !are_idle(&self.0, node.value, &[]) {
+        if self.0.is_due(node.value) {
             draft.apply(&self.0, &[]);
         }
         draft.node

@@ -8,7 +8,7 @@ mod draft;
 mod round_up;
 mod state;
 
-use dv_engine::lowering::{Agenda, Cue, Presence};
+use dv_engine::lowering::{Agenda, Cue, Marks, Presence};
 use dv_engine::schema::{MessageId, Shape};
 use dv_engine::{Handle, Input, Value};
 
@@ -17,6 +17,7 @@ pub(crate) use self::draft::{Draft, Rewrite};
 pub(crate) use self::state::Edits;
 use super::condition::Cond;
 use super::node::Node;
+use super::scope::Scope;
 
 type Function = Box<dyn Fn(&mut Draft<'_, '_>) + Send + Sync>;
 
@@ -61,48 +62,103 @@ enum Edit {
     /// Clears a field because its feature gate is off.
     Drop(Handle),
     Keep(Handle),
-    /// Rounds the quantities of a map.
-    RoundUp(Handle),
+    /// Edits a struct, or each one in a list or map.
     Within {
         field: Handle,
         is_each: bool,
-        body: Body,
+        inner: Inner,
     },
-    When(Cond, Agenda<Edit>),
+    When(Cond, Body),
     Function(Cue, Function),
 }
 
 impl Edit {
-    /// What a struct of type `message` must be like for the edit to change it.
+    /// What a struct of type `message` must be like for the edit to change it, or something in it.
     fn cue(&self, message: MessageId) -> Cue {
         match self {
+            Self::Within { field, .. } => self.own_cue(message).or(Cue::set(field.presence())),
+            Self::When(condition, body) => condition.cue(message).and(body.edits.cue()),
+            _ => self.own_cue(message),
+        }
+    }
+
+    /// The same, apart from changes to the structs that it has.
+    fn own_cue(&self, message: MessageId) -> Cue {
+        match self {
             Self::Default(field, _) => Cue::unset(field.presence()),
-            Self::Clear(field) | Self::Drop(field) | Self::RoundUp(field) => {
-                Cue::set(field.presence())
+            Self::Clear(field) | Self::Drop(field) => Cue::set(field.presence()),
+            // Go sees an absent struct that is no pointer as one of zeros, which edits can change too.
+            Self::Within { field, is_each: false, inner }
+                if !field.is_pointer() && inner.edits_absent() =>
+            {
+                Cue::unset(field.presence())
             }
-            Self::Within { field, is_each, body } => {
-                let edits_absent = match body {
-                    Body::Edits(edits) => edits.cue().is_met(Presence::NONE),
-                    Body::OfItsType => false,
-                };
-                match edits_absent && !is_each && !field.is_pointer() {
-                    true => Cue::ALWAYS,
-                    false => Cue::set(field.presence()),
-                }
-            }
-            Self::When(condition, edits) => condition.cue(message).and(edits.cue()),
+            Self::Within { .. } => Cue::NEVER,
+            Self::When(_, body) if body.own == Cue::NEVER => Cue::NEVER,
+            Self::When(condition, body) => condition.cue(message).and(body.own),
             Self::Function(cue, _) => *cue,
             Self::Set(..) | Self::Keep(_) => Cue::ALWAYS,
         }
     }
+
+    /// The marks of the structs below that it may change.
+    fn marks(&self) -> Marks {
+        match self {
+            Self::Within { inner: Inner::Stated(_, marks) | Inner::OfItsType { marks, .. }, .. } => *marks,
+            Self::When(_, body) => body.below,
+            _ => Marks::NONE,
+        }
+    }
 }
 
-fn agenda(edits: Vec<Edit>, message: MessageId) -> Agenda<Edit> {
-    edits.into_iter().map(|edit| (edit.cue(message), edit)).collect()
+/// The edits of one struct.
+#[derive(Default)]
+struct Body {
+    edits: Agenda<Edit>,
+    /// They change nothing unless the struct meets this cue or has one of these marks.
+    own: Cue,
+    below: Marks,
 }
 
-enum Body {
-    Edits(Agenda<Edit>),
-    /// The edits of the struct's own type, by index, so that a type may hold itself.
-    OfItsType,
+impl Body {
+    fn new(edits: Vec<Edit>, message: MessageId) -> Self {
+        let own = edits.iter().fold(Cue::NEVER, |all, edit| all.or(edit.own_cue(message)));
+        let below = edits.iter().fold(Marks::NONE, |all, edit| all | edit.marks());
+        Self { edits: edits.into_iter().map(|edit| (edit.cue(message), edit)).collect(), own, below }
+    }
+
+    #[inline(always)]
+    fn is_due(&self, value: &Value<'_>) -> bool {
+        self.own.is_met(value.presence()) || value.marks().meets(self.below)
+    }
+}
+
+/// The edits of a struct within another, and the marks of one that they may change.
+enum Inner {
+    Stated(Body, Marks),
+    /// Those of its type, by index, so that a type may hold itself.
+    OfItsType { id: MessageId, marks: Marks, edits_absent: bool },
+}
+
+impl Inner {
+    fn stated(edits: Vec<Edit>, scope: Scope<'_>) -> Self {
+        let body = Body::new(edits, scope.message);
+        let marks = body.below | scope.build.mark(scope.message, body.own);
+        Self::Stated(body, marks)
+    }
+
+    fn edits_absent(&self) -> bool {
+        match self {
+            Self::Stated(body, _) => body.own.is_met(Presence::NONE),
+            Self::OfItsType { edits_absent, .. } => *edits_absent,
+        }
+    }
+
+    #[inline(always)]
+    fn body<'e>(&'e self, by_type: &'e [Body]) -> &'e Body {
+        match self {
+            Self::Stated(body, _) => body,
+            Self::OfItsType { id, .. } => &by_type[id.0 as usize],
+        }
+    }
 }

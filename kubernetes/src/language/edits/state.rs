@@ -3,14 +3,15 @@
 use std::cell::RefCell;
 use std::ops::Deref;
 
-use dv_engine::Handle;
 use dv_engine::lowering::Cue;
 use dv_engine::schema::{Field, Shape};
+use dv_engine::{Handle, Value};
 
-use super::{Body, Constant, Draft, Edit, Rewrite, agenda};
+use super::round_up::round_up;
+use super::{Body, Constant, Draft, Edit, Inner, Rewrite};
 use crate::language::condition::Cond;
 use crate::language::literal::Literal;
-use crate::language::scope::{NO_MESSAGE, Scope};
+use crate::language::scope::{Build, NO_MESSAGE, Scope};
 use crate::language::selector::Branch;
 
 /// The edits of one struct, as they are being stated. They are made in that order.
@@ -32,7 +33,7 @@ impl<'b> Deref for Edits<'b> {
 impl<'b> Scope<'b> {
     /// Builds edits for this struct.
     pub(crate) fn rewrite(&self, state: impl FnOnce(&Edits<'b>)) -> Rewrite {
-        Rewrite(agenda(self.edits(state), self.message))
+        Rewrite(Body::new(self.edits(state), self.message))
     }
 
     pub(super) fn edits(&self, state: impl FnOnce(&Edits<'b>)) -> Vec<Edit> {
@@ -94,15 +95,27 @@ impl<'b> Edits<'b> {
     /// Rounds the quantities of a resource list away from zero, to a thousandth.
     #[track_caller]
     pub(crate) fn round_up(&self, path: &'static str) {
-        self.at_each(path, &Edit::RoundUp);
+        self.at_each(path, &|list| if_set(list, move |holder| round_up(holder, list)));
+    }
+
+    /// Sets an integer that is negative.
+    #[track_caller]
+    pub(crate) fn replace_negative(&self, path: &'static str, value: i64) {
+        self.at_each(path, &|field| {
+            if_set(field, move |holder| {
+                if matches!(field.scanned(holder.value), Value::Int(..0)) {
+                    holder.set(field, Value::Int(value));
+                }
+            })
+        });
     }
 
     /// States the edits of the structs that a path selects.
     #[track_caller]
     pub(crate) fn within(&self, path: &'static str, state: impl Fn(&Edits<'b>)) {
-        let leaf =
-            |branch: &Branch| within(branch, Scope::new(self.build, branch.message).edits(&state));
-        self.edits.borrow_mut().extend(along(&self.select(path).branches, &leaf));
+        let build = self.build;
+        let leaf = |it: &Branch| within(build, it, Scope::new(build, it.message).edits(&state));
+        self.edits.borrow_mut().extend(along(build, &self.branches(path), &leaf));
     }
 
     /// States edits that are made only where a condition holds.
@@ -125,16 +138,14 @@ impl<'b> Edits<'b> {
         field: Handle,
         function: impl Fn(&mut Draft<'_, '_>) + Send + Sync + 'static,
     ) {
-        self.edits
-            .borrow_mut()
-            .push(Edit::Function(Cue::set(field.presence()), Box::new(function)));
+        self.edits.borrow_mut().push(if_set(field, function));
     }
 
     fn push_when(&self, condition: Cond, edits: Vec<Edit>) {
         match condition.constant() {
             Some(true) => self.edits.borrow_mut().extend(edits),
             None if !edits.is_empty() => {
-                self.edits.borrow_mut().push(Edit::When(condition, agenda(edits, self.message)));
+                self.edits.borrow_mut().push(Edit::When(condition, Body::new(edits, self.message)));
             }
             _ => {}
         }
@@ -142,7 +153,7 @@ impl<'b> Edits<'b> {
 
     #[track_caller]
     fn at_each(&self, path: &'static str, edit: &dyn Fn(Handle) -> Edit) {
-        let edits = along(&self.select(path).branches, &|branch| Some(edit(branch.field)));
+        let edits = along(self.build, &self.branches(path), &|branch| Some(edit(branch.field)));
         self.edits.borrow_mut().extend(edits);
     }
 
@@ -155,18 +166,23 @@ impl<'b> Edits<'b> {
     }
 }
 
+fn if_set(field: Handle, function: impl Fn(&mut Draft<'_, '_>) + Send + Sync + 'static) -> Edit {
+    Edit::Function(Cue::set(field.presence()), Box::new(function))
+}
+
 /// The edits that lead along the branches to what `leaf` makes of their ends.
-fn along(branches: &[Branch], leaf: &dyn Fn(&Branch) -> Option<Edit>) -> Vec<Edit> {
+fn along(build: &Build<'_>, branches: &[Branch], leaf: &dyn Fn(&Branch) -> Option<Edit>) -> Vec<Edit> {
     let edit = |branch: &Branch| match &*branch.below {
         [] => leaf(branch),
-        below => within(branch, along(below, leaf)),
+        below => within(build, branch, along(build, below, leaf)),
     };
     branches.iter().filter_map(edit).collect()
 }
 
-fn within(&Branch { field, is_each, message, .. }: &Branch, edits: Vec<Edit>) -> Option<Edit> {
+fn within(build: &Build<'_>, branch: &Branch, edits: Vec<Edit>) -> Option<Edit> {
+    let &Branch { field, is_each, message, .. } = branch;
     let is_needed = !edits.is_empty();
-    is_needed.then(|| Edit::Within { field, is_each, body: Body::Edits(agenda(edits, message)) })
+    is_needed.then(|| Edit::Within { field, is_each, inner: Inner::stated(edits, Scope::new(build, message)) })
 }
 
 impl Edits<'_> {

@@ -8,8 +8,7 @@ use crate::language::{Draft, Edits, Literal, Value};
 pub(super) fn pod(e: &Edits<'_>) {
     template(e);
     e.within("spec", |e| {
-        let grace = "terminationGracePeriodSeconds";
-        e.when(e.any(grace, "is negative", |it| it.int() < 0), |e| e.set(grace, 1));
+        e.replace_negative("terminationGracePeriodSeconds", 1);
         e.default("enableServiceLinks", true);
         requests_from_limits(e);
         e.when(!e.enabled("PodLevelResourcesFixDefaulting"), totals::complete);

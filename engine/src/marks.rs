@@ -1,0 +1,96 @@
+//! What a struct holds at any depth, as the bits of one word.
+//!
+//! Many rules and edits wait for something rare and deep, such as a gated field in any probe of any
+//! container. A [`Cue`] on the struct that would hold it is [given a mark](Message::mark_with). Each
+//! struct that meets the cue has that mark, and so has every struct around it, so a walk need not
+//! go where the mark is not. A mark may be there without cause, but is never missing.
+
+use std::ops::{BitOr, BitOrAssign};
+
+use crate::schema::Message;
+use crate::{Cue, Presence, Value};
+
+/// The marks that a value has, or some to ask about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Marks(u64);
+
+impl Marks {
+    /// No mark.
+    pub const NONE: Self = Self(0);
+    /// What a struct has whose content is not known.
+    pub(crate) const ALL: Self = Self(u64::MAX);
+
+    /// One mark. There are 64, so higher numbers share theirs with lower ones.
+    pub fn numbered(number: usize) -> Self {
+        Self(1 << (number % u64::BITS as usize))
+    }
+
+    /// Whether the two have a mark in common.
+    #[inline(always)]
+    pub fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    /// Those of a struct, or of the structs in a list or a map.
+    #[inline]
+    pub(crate) fn within(value: &Value<'_>) -> Self {
+        match value {
+            Value::List([Value::Str(_), ..]) => Self::NONE,
+            Value::List(items) => items.iter().fold(Self::NONE, |all, it| all | it.marks()),
+            Value::Map(entries) => entries.iter().fold(Self::NONE, |all, it| all | it.value.marks()),
+            other => other.marks(),
+        }
+    }
+}
+
+impl BitOr for Marks {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Marks {
+    #[inline(always)]
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+/// Which marks a struct of one type gets for its own fields.
+#[derive(Clone, Debug, Default)]
+pub struct Marking {
+    /// The cues taken together. Most structs meet none.
+    any: Cue,
+    cues: Vec<(Cue, Marks)>,
+}
+
+impl Marking {
+    #[inline(always)]
+    pub(crate) fn of(&self, presence: Presence) -> Marks {
+        if self.any.is_met(presence) { self.of_each_cue(presence) } else { Marks::NONE }
+    }
+
+    #[inline(never)]
+    fn of_each_cue(&self, presence: Presence) -> Marks {
+        let mut all = Marks::NONE;
+        for &(cue, marks) in &self.cues {
+            if cue.is_met(presence) {
+                all |= marks;
+            }
+        }
+        all
+    }
+}
+
+impl Message {
+    /// Gives `marks` to each struct of this type that meets `cue`.
+    pub fn mark_with(&mut self, cue: Cue, marks: Marks) {
+        if cue != Cue::NEVER {
+            self.marking.any = self.marking.any.or(cue);
+            self.marking.cues.push((cue, marks));
+        }
+    }
+}
