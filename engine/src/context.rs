@@ -50,6 +50,7 @@ impl<'a> Cx<'a> {
     }
 
     /// Runs a block, and tells whether one of its gates stopped it.
+    #[inline(always)]
     pub fn run(&mut self, block: BlockId, at: &At<'_, 'a>) -> Flow {
         self.graph.run(block, self, at)
     }
@@ -124,6 +125,7 @@ impl<'a> Cx<'a> {
         Flow::stop_if(rule.gate)
     }
 
+    #[inline]
     pub(crate) fn is_clean(&self) -> bool {
         self.violations.is_empty() && self.unchecked.is_empty() && self.panic.is_none()
     }

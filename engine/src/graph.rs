@@ -64,6 +64,8 @@ struct Block {
     cue: Cue,
     /// Each of its steps only tests a constraint.
     is_plain: bool,
+    /// It has one step, which is no gate.
+    is_single: bool,
     start: u32,
     gates_end: u32,
     end: u32,
@@ -80,9 +82,19 @@ pub struct Graph {
 }
 
 impl Graph {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run<'a>(&self, id: BlockId, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
         let block = &self.blocks[id.0 as usize];
+        // Most blocks only lead on to others.
+        if block.is_single {
+            self.closures[block.start as usize](cx, at);
+            return Flow::Continue;
+        }
+        self.run_steps(block, cx, at)
+    }
+
+    #[inline(never)]
+    fn run_steps<'a>(&self, block: &Block, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
         if !block.cue.is_met(at.new.presence()) {
             return Flow::Continue;
         }
@@ -170,7 +182,8 @@ impl GraphBuilder {
         let end = self.steps.len() as u32;
         let cue = steps.iter().fold(Cue::NEVER, |cue, step| cue.or(step.cue));
         let is_plain = steps.iter().all(|step| matches!(step.op, Op::Require(_)));
-        self.blocks[id.0 as usize] = Block { cue, is_plain, start, gates_end, end };
+        let is_single = gates_end == start && steps.len() == 1;
+        self.blocks[id.0 as usize] = Block { cue, is_plain, is_single, start, gates_end, end };
     }
 
     /// Adds a block, unless it would be empty.

@@ -7,6 +7,7 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
+use crate::scalar::is_plain_quantity;
 use crate::schema::Message;
 use crate::{Cue, Presence, Value};
 
@@ -20,9 +21,13 @@ impl Marks {
     /// What a struct has whose content is not known.
     pub(crate) const ALL: Self = Self(u64::MAX);
 
-    /// One mark. There are 64, so higher numbers share theirs with lower ones.
+    /// The mark that the scanners give by themselves: for a field that is a negative integer, and
+    /// for a quantity that is more than digits and a common suffix.
+    pub const ODD_NUMBER: Self = Self(1 << 63);
+
+    /// One of the other marks. There are 63, so higher numbers share theirs with lower ones.
     pub fn numbered(number: usize) -> Self {
-        Self(1 << (number % u64::BITS as usize))
+        Self(1 << (number % 63))
     }
 
     /// Whether the two have a mark in common.
@@ -31,13 +36,23 @@ impl Marks {
         self.0 & other.0 != 0
     }
 
-    /// Those of a struct, or of the structs in a list or a map.
+    /// Those that a field with this value gives its struct.
     #[inline]
     pub(crate) fn within(value: &Value<'_>) -> Self {
         match value {
-            Value::List([Value::Str(_), ..]) => Self::NONE,
-            Value::List(items) => items.iter().fold(Self::NONE, |all, it| all | it.marks()),
-            Value::Map(entries) => entries.iter().fold(Self::NONE, |all, it| all | it.value.marks()),
+            Value::Str(_) | Value::List([Value::Str(_), ..]) => Self::NONE,
+            Value::List(_) | Value::Map(_) => {
+                value.elements().fold(Self::NONE, |all, it| all | Self::of_element(it))
+            }
+            other => Self::of_element(other),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_element(value: &Value<'_>) -> Self {
+        match value {
+            Value::Int(..0) => Self::ODD_NUMBER,
+            Value::Quantity(text) if !is_plain_quantity(text) => Self::ODD_NUMBER,
             other => other.marks(),
         }
     }

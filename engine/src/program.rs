@@ -172,10 +172,11 @@ impl Program {
         old: &Value<'a>,
     ) -> Option<Box<Verdict<'a>>> {
         let cx = self.run(reader, *new, *old);
-        (!cx.is_clean()).then(|| {
-            std::hint::cold_path();
-            Box::new(Verdict::of(cx, *new))
-        })
+        if cx.is_clean() {
+            return None;
+        }
+        std::hint::cold_path();
+        Some(Box::new(Verdict::of(cx, *new)))
     }
 
     #[inline(always)]

@@ -34,7 +34,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The same, and whether JSON had members that are no field of their struct.
-    #[inline]
+    #[inline(always)]
     pub fn scan_noting_unknown(
         self,
         shape: &Shape,
@@ -42,7 +42,7 @@ impl<'a> Reader<'a> {
     ) -> Result<(Value<'a>, bool), DecodeError> {
         match input {
             Input::Json(bytes) => json::scan_noting_unknown(self, shape, bytes),
-            _ => self.scan(shape, input).map(|value| (value, false)),
+            _ => Ok((scan::scan(self, shape, input)?, false)),
         }
     }
 

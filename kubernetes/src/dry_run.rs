@@ -1,7 +1,7 @@
 //! Requests that get a plain yes or no, as from `kubectl --dry-run=server`.
 
 use std::borrow::Cow;
-use std::cell::Cell;
+use std::cell::RefCell;
 
 use bumpalo::Bump;
 use dv_compiler::{Object, Violations};
@@ -16,7 +16,7 @@ use crate::server::Server;
 
 thread_local! {
     /// Validation never waits, so one scratch serves all the tasks of a thread.
-    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
 /// The requests for one kind, as a webhook or a handler gets them. An object of another kind is
@@ -74,13 +74,14 @@ impl KindOf<'_> {
         new: Object<'_>,
         old: Option<Object<'_>>,
     ) -> Result<(), Refusal> {
-        let mut scratch = SCRATCH.take().unwrap_or_default();
-        let answer = self.answer_in(scratch.reset(), request, new, old);
-        SCRATCH.set(Some(scratch));
-        answer
+        SCRATCH.with(|scratch| match scratch.try_borrow_mut() {
+            Ok(mut scratch) => self.answer_in(scratch.reset(), request, new, old),
+            // The object's own `Serialize` may be asking.
+            Err(_) => self.answer_in(&Bump::new(), request, new, old),
+        })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn answer_in(
         self,
         arena: &Bump,
@@ -104,7 +105,8 @@ impl KindOf<'_> {
             return self.server.answer_for_custom(arena, names, Submission { request, new, old });
         };
         let flaws = built_in.endpoint.plan(request)?.judge(arena, new, old)?.flaws;
-        flaws.map_or(Ok(()), |judgement| conclude(names, *judgement))
+        let Some(judgement) = flaws else { return Ok(()) };
+        conclude(names, *judgement)
     }
 }
 
@@ -183,20 +185,27 @@ fn open<'a>(arena: &'a Bump, object: Object<'a>) -> Result<(Names<'a>, Input<'a>
         Ok(input) => input,
         Err(error) => return Err(Refusal::WrongKind(error.to_string())),
     };
-    let keep = |name: Cow<'a, str>| match name {
+    match input {
+        Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => Ok((Names::default(), input)),
+        Input::Protobuf(bytes) => {
+            let Envelope { names, object, .. } = Envelope::parse(bytes).map_err(Unreadable::from)?;
+            Ok((names, Input::Protobuf(object)))
+        }
+        _ => {
+            let [api_version, kind] = names_in_text(arena, input)?;
+            Ok(([api_version, kind], input))
+        }
+    }
+}
+
+#[inline(never)]
+fn names_in_text<'a>(arena: &'a Bump, input: Input<'a>) -> Result<Names<'a>, Unreadable> {
+    let TypeMeta { api_version, kind } = match input {
+        Input::Cbor(bytes) => TypeMeta::of_cbor(bytes)?,
+        Input::Json(bytes) | Input::Protobuf(bytes) => TypeMeta::of_json(bytes)?,
+    };
+    Ok([api_version, kind].map(|name| match name {
         Cow::Borrowed(name) => name.as_bytes(),
         Cow::Owned(name) => arena.alloc_str(&name).as_bytes(),
-    };
-    let named = |it: TypeMeta<'a>| ([keep(it.api_version), keep(it.kind)], input);
-    let opened = match input {
-        Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => {
-            Ok((Names::default(), input))
-        }
-        Input::Protobuf(bytes) => {
-            Envelope::parse(bytes).map(|it| (it.names, Input::Protobuf(it.object)))
-        }
-        Input::Json(bytes) => TypeMeta::of_json(bytes).map(named),
-        Input::Cbor(bytes) => TypeMeta::of_cbor(bytes).map(named),
-    };
-    Ok(opened.map_err(Unreadable::from)?)
+    }))
 }

@@ -46,7 +46,7 @@ struct Steps {
     rules: Rows,
     rule_count: usize,
     /// What the server demands of any new object, once the kind's own rules have passed it.
-    fallback: Rows,
+    fallback: (Handle, Rows),
     checks_metadata: bool,
     stops_at_metadata: bool,
     consumed: Option<Rewrite>,
@@ -213,7 +213,8 @@ impl Plan {
         old: &'a Value<'a>,
     ) -> Outcome<'a> {
         let (steps, reader) = (&self.steps, cx.reader);
-        let prepared = steps.prepare.apply(Node::root(cx, given, old));
+        let prepared = steps.prepare.apply(Node::root(cx, given, old)).value;
+        let prepared = Node::root(cx, prepared, old);
         let is_prepared = cx.faults.get() == 0;
         match is_prepared {
             true => steps.rules.run(&prepared),
@@ -221,8 +222,10 @@ impl Plan {
         }
         let is_clean = cx.faults.get() == 0;
 
-        let mut tagged =
-            steps.consumed.as_ref().map_or(prepared.value, |it| it.apply(prepared).value);
+        let mut tagged = prepared.value;
+        if let Some(consumed) = &steps.consumed {
+            tagged = consumed.apply(prepared).value;
+        }
         if let Some((status, rules)) = &steps.status {
             rules.run(&Node::root(cx, given, given));
             tagged = reader.arena().alloc(reader.with(*tagged, status, *status.scanned(given)));
@@ -230,15 +233,20 @@ impl Plan {
         steps.warnings.run(&prepared);
         steps.lost.apply(Node::root(cx, given, old));
         let mut verdict = self.program.objections(reader, tagged, old);
-        let has_stopped_at_metadata = verdict.as_mut().is_some_and(|verdict| {
-            verdict.violations.retain(|_| is_prepared);
-            steps.checks_metadata && verdict.violations.iter().any(|it| it.rule.check == "metadata")
-        });
-        if is_clean && !has_stopped_at_metadata {
-            steps.fallback.run(&prepared);
+        let mut has_stopped_at_metadata = false;
+        if let Some(Verdict { violations, .. }) = verdict.as_deref_mut() {
+            violations.retain(|_| is_prepared);
+            has_stopped_at_metadata =
+                steps.checks_metadata && violations.iter().any(|it| it.rule.check == "metadata");
         }
-        let flaws = (!cx.is_clean() || verdict.is_some())
-            .then(|| self.gather(cx, given, verdict, is_clean || steps.checks_metadata));
+        if is_clean && !has_stopped_at_metadata {
+            let (metadata, rules) = &steps.fallback;
+            rules.run_at(&prepared, *metadata);
+        }
+        let flaws = match verdict {
+            None if cx.is_clean() => None,
+            _ => Some(self.gather(cx, given, verdict, is_clean || steps.checks_metadata)),
+        };
         Outcome { flaws, reader, new: given, old, may_hide_faults: cx.may_hide_faults.get() }
     }
 
@@ -332,7 +340,7 @@ impl Steps {
         });
         let (checks_metadata, stops_at_metadata) =
             (build.checks_metadata.get(), build.stops_at_metadata.get());
-        let fallback = root.table(lifecycle::fallback_rules);
+        let fallback = (root.handle("metadata"), root.scope("metadata").table(lifecycle::fallback_rules));
         build.check.set("deprecation");
         let warnings = root.table(|t| {
             t.when(

@@ -155,7 +155,13 @@ impl Rules {
     pub fn kind_index(&self, api_version: &[u8], kind: &[u8]) -> Option<usize> {
         let versions = &self.versions[self.names.position(kind)?];
         let version = |index: usize| self.heading.kinds[index].api_version.as_bytes();
-        versions.iter().copied().find(|&index| is_same_name(version(index), api_version))
+        #[expect(clippy::manual_find, reason = "`find` is not inlined, and costs a small object 1%")]
+        for &index in versions {
+            if is_same_name(version(index), api_version) {
+                return Some(index);
+            }
+        }
+        None
     }
 
     /// Every error and warning in the tags of the pack's roots, of what they hold, and of overlays.

@@ -8,7 +8,7 @@ mod time;
 pub(crate) use duration::format_duration;
 pub use duration::parse_duration;
 pub use quantity::Quantity;
-pub(crate) use quantity::{Amount, canonical_quantity, is_quantity};
+pub(crate) use quantity::{Amount, canonical_quantity, is_plain_quantity, is_quantity};
 pub(crate) use time::Fraction;
 pub use time::Instant;
 

@@ -36,10 +36,13 @@ struct Parts<'t> {
 /// Whether `ParseQuantity` accepts `text`.
 #[inline]
 pub(crate) fn is_quantity(text: &[u8]) -> bool {
-    match split_digits(text) {
-        ([_, ..], [] | [b'm'] | [b'K' | b'M' | b'G', b'i']) => true,
-        _ => Parts::parse(text).is_some(),
-    }
+    is_plain_quantity(text) || Parts::parse(text).is_some()
+}
+
+/// Whether `text` is a whole number with a common suffix or none, as nearly all quantities are.
+#[inline]
+pub(crate) fn is_plain_quantity(text: &[u8]) -> bool {
+    matches!(split_digits(text), ([_, ..], [] | [b'm'] | [b'K' | b'M' | b'G', b'i']))
 }
 
 impl<'t> Parts<'t> {

@@ -34,7 +34,7 @@ impl Input<'_> {
     pub const CBOR_MAGIC: &'static [u8] = b"\xd9\xd9\xf7";
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn scan<'a>(
     reader: Reader<'a>,
     shape: &Shape,

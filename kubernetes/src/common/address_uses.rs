@@ -16,6 +16,12 @@ pub(crate) const ENDPOINT_IP: Format =
         })
     });
 
+/// The same for a text that is known to be an address. Most need not be parsed again.
+pub(crate) const ENDPOINT_RANGE: Format = Format::of_bytes(ENDPOINT_IP.noun, |text| {
+    let is_private = [&b"10."[..], b"172.", b"192."].iter().any(|start| text.starts_with(start));
+    is_private || ENDPOINT_IP.admits_bytes(text)
+});
+
 impl Row<'_, '_> {
     /// For a warning: if the string is an address, it is written in the canonical form.
     #[track_caller]

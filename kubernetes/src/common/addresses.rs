@@ -85,17 +85,18 @@ fn decimal(text: &[u8], max: u32) -> Option<(u32, bool, &[u8])> {
 }
 
 /// The address, and whether a part of it has leading zeros.
-fn parse_v4(mut rest: &[u8]) -> Option<(Ipv4Addr, bool)> {
-    let (mut bits, mut is_padded, mut parts) = (0, false, 0);
-    loop {
-        let (part, has_zeros, after) = decimal(rest, 0xff)?;
-        (bits, is_padded, parts) = (bits << 8 | part, is_padded | has_zeros, parts + 1);
-        match (parts, after) {
-            (4, []) => return Some((bits.into(), is_padded)),
-            (..4, [b'.', next @ ..]) => rest = next,
-            _ => return None,
-        }
-    }
+fn parse_v4(text: &[u8]) -> Option<(Ipv4Addr, bool)> {
+    let mut is_padded = false;
+    let mut part = |text| {
+        let (number, has_zeros, after) = decimal(text, 0xff)?;
+        is_padded |= has_zeros;
+        Some((number as u8, after))
+    };
+    let (a, [b'.', rest @ ..]) = part(text)? else { return None };
+    let (b, [b'.', rest @ ..]) = part(rest)? else { return None };
+    let (c, [b'.', rest @ ..]) = part(rest)? else { return None };
+    let (d, []) = part(rest)? else { return None };
+    Some((Ipv4Addr::new(a, b, c, d), is_padded))
 }
 
 fn parse_v6(text: &str) -> Option<Ipv6Addr> {

@@ -122,9 +122,9 @@ pub(crate) fn update_rules(t: &Table<'_>) {
     });
 }
 
-/// What a new object must meet if its kind's own rules have found nothing.
+/// What the metadata of a new object must meet if its kind's own rules have found nothing.
 pub(crate) fn fallback_rules(t: &Table<'_>) {
-    t.field("metadata").only_if(t.is_create()).rules(|t| {
+    t.when(t.is_create(), |t| {
         t.field("generateName").optional().format(super::meta::PATH_SEGMENT_NAMES.prefix);
         t.field("name").only_if(!t.build.restricts_name.get()).required().format(PATH_SEGMENT);
         t.when(!t.build.checks_metadata.get(), identity_rules);

@@ -61,19 +61,15 @@ pub(crate) const FINALIZER: Format = Format::of_bytes(
 impl Table<'_> {
     /// The object's metadata, as the kinds of `k8s.io/kubernetes` mostly check it.
     pub(crate) fn metadata(&self, names: Names) {
-        self.generic_metadata(names);
-        self.finalizer_names();
+        self.field("metadata").rules(|t| {
+            identity(t, names);
+            t.field("finalizers[]").format(FINALIZER);
+        });
     }
 
     /// The same without the rule on finalizers, as apimachinery checks it.
     pub(crate) fn generic_metadata(&self, names: Names) {
-        self.build.checks_metadata.set(true);
-        self.build.restricts_name.set(names.fit_in_paths);
-        self.field("metadata").rules(|t| {
-            t.field("generateName").optional().format(names.prefix);
-            t.field("name").required().format(names.name);
-            t.when(t.is_create(), lifecycle::identity_rules);
-        });
+        self.field("metadata").rules(|t| identity(t, names));
     }
 
     /// No fault outside the metadata is reported if labels, annotations or owner references have one.
@@ -85,6 +81,14 @@ impl Table<'_> {
     pub(crate) fn finalizer_names(&self) {
         self.field("metadata.finalizers[]").format(FINALIZER);
     }
+}
+
+fn identity(t: &Table<'_>, names: Names) {
+    t.build.checks_metadata.set(true);
+    t.build.restricts_name.set(names.fit_in_paths);
+    t.field("generateName").optional().format(names.prefix);
+    t.field("name").required().format(names.name);
+    t.when(t.is_create(), lifecycle::identity_rules);
 }
 
 impl Edits<'_> {

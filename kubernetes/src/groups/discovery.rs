@@ -1,6 +1,6 @@
 //! EndpointSlices.
 
-use crate::common::address_uses::ENDPOINT_IP;
+use crate::common::address_uses::ENDPOINT_RANGE;
 use crate::common::addresses::{CANONICAL_IP, parse_ip};
 use crate::common::formats::{
     DNS_LABEL, DNS_SUBDOMAIN, FULLY_QUALIFIED_DOMAIN, LABEL_KEY, LABEL_VALUE,
@@ -63,7 +63,7 @@ fn endpoint(t: &Table<'_>, [is_ipv4, is_ipv6, is_name]: [Cond; 3]) {
             .then()
             .format(family)
             .reported_at_list()
-            .format(ENDPOINT_IP);
+            .format(ENDPOINT_RANGE);
     }
     t.field("addresses").only_if(is_name).each().required().format(FULLY_QUALIFIED_DOMAIN);
     t.field("nodeName").format(DNS_SUBDOMAIN);

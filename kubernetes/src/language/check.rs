@@ -88,12 +88,23 @@ pub(super) enum Plain {
 }
 
 #[derive(Clone)]
-pub(super) struct Choices(pub(super) Arc<[&'static str]>);
+pub(super) struct Choices {
+    pub(super) texts: Arc<[&'static str]>,
+    /// A bit for the length of each, modulo 64. Most texts that are none of them differ in that.
+    lengths: u64,
+}
+
+impl FromIterator<&'static str> for Choices {
+    fn from_iter<I: IntoIterator<Item = &'static str>>(texts: I) -> Self {
+        let texts: Arc<[_]> = texts.into_iter().collect();
+        Self { lengths: texts.iter().fold(0, |all, it| all | 1 << (it.len() % 64)), texts }
+    }
+}
 
 impl Choices {
     #[inline(always)]
     pub(super) fn contain(&self, text: &[u8]) -> bool {
-        is_among(text, &self.0)
+        self.lengths >> (text.len() % 64) & 1 == 1 && is_among(text, &self.texts)
     }
 }
 
@@ -311,7 +322,7 @@ impl fmt::Display for Plain {
                 (i128::MIN, max) => write!(f, "must be at most {}", max / UNIT),
                 (min, max) => write!(f, "must be from {} to {}", min / UNIT, max / UNIT),
             },
-            Self::OneOf(Choices(ref choices)) => {
+            Self::OneOf(Choices { texts: ref choices, .. }) => {
                 let shown: Vec<_> =
                     choices.iter().map(|it| if it.is_empty() { "empty" } else { it }).collect();
                 match &shown[..] {

@@ -3,7 +3,7 @@
 use dv_engine::schema::{MessageId, Shape};
 use dv_engine::{Handle, ViolationKind};
 
-use super::check::{Choices, Elsewhere, Format, Plain, Report, RowCheck, Source, Test};
+use super::check::{Elsewhere, Format, Plain, Report, RowCheck, Source, Test};
 use super::condition::Cond;
 use super::node::{Node, UNIT};
 use super::op::{Function, Op};
@@ -185,7 +185,7 @@ impl Row<'_, '_> {
     #[track_caller]
     pub(crate) fn one_of(self, choices: impl IntoIterator<Item = &'static str>) -> Self {
         self.expecting(|shape| *shape == Shape::String).check(
-            Test::Plain(Plain::OneOf(Choices(choices.into_iter().collect()))),
+            Test::Plain(Plain::OneOf(choices.into_iter().collect())),
             ViolationKind::NotSupported,
         )
     }

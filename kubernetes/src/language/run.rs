@@ -54,13 +54,21 @@ impl Rows {
             run(&self.0, node);
         }
     }
+
+    /// The same for a struct that is a field of the one at `parent`.
+    #[inline(always)]
+    pub(crate) fn run_at(&self, parent: &Node<'_, '_>, field: Handle) {
+        if self.0.cue.is_met(field.scanned(parent.value).presence()) {
+            self.run(&parent.at(field));
+        }
+    }
 }
 
 impl Block {
     fn new(mut ops: Vec<Op>, subject: Subject) -> Self {
         open_last_table(&mut ops, subject);
         let (mut later, mut tasks, mut screens) = (Cue::NEVER, Vec::new(), Vec::new());
-        for (position, op) in ops.into_iter().enumerate().rev() {
+        for (position, op) in ops.into_iter().map(ask_first).enumerate().rev() {
             let cue = match &op {
                 Op::Field(field, ops) => {
                     let [if_set, if_unset] = cue::of_row(field, ops, subject.message);
@@ -134,6 +142,20 @@ fn run<'a>(tasks: Due<'_, Task>, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
         if task(node, seen, start).is_break() {
             return;
         }
+    }
+}
+
+/// Has a row that starts with a condition ask that before it goes down to its field, unless a
+/// screen is quicker.
+fn ask_first(op: Op) -> Op {
+    match op {
+        Op::Field(field, mut ops)
+            if matches!(&ops[..], [Op::OnlyIf(it), ..] if it.ignores(Subject::of(&field).message))
+                && Shortcut::of(&ops).is_none_or(|it| it.loops()) =>
+        {
+            Op::Table(vec![ops.remove(0), Op::Field(field, ops)])
+        }
+        other => other,
     }
 }
 

@@ -18,6 +18,8 @@ pub(crate) struct Selector {
     /// The time that it takes depends on the object's size.
     pub(super) searches: bool,
     pub(super) branches: Branches,
+    /// The way to its value, if the path leads to only one.
+    pub(super) only: Option<Handle>,
 }
 
 /// The ways on from one struct.
@@ -49,7 +51,9 @@ impl Scope<'_> {
     pub(crate) fn select(&self, path: &'static str) -> Selector {
         let mut branches = self.branches(path);
         branches.mark(self.build);
-        Selector { text: path, owner: self.message, searches: path.contains('['), branches }
+        let only = (!path.contains(['[', '{'])).then(|| self.build.try_bind(self.message, path));
+        let (searches, only) = (path.contains('['), only.filter(Handle::is_bound));
+        Selector { text: path, owner: self.message, searches, branches, only }
     }
 
     /// The ways along a path, for building on. They cannot be searched.

@@ -89,6 +89,11 @@ impl Shortcut {
     }
 
 
+    /// Whether it takes longer for a longer list or map.
+    pub(super) fn loops(&self) -> bool {
+        !self.keys.is_empty() || !self.elements.is_empty()
+    }
+
     /// Whether a value that is set passes.
     #[inline(always)]
     pub(super) fn passes<'a>(
@@ -106,7 +111,7 @@ impl Shortcut {
             (Some(check), Value::Str(text)) => seen.is_first_text(check, text),
             (Some(_), _) => false,
             (None, Value::List(_) | Value::Map(_)) => self.passes_within(reader, value),
-            (None, _) => self.keys.is_empty() && self.elements.is_empty(),
+            (None, _) => !self.loops(),
         }
     }
 

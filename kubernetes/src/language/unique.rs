@@ -1,5 +1,6 @@
 //! Finds the values that repeat among the items of a list.
 
+use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use dv_engine::{Handle, Value};
 
@@ -8,7 +9,11 @@ use super::node::Node;
 use super::set::Set;
 
 /// The values that the `unique` checks have met among the items of one list, by check.
-pub(super) struct Seen<'a>(Option<Set<'a, (CheckId, &'a [u8])>>);
+pub(super) struct Seen<'a> {
+    /// Where the set is kept, if the list is long enough to need one.
+    arena: Option<&'a Bump>,
+    set: Option<&'a mut Set<'a, (CheckId, &'a [u8])>>,
+}
 
 /// Tells one check from the others of its table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -22,11 +27,11 @@ impl CheckId {
 
 impl<'a> Seen<'a> {
     /// For a value that is no item, and so repeats nothing.
-    pub(super) const NOTHING: Self = Self(None);
+    pub(super) const NOTHING: Self = Self { arena: None, set: None };
 
     #[inline(always)]
     pub(super) fn for_items(list: &Node<'_, 'a>) -> Self {
-        Self((list.count() > 1).then(|| list.new_set()))
+        Self { arena: (list.count() > 1).then(|| list.arena()), set: None }
     }
 
     /// Whether a check meets a value for the first time. A struct is told apart by its `keys`.
@@ -37,16 +42,17 @@ impl<'a> Seen<'a> {
         node: &Node<'_, 'a>,
         keys: &[Handle],
     ) -> bool {
-        self.0.is_none() || self.is_first_text(check, identity(node, keys))
+        self.arena.is_none() || self.is_first_text(check, identity(node, keys))
     }
 
     #[inline(always)]
     pub(super) fn is_first_text(&mut self, check: CheckId, text: &'a [u8]) -> bool {
-        #[inline(never)]
-        fn insert<'a>(set: &mut Set<'a, (CheckId, &'a [u8])>, key: (CheckId, &'a [u8])) -> bool {
-            set.insert(key)
-        }
-        self.0.as_mut().is_none_or(|set| insert(set, (check, text)))
+        self.arena.is_none_or(|arena| self.insert(arena, check, text))
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, arena: &'a Bump, check: CheckId, text: &'a [u8]) -> bool {
+        self.set.get_or_insert_with(|| arena.alloc(Set::new(arena))).insert((check, text))
     }
 }
 

@@ -65,9 +65,8 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
         owner: OWNER_FIELDS.map(|name| lookup(owner, name)),
     };
     let bits = PARTS.map(|name| lowering.presence_of(meta.field(name)?.member));
-    let cue = bits.into_iter().map(Cue::set).fold(Cue::NEVER, Cue::or);
     let (getter, block) =
-        (lowering.getter(&root.field("metadata")?), block(&mut lowering.graph, fields, cue));
+        (lowering.getter(&root.field("metadata")?), block(&mut lowering.graph, fields, bits.map(Cue::set)));
     let cause = getter.direct().map(|slot| FailsOnlyIf::FieldFails(slot, block));
     let enter = step(move |cx, at| {
         let meta = getter.get(cx.reader, at.new);
@@ -83,10 +82,10 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
 #[cfg(feature = "crd")]
 pub(crate) fn check(graph: &mut GraphBuilder) -> BlockId {
     let (parts, owner) = (PARTS.map(Lookup::Name), OWNER_FIELDS.map(Lookup::Name));
-    block(graph, Fields { parts, owner }, Cue::ALWAYS)
+    block(graph, Fields { parts, owner }, [Cue::ALWAYS; 4])
 }
 
-fn block(graph: &mut GraphBuilder, fields: Fields, cue: Cue) -> BlockId {
+fn block(graph: &mut GraphBuilder, fields: Fields, cues: [Cue; 4]) -> BlockId {
     let rules = PARTS.map(|name| {
         let (text, file) =
             (format!("valid {name}"), "k8s.io/apimachinery/pkg/api/validation/objectmeta.go");
@@ -94,7 +93,8 @@ fn block(graph: &mut GraphBuilder, fields: Fields, cue: Cue) -> BlockId {
         graph.rule(Rule { source, ..Rule::default() })
     });
     let check = step(move |cx, at| {
-        for (index, rule) in rules.into_iter().enumerate() {
+        let presence = at.new.presence();
+        for (index, rule) in rules.into_iter().enumerate().filter(|&(index, _)| cues[index].is_met(presence)) {
             let value = fields.parts[index].get(cx, at.new);
             if value.count() > 0 {
                 let at = at.child(Segment::Field(PARTS[index]), value, Value::Nil);
@@ -108,7 +108,7 @@ fn block(graph: &mut GraphBuilder, fields: Fields, cue: Cue) -> BlockId {
         }
         Flow::Continue
     });
-    graph.single(check.waiting_for(cue))
+    graph.single(check.waiting_for(cues.into_iter().fold(Cue::NEVER, Cue::or)))
 }
 
 fn text(value: Value<'_>) -> &[u8] {

@@ -360,7 +360,7 @@ pub(crate) fn path_segment_name(text: &[u8], sink: Sink<'_>) {
     if let b"." | b".." = text {
         return sink(flaw!("may not be '{}'", &".."[..text.len()]));
     }
-    if text.iter().fold(true, |is_plain, byte| is_plain & !matches!(byte, b'/' | b'%')) {
+    if memchr::memchr2(b'/', b'%', text).is_none() {
         return;
     }
     for banned in b"/%".iter().filter(|banned| text.contains(banned)) {

@@ -9,13 +9,15 @@ use super::diagnose::{Half, check_text};
 use super::skip::plain_entry;
 use super::table::{Cardinality, Code, Element, Keep, Meaning, Op, Table, WireField};
 use super::wire::{LEN, Wire};
+use crate::scalar::is_plain_quantity;
 use crate::scan::{DecodeError, DecodeErrorKind, MAX_DEPTH, finish_map};
 use crate::schema::{Dialect, Int, IntEncoding, MessageId};
 use crate::value::Source;
-use crate::{Entry, Instant, Record, Value};
+use crate::{Entry, Instant, Marks, Record, Value};
 
 /// Slots are made ahead of need, about as many as an input of this size takes, up to a limit.
-const BYTES_PER_SLOT: usize = 12;
+const BYTES_PER_SLOT: usize = 32;
+const FEWEST_SLOTS_AHEAD: usize = 16;
 const MOST_SLOTS_AHEAD: usize = 96;
 
 /// Recording cannot go on: the input is damaged, or not laid out as encoders write it.
@@ -105,11 +107,16 @@ impl<'a> Scanner<'a> {
                 (wire, set) = self.field::<ALL>(table, wire, slots, set, depth)?;
                 continue;
             };
+            if !ALL
+                && op.keep == Keep::Struct
+                && let Some((raw, rest)) = header.split()
+                && let Some(slot @ Value::Nil) = slots.get_mut(usize::from(op.field))
+            {
+                (wire, set) = (rest, set | 1u64.wrapping_shl(op.field.into()));
+                *slot = self.child(op, raw, depth)?;
+                continue;
+            }
             match (op.keep, header.split(), slots.get_mut(usize::from(op.field))) {
-                (Keep::Struct, Some((raw, rest)), Some(slot @ Value::Nil)) if !ALL => {
-                    *slot = self.child(op, raw, depth)?;
-                    wire = rest;
-                }
                 (Keep::Structs, _, Some(slot @ Value::Nil)) if !ALL => {
                     wire = self
                         .run(op, table, wire, slot, |scanner, raw| scanner.child(op, raw, depth))?;
@@ -138,21 +145,18 @@ impl<'a> Scanner<'a> {
     /// Slots that hold nothing.
     #[inline(always)]
     fn nils(&mut self, len: usize) -> &'a mut [Value<'a>] {
-        let mut spare = take(&mut self.spare);
-        while spare.len() < len {
-            spare = self.more_nils(len);
+        if self.spare.len() < len {
+            self.make_spare(len);
         }
-        let nils;
-        (nils, self.spare) = spare.split_at_mut(len);
-        nils
+        self.spare.split_off_mut(..len).unwrap_or_default()
     }
 
-    /// At least `len` of them. Making a few for each struct would cost more than filling them.
+    /// Makes at least `len` of them. Making a few for each struct would cost more than filling them.
     #[inline(never)]
-    fn more_nils(&self, len: usize) -> &'a mut [Value<'a>] {
-        let len = len + (self.input.len() / BYTES_PER_SLOT).min(MOST_SLOTS_AHEAD);
-        let rows = self.reader.arena.alloc_slice_fill_with(len.div_ceil(8), |_| [Value::Nil; 8]);
-        rows.as_flattened_mut()
+    fn make_spare(&mut self, len: usize) {
+        let ahead = (self.input.len() / BYTES_PER_SLOT).clamp(FEWEST_SLOTS_AHEAD, MOST_SLOTS_AHEAD);
+        let rows = self.reader.arena.alloc_slice_fill_with((len + ahead) / 8, |_| [Value::Nil; 8]);
+        self.spare = rows.as_flattened_mut();
     }
 
     #[inline(always)]
@@ -225,7 +229,11 @@ impl<'a> Scanner<'a> {
     ) -> Result<Value<'a>, Halt> {
         match element.wire_type() {
             LEN => self.payload::<ALL>(element, wire.bytes()?, depth),
-            wire_type => Ok(number(element, wire.number(wire_type)?)),
+            wire_type => {
+                let value = number(element, wire.number(wire_type)?);
+                self.marks |= Marks::of_element(&value);
+                Ok(value)
+            }
         }
     }
 
@@ -240,7 +248,7 @@ impl<'a> Scanner<'a> {
         Ok(match element {
             Element::Str => Value::Str(raw),
             Element::Utf8 => Value::Str(checked(Code::Utf8, raw)?),
-            Element::QuantityText => Value::Quantity(checked(Code::QuantityText, raw)?),
+            Element::QuantityText => self.quantity(raw)?,
             Element::Message(table) => {
                 let table = self.tables.get(table);
                 match table.meaning {
@@ -251,13 +259,22 @@ impl<'a> Scanner<'a> {
                             && usize::from(*len) == text.len()
                             && depth < MAX_DEPTH =>
                     {
-                        Value::Quantity(checked(Code::QuantityText, text)?)
+                        self.quantity(text)?
                     }
                     _ => self.scalar_message::<ALL>(table, raw, depth + 1)?,
                 }
             }
             _ => Value::Bytes(raw),
         })
+    }
+
+    #[inline(always)]
+    fn quantity(&mut self, text: &'a [u8]) -> Result<Value<'a>, Halt> {
+        if !is_plain_quantity(text) {
+            check_text(Code::QuantityText, text)?;
+            self.marks |= Marks::ODD_NUMBER;
+        }
+        Ok(Value::Quantity(text))
     }
 
     #[inline]

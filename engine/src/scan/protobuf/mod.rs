@@ -40,7 +40,7 @@ pub(crate) struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn new(reader: Reader<'a>, input: &'a [u8]) -> Self {
         let (tables, dialect) = (reader.schema.protobuf(), reader.schema.dialect);
         Self { reader, tables, dialect, input, overruns: 0, marks: Marks::NONE, spare: &mut [] }
@@ -51,16 +51,19 @@ impl<'a> Scanner<'a> {
         DecodeError::new(kind, at.offset_in(self.input))
     }
 
-    #[inline]
+    #[inline(always)]
     fn root(mut self, id: MessageId, extent: Extent) -> Result<&'a Record<'a>, DecodeError> {
         let table = self.tables.message(id);
-        self.decode(table, self.input, extent, 0).or_else(|Halt| self.root_again(table, extent))
+        match self.decode(table, self.input, extent, 0) {
+            Ok(record) => Ok(record),
+            Err(Halt) => self.root_again(table, extent),
+        }
     }
 
     /// Finds out why recording halted: damage, which `diagnose` locates, or an irregular layout.
     #[cold]
     fn root_again(
-        mut self,
+        &mut self,
         table: &'a Table,
         extent: Extent,
     ) -> Result<&'a Record<'a>, DecodeError> {
@@ -74,7 +77,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// Checks a whole message and keeps its recorded fields.
-#[inline]
+#[inline(always)]
 pub(crate) fn scan<'a>(
     reader: Reader<'a>,
     id: MessageId,

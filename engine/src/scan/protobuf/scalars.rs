@@ -21,15 +21,6 @@ impl Table {
         loop {
             let (op, header) = self.header(*wire)?;
             let Header { varint, after } = header;
-            // Go writes each field that is no pointer, so about half of all fields are zeros. They
-            // say no more than an absent field does, unless they follow a value that they replace.
-            if varint == 0 && op.keep.passes_over_zero() && !ALL {
-                if set.wrapping_shr(op.field.into()) & 1 != 0 {
-                    return Some((op, header));
-                }
-                *wire = after;
-                continue;
-            }
             macro_rules! keep {
                 ($value:expr, $rest:expr) => {{
                     *slots.get_mut(usize::from(op.field))? = $value;
@@ -37,9 +28,23 @@ impl Table {
                     $rest
                 }};
             }
+            // Most fields are strings, and a branch of their own is quicker than the jump below.
+            if op.keep == Keep::Str && varint != 0 {
+                let (text, rest) = header.split()?;
+                *wire = keep!(Value::Str(text), rest);
+                continue;
+            }
             *wire = match op.keep {
                 _ if ALL && varint == 0 => return Some((op, header)),
-                Keep::Str | Keep::StrPointer => {
+                // Go writes each field that is no pointer, so about half of all fields are zeros. They
+                // say no more than an absent field does, unless they follow a value that they replace.
+                keep if varint == 0 && keep.passes_over_zero() => {
+                    if set.wrapping_shr(op.field.into()) & 1 != 0 {
+                        return Some((op, header));
+                    }
+                    after
+                }
+                Keep::StrPointer => {
                     let (text, rest) = header.split()?;
                     keep!(Value::Str(text), rest)
                 }

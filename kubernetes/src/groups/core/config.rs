@@ -3,7 +3,9 @@
 use crate::common::formats::DATA_KEY;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
-use crate::language::{Edits, Forbidden, Handle, Node, Table, TooLong, Value};
+use dv_engine::handle::Reading;
+
+use crate::language::{Bytes, Edits, Forbidden, Handle, Node, Table, TooLong, Value};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[
@@ -43,7 +45,7 @@ fn secret(t: &Table<'_>) {
         .reported_as(TooLong);
     frozen(t, ["immutable", "data"]);
 
-    let (type_, annotations) = (t.text("type"), t.handle("metadata.annotations"));
+    let (type_, annotations) = (t.bytes("type"), t.handle("metadata.annotations"));
     t.rule("a Secret has the keys that its type calls for", move |secret| {
         // A key whose value is `null` is there all the same.
         let needed = |key| {
@@ -65,14 +67,14 @@ fn secret(t: &Table<'_>) {
             }
         };
         match secret.get(type_) {
-            "kubernetes.io/service-account-token" => {
+            b"kubernetes.io/service-account-token" => {
                 not_empty(secret.at(annotations).entry("kubernetes.io/service-account.name"));
             }
-            "kubernetes.io/dockercfg" => json_object(needed(".dockercfg")),
-            "kubernetes.io/dockerconfigjson" => json_object(needed(".dockerconfigjson")),
-            "kubernetes.io/ssh-auth" => not_empty(secret.at(data).entry("ssh-privatekey")),
-            "kubernetes.io/tls" => _ = ["tls.crt", "tls.key"].map(needed),
-            "kubernetes.io/basic-auth" => {
+            b"kubernetes.io/dockercfg" => json_object(needed(".dockercfg")),
+            b"kubernetes.io/dockerconfigjson" => json_object(needed(".dockerconfigjson")),
+            b"kubernetes.io/ssh-auth" => not_empty(secret.at(data).entry("ssh-privatekey")),
+            b"kubernetes.io/tls" => _ = ["tls.crt", "tls.key"].map(needed),
+            b"kubernetes.io/basic-auth" => {
                 let keys = ["username", "password"];
                 if keys.iter().all(|key| secret.lookup(data, key).is_none()) {
                     _ = keys.map(needed);
@@ -89,7 +91,7 @@ fn frozen<const N: usize>(t: &Table<'_>, fields: [&'static str; N]) {
 }
 
 fn file_names(map: &Node<'_, '_>) {
-    for entry in map.each().filter(|entry| !DATA_KEY.admits(entry.key())) {
+    for entry in map.each().filter(|entry| !DATA_KEY.admits_value(map.cx.reader, &entry.key_value())) {
         entry
             .holding(Value::Nil)
             .invalid("must have a key of up to 253 letters, digits, '-', '_' and '.'");
@@ -97,7 +99,8 @@ fn file_names(map: &Node<'_, '_>) {
 }
 
 fn size(object: &Node<'_, '_>, map: Handle) -> usize {
-    object.items(map).map(|entry| entry.bytes().len()).sum()
+    let entries = object.get(map).entries().iter();
+    entries.map(|entry| Bytes::read(object.cx.reader, entry.value).len()).sum()
 }
 
 /// Go also reads `null` into a map.

@@ -54,7 +54,7 @@ fn priority_class(t: &Table<'_>) {
 fn new_priority_class(t: &Table<'_>) {
     let (value, is_default) = (t.int("value"), t.flag("globalDefault"));
     let is_system =
-        t.any("metadata.name", "starts with 'system-'", |it| it.text().starts_with("system-"));
+        t.any("metadata.name", "starts with 'system-'", |it| it.bytes().starts_with(b"system-"));
     t.field("metadata.name")
         .only_if(&is_system)
         .holds(
@@ -64,7 +64,7 @@ fn new_priority_class(t: &Table<'_>) {
         .reported_as(Forbidden);
     t.field("value").only_if(!is_system).max(1_000_000_000).reported_as(Forbidden);
     t.field("preemptionPolicy")
-        .holds("must not be empty", |it| !it.text().is_empty())
+        .holds("must not be empty", |it| !it.bytes().is_empty())
         .reported_as(Required)
         .then()
         .one_of(["PreemptLowerPriority", "Never"]);

@@ -126,6 +126,22 @@ impl Cond {
         }
     }
 
+    /// Whether it has the same answer at a struct as at its field, whose type is `field`.
+    pub(super) fn ignores(&self, field: MessageId) -> bool {
+        self.question().is_none_or(|question| match question {
+            Question::Any(selector, ..) | Question::Clean(selector) | Question::Several(selector) => {
+                selector.owner != field
+            }
+            Question::AmongOld(_) => false,
+            Question::Changed(changed) => changed.owner() != field,
+            Question::Function(owner, ..) => ![field, NO_MESSAGE].contains(owner),
+            Question::Not(inner) => inner.ignores(field),
+            Question::Both(first, second) | Question::Either(first, second) => {
+                first.ignores(field) && second.ignores(field)
+            }
+        })
+    }
+
     fn question(&self) -> Option<&Question> {
         match &self.0 {
             Form::Constant(_) => None,
@@ -170,20 +186,18 @@ impl Question {
     /// The parts of a [`Form::Text`], if that is all there is to the question.
     fn as_text_test(&self) -> Option<(Arc<(Handle, Choices)>, bool)> {
         match self {
-            Self::Any(Selector { branches, .. }, Match::OneOf(values), false) => {
+            Self::Any(selector, Match::OneOf(values), false) => {
                 let text = |it: &Literal| match *it {
                     Literal::Text(text) if !text.is_empty() => Some(text),
                     _ => None,
                 };
-                let [branch] = &branches[..] else { return None };
-                let choices = Choices(values.iter().map(text).collect::<Option<_>>()?);
-                (!branch.is_each && branch.below.is_empty())
-                    .then(|| (Arc::new((branch.field, choices)), true))
+                let test = (selector.only?, values.iter().map(text).collect::<Option<_>>()?);
+                Some((Arc::new(test), true))
             }
             Self::Not(Cond(Form::Text(_, test, any))) => Some((test.clone(), !any)),
             Self::Either(Cond(Form::Text(_, first, true)), Cond(Form::Text(_, second, true))) => {
-                let ((field, Choices(some)), (other, Choices(more))) = (&**first, &**second);
-                let choices = Choices(some.iter().chain(&**more).copied().collect());
+                let ((field, some), (other, more)) = (&**first, &**second);
+                let choices = some.texts.iter().chain(&*more.texts).copied().collect();
                 let is_same = (field.owner(), field.name()) == (other.owner(), other.name());
                 is_same.then(|| (Arc::new((*field, choices)), true))
             }

@@ -1,6 +1,6 @@
 //! Edits that belong to a type, and the way from an object's root to each struct that has some.
 
-use dv_engine::lowering::{Cue, Presence};
+use dv_engine::lowering::{Cue, Marks, Presence};
 use dv_engine::schema::{JsonForm, Message, MessageId, Shape};
 use dv_engine::{Handle, Value};
 
@@ -32,7 +32,9 @@ impl ByType {
             Shape::Message(id) => Some(*id),
             _ => None,
         });
+        // One mark stands for the cues of all the types. Their edits may look for others below.
         let marks = build.new_mark();
+        let for_edits = all.iter().flatten().fold(Marks::NONE, |all, edit| all | edit.marks());
         for (id, edits) in all.iter_mut().enumerate() {
             for index in 0..messages[id].fields.len() {
                 let shape = &messages[id].fields[index].shape;
@@ -40,7 +42,7 @@ impl ByType {
                     let is_each = shape.element().is_some();
                     let field = Handle::of_field(&mut messages, MessageId(id as u32), index);
                     let edits_absent = edits_absent[target.0 as usize];
-                    let inner = Inner::OfItsType { id: target, marks, edits_absent };
+                    let inner = Inner::OfItsType { id: target, marks: marks | for_edits, edits_absent };
                     edits.push(Edit::Within { field, is_each, inner });
                 }
             }
@@ -54,7 +56,7 @@ impl ByType {
     }
 
     /// The object at `root` after the edits.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply<'a>(&self, root: Node<'_, 'a>) -> &'a Value<'a> {
         let mut draft = Draft::of(root);
         if let Some(body) = self.0.get(root.message().0 as usize).filter(|it| it.is_due(root.value)) {

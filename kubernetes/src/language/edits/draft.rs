@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use dv_engine::lowering::Presence;
+use dv_engine::lowering::{Marks, Presence};
 use dv_engine::{Entry, Handle, Value};
 
 use super::{Body, Edit};
@@ -94,6 +94,10 @@ impl<'p, 'a> Draft<'p, 'a> {
                     }
                 }
                 Edit::Function(_, function) => function(self),
+                Edit::OfOddNumber(_, function) if self.value.marks().meets(Marks::ODD_NUMBER) => {
+                    function(self)
+                }
+                Edit::OfOddNumber(..) => continue,
                 other => self.write(other),
             }
             // What one edit has set or cleared can be the cue of a later one.
@@ -172,7 +176,7 @@ impl Rewrite {
     }
 
     /// The struct at `node` after the edits.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn apply<'p, 'a>(&self, node: Node<'p, 'a>) -> Node<'p, 'a> {
         let mut draft = Draft::of(node);
         if self.0.is_due(node.value) {

@@ -70,6 +70,8 @@ enum Edit {
     },
     When(Cond, Body),
     Function(Cue, Function),
+    /// A function that has nothing to do unless this field holds an [odd number](Marks::ODD_NUMBER).
+    OfOddNumber(Handle, Function),
 }
 
 impl Edit {
@@ -78,11 +80,12 @@ impl Edit {
         match self {
             Self::Within { field, .. } => self.own_cue(message).or(Cue::set(field.presence())),
             Self::When(condition, body) => condition.cue(message).and(body.edits.cue()),
+            Self::OfOddNumber(field, _) => Cue::set(field.presence()),
             _ => self.own_cue(message),
         }
     }
 
-    /// The same, apart from changes to the structs that it has.
+    /// The same, apart from the changes that [marks](Self::marks) tell of.
     fn own_cue(&self, message: MessageId) -> Cue {
         match self {
             Self::Default(field, _) => Cue::unset(field.presence()),
@@ -93,7 +96,7 @@ impl Edit {
             {
                 Cue::unset(field.presence())
             }
-            Self::Within { .. } => Cue::NEVER,
+            Self::Within { .. } | Self::OfOddNumber(..) => Cue::NEVER,
             Self::When(_, body) if body.own == Cue::NEVER => Cue::NEVER,
             Self::When(condition, body) => condition.cue(message).and(body.own),
             Self::Function(cue, _) => *cue,
@@ -101,11 +104,12 @@ impl Edit {
         }
     }
 
-    /// The marks of the structs below that it may change.
+    /// The marks of what it may change below.
     fn marks(&self) -> Marks {
         match self {
             Self::Within { inner: Inner::Stated(_, marks) | Inner::OfItsType { marks, .. }, .. } => *marks,
             Self::When(_, body) => body.below,
+            Self::OfOddNumber(..) => Marks::ODD_NUMBER,
             _ => Marks::NONE,
         }
     }

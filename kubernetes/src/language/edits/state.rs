@@ -95,18 +95,19 @@ impl<'b> Edits<'b> {
     /// Rounds the quantities of a resource list away from zero, to a thousandth.
     #[track_caller]
     pub(crate) fn round_up(&self, path: &'static str) {
-        self.at_each(path, &|list| if_set(list, move |holder| round_up(holder, list)));
+        self.at_each(path, &|list| Edit::OfOddNumber(list, Box::new(move |it| round_up(it, list))));
     }
 
     /// Sets an integer that is negative.
     #[track_caller]
     pub(crate) fn replace_negative(&self, path: &'static str, value: i64) {
         self.at_each(path, &|field| {
-            if_set(field, move |holder| {
+            let replace = move |holder: &mut Draft<'_, '_>| {
                 if matches!(field.scanned(holder.value), Value::Int(..0)) {
                     holder.set(field, Value::Int(value));
                 }
-            })
+            };
+            Edit::OfOddNumber(field, Box::new(replace))
         });
     }
 
@@ -138,7 +139,7 @@ impl<'b> Edits<'b> {
         field: Handle,
         function: impl Fn(&mut Draft<'_, '_>) + Send + Sync + 'static,
     ) {
-        self.edits.borrow_mut().push(if_set(field, function));
+        self.edits.borrow_mut().push(Edit::Function(Cue::set(field.presence()), Box::new(function)));
     }
 
     fn push_when(&self, condition: Cond, edits: Vec<Edit>) {
@@ -164,10 +165,6 @@ impl<'b> Edits<'b> {
         };
         Constant::new(json, self.build.shape(&field).unwrap_or(Shape::Any))
     }
-}
-
-fn if_set(field: Handle, function: impl Fn(&mut Draft<'_, '_>) + Send + Sync + 'static) -> Edit {
-    Edit::Function(Cue::set(field.presence()), Box::new(function))
 }
 
 /// The edits that lead along the branches to what `leaf` makes of their ends.

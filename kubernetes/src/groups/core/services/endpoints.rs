@@ -1,7 +1,7 @@
 //! Endpoints.
 
 use super::PROTOCOLS;
-use crate::common::address_uses::ENDPOINT_IP;
+use crate::common::address_uses::ENDPOINT_RANGE;
 use crate::common::formats::{DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY};
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::language::{Required, Table};
@@ -26,7 +26,7 @@ fn subset(t: &Table<'_>) {
 }
 
 fn address(t: &Table<'_>) {
-    t.field("ip").format(t.legacy_ip()).then().format(ENDPOINT_IP);
+    t.field("ip").format(t.legacy_ip()).then().format(ENDPOINT_RANGE);
     t.field("hostname").optional().format(DNS_LABEL);
     t.field("nodeName").format(DNS_SUBDOMAIN);
 }
