@@ -60,10 +60,15 @@ impl Default for Names {
     }
 }
 
-/// `a == b`, without a call.
+/// `a == b`, a word at a time.
 #[inline(always)]
 pub fn is_same_name(a: &[u8], b: &[u8]) -> bool {
-    a.len() == b.len() && Ends::of(a) == Ends::of(b) && is_same_middle(a, b)
+    // Inlined into a search, this would have its caller prepare for every length.
+    #[inline(never)]
+    fn has_same_bytes(a: &[u8], b: &[u8]) -> bool {
+        a.len() == b.len() && Ends::of(a) == Ends::of(b) && is_same_middle(a, b)
+    }
+    a.len() == b.len() && has_same_bytes(a, b)
 }
 
 #[inline(always)]

@@ -154,7 +154,9 @@ impl Program {
             Some(old) => reader.scan(&self.root, old).map_err(DecodeError::in_old_object)?,
             None => Value::Nil,
         };
-        Ok(Verdict::of(self.run(reader, new, old), new))
+        let mut cx = Cx::new(reader, &self.graph, self.limit);
+        self.run(&mut cx, new, old);
+        Ok(Verdict::of(cx, new))
     }
 
     /// Every rule that the program holds.
@@ -171,7 +173,8 @@ impl Program {
         new: &Value<'a>,
         old: &Value<'a>,
     ) -> Option<Box<Verdict<'a>>> {
-        let cx = self.run(reader, *new, *old);
+        let mut cx = Cx::new(reader, &self.graph, self.limit);
+        self.run(&mut cx, *new, *old);
         if cx.is_clean() {
             return None;
         }
@@ -180,15 +183,11 @@ impl Program {
     }
 
     #[inline(always)]
-    fn run<'a>(&'a self, reader: Reader<'a>, new: Value<'a>, old: Value<'a>) -> Cx<'a> {
-        let mut cx = Cx::new(reader, &self.graph, self.limit);
+    fn run<'a>(&self, cx: &mut Cx<'a>, new: Value<'a>, old: Value<'a>) {
         let root = At::root(new, old);
         for &pass in &self.passes {
-            if !cx.is_sure_to_pass(pass, &root.new) {
-                cx.run(pass, &root);
-            }
+            cx.run(pass, &root);
         }
-        cx
     }
 }
 

@@ -33,16 +33,24 @@ impl<'a> Reader<'a> {
         scan::scan(self, shape, input)
     }
 
-    /// The same, and whether JSON had members that are no field of their struct.
+    /// The same in the arena, and whether JSON had members that are no field of their struct.
     #[inline(always)]
     pub fn scan_noting_unknown(
         self,
         shape: &Shape,
         input: Input<'a>,
-    ) -> Result<(Value<'a>, bool), DecodeError> {
-        match input {
-            Input::Json(bytes) => json::scan_noting_unknown(self, shape, bytes),
-            _ => Ok((scan::scan(self, shape, input)?, false)),
+    ) -> Result<(&'a Value<'a>, bool), DecodeError> {
+        // Each arm stores its own value. One that came from a join would be copied piece by piece.
+        match (input, shape) {
+            (Input::Protobuf(bytes), Shape::Message(id)) => {
+                let record = protobuf::scan(self, *id, bytes)?;
+                Ok((self.arena.alloc(Value::Struct(record)), false))
+            }
+            (Input::Json(bytes), _) => {
+                let (value, has_unknown) = json::scan_noting_unknown(self, shape, bytes)?;
+                Ok((self.arena.alloc(value), has_unknown))
+            }
+            _ => Ok((self.arena.alloc(self.scan(shape, input)?), false)),
         }
     }
 

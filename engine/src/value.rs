@@ -6,6 +6,9 @@ use crate::scalar::Instant;
 use crate::schema::MessageId;
 use crate::{Marks, Presence, is_same_name};
 
+/// Up to this many keys, comparing lengths one by one beats a binary search.
+const FEW_MEMBERS: usize = 12;
+
 /// A decoded value.
 #[derive(Clone, Copy, Debug)]
 pub enum Value<'a> {
@@ -93,6 +96,12 @@ impl<'a> Record<'a> {
     pub(crate) fn is_protobuf(&self) -> bool {
         !matches!(self.source, Source::Assembled | Source::Json | Source::Edited)
     }
+}
+
+#[inline(never)]
+fn search<'a>(entries: &'a [Entry<'a>], key: Value<'_>) -> Option<&'a Value<'a>> {
+    let found = entries.binary_search_by(|entry| entry.key.key_order(key));
+    found.ok().map(|index| &entries[index].value)
 }
 
 impl<'a> Value<'a> {
@@ -232,22 +241,22 @@ impl<'a> Value<'a> {
     /// A member of a free-form object, or nil.
     #[inline]
     pub fn member(self, name: &str) -> Value<'a> {
-        /// Up to this many, comparing lengths one by one beats a binary search.
-        const FEW_MEMBERS: usize = 12;
-        let (entries, name) = (self.entries(), name.as_bytes());
-        if entries.len() > FEW_MEMBERS {
-            return self.get(Value::Str(name)).unwrap_or(Value::Nil);
-        }
-        let is_named =
-            |entry: &&Entry<'a>| entry.key.as_str().is_some_and(|key| is_same_name(key, name));
-        entries.iter().find(is_named).map_or(Value::Nil, |entry| entry.value)
+        self.get(Value::Str(name.as_bytes())).unwrap_or(Value::Nil)
     }
 
     /// The same by reference.
+    #[inline]
     pub fn lookup(&self, key: Value<'_>) -> Option<&'a Value<'a>> {
         let entries = self.entries();
-        let found = entries.binary_search_by(|entry| entry.key.key_order(key));
-        found.ok().map(|index| &entries[index].value)
+        if let (Value::Str(name), ..=FEW_MEMBERS) = (key, entries.len()) {
+            for entry in entries {
+                if matches!(entry.key, Value::Str(own) if is_same_name(own, name)) {
+                    return Some(&entry.value);
+                }
+            }
+            return None;
+        }
+        search(entries, key)
     }
 
     /// The order of map keys.

@@ -186,9 +186,12 @@ fn open<'a>(arena: &'a Bump, object: Object<'a>) -> Result<(Names<'a>, Input<'a>
         Err(error) => return Err(Refusal::WrongKind(error.to_string())),
     };
     match input {
-        Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => Ok((Names::default(), input)),
+        Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => {
+            Ok((Names::default(), input))
+        }
         Input::Protobuf(bytes) => {
-            let Envelope { names, object, .. } = Envelope::parse(bytes).map_err(Unreadable::from)?;
+            let Envelope { names, object, .. } =
+                Envelope::parse(bytes).map_err(Unreadable::from)?;
             Ok((names, Input::Protobuf(object)))
         }
         _ => {

@@ -145,9 +145,8 @@ impl Plan {
         cx: &Context<'a>,
         input: Input<'a>,
     ) -> Result<(&'a Value<'a>, bool), Unreadable> {
-        let arena = cx.reader.arena();
         let (value, has_unknown) = cx.reader.scan_noting_unknown(self.program.root(), input)?;
-        let value = self.steps.defaults.apply(Node::root(cx, arena.alloc(value), &Value::Nil));
+        let value = self.steps.defaults.apply(cx, value);
         match cx.faults.get() {
             0 => Ok((value, has_unknown)),
             _ => Err(Unreadable::Unconvertible(cx.findings().violations.swap_remove(0).into())),
@@ -213,8 +212,7 @@ impl Plan {
         old: &'a Value<'a>,
     ) -> Outcome<'a> {
         let (steps, reader) = (&self.steps, cx.reader);
-        let prepared = steps.prepare.apply(Node::root(cx, given, old)).value;
-        let prepared = Node::root(cx, prepared, old);
+        let prepared = Node::root(cx, steps.prepare.apply_to_root(cx, given, old), old);
         let is_prepared = cx.faults.get() == 0;
         match is_prepared {
             true => steps.rules.run(&prepared),
@@ -224,14 +222,14 @@ impl Plan {
 
         let mut tagged = prepared.value;
         if let Some(consumed) = &steps.consumed {
-            tagged = consumed.apply(prepared).value;
+            tagged = consumed.apply_to_root(cx, tagged, old);
         }
         if let Some((status, rules)) = &steps.status {
             rules.run(&Node::root(cx, given, given));
             tagged = reader.arena().alloc(reader.with(*tagged, status, *status.scanned(given)));
         }
         steps.warnings.run(&prepared);
-        steps.lost.apply(Node::root(cx, given, old));
+        steps.lost.apply(cx, given);
         let mut verdict = self.program.objections(reader, tagged, old);
         let mut has_stopped_at_metadata = false;
         if let Some(Verdict { violations, .. }) = verdict.as_deref_mut() {
@@ -241,7 +239,7 @@ impl Plan {
         }
         if is_clean && !has_stopped_at_metadata {
             let (metadata, rules) = &steps.fallback;
-            rules.run_at(&prepared, *metadata);
+            rules.run_at(&prepared, metadata);
         }
         let flaws = match verdict {
             None if cx.is_clean() => None,
@@ -340,7 +338,8 @@ impl Steps {
         });
         let (checks_metadata, stops_at_metadata) =
             (build.checks_metadata.get(), build.stops_at_metadata.get());
-        let fallback = (root.handle("metadata"), root.scope("metadata").table(lifecycle::fallback_rules));
+        let fallback =
+            (root.handle("metadata"), root.scope("metadata").table(lifecycle::fallback_rules));
         build.check.set("deprecation");
         let warnings = root.table(|t| {
             t.when(

@@ -155,7 +155,10 @@ impl Rules {
     pub fn kind_index(&self, api_version: &[u8], kind: &[u8]) -> Option<usize> {
         let versions = &self.versions[self.names.position(kind)?];
         let version = |index: usize| self.heading.kinds[index].api_version.as_bytes();
-        #[expect(clippy::manual_find, reason = "`find` is not inlined, and costs a small object 1%")]
+        #[expect(
+            clippy::manual_find,
+            reason = "`find` is not inlined, and costs a small object 1%"
+        )]
         for &index in versions {
             if is_same_name(version(index), api_version) {
                 return Some(index);

@@ -122,7 +122,6 @@ fn check(
     let keywords = keywords::lower(lowering, node, Mode::Plain);
     passes.extend([embedded, keywords].into_iter().flatten().map(|block| (block, false)));
     if let Some(typed) = typed {
-
         // A rule must hold both where the default replaces itself and where it is new.
         let rules = validations::pass(lowering, typed, false);
         passes.extend(lowering.block(rules).into_iter().flat_map(|it| [(it, true), (it, false)]));

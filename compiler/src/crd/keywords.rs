@@ -5,7 +5,9 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use dv_engine::lowering::{At, BlockId, Constraint, Flow, Identity, Index, Kinds, Segment, Step, require, step};
+use dv_engine::lowering::{
+    At, BlockId, Constraint, Flow, Identity, Index, Kinds, Segment, Step, require, step,
+};
 use dv_engine::{BadValue, Fault, Reader, Value, ViolationKind, quote};
 
 use super::lowering::{Keys, Lowering};

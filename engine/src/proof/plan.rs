@@ -179,7 +179,7 @@ impl Planner<'_> {
         guarded.sort_unstable();
         guarded.dedup();
         let bit_of = |index: u32| 1u64.checked_shl(guarded.binary_search(&index).ok()? as u32);
-        let (mut node, mut guards, mut required) = (table.node.clone(), Vec::new(), 0);
+        let (mut node, mut guards, mut required) = (Node::new(&table.ops), Vec::new(), 0);
         for &index in &guarded {
             let (wire, bit) = (&table.fields[index as usize], bit_of(index)?);
             let field = &self.reader.schema.message(message).fields[index as usize];

@@ -42,7 +42,7 @@ pub(crate) fn is_quantity(text: &[u8]) -> bool {
 /// Whether `text` is a whole number with a common suffix or none, as nearly all quantities are.
 #[inline]
 pub(crate) fn is_plain_quantity(text: &[u8]) -> bool {
-    matches!(split_digits(text), ([_, ..], [] | [b'm'] | [b'K' | b'M' | b'G', b'i']))
+    matches!(split_digits(text), ([_, ..], [] | [b'm'] | [b'K' | b'M' | b'G' | b'T', b'i']))
 }
 
 impl<'t> Parts<'t> {

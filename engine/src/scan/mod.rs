@@ -34,14 +34,16 @@ impl Input<'_> {
     pub const CBOR_MAGIC: &'static [u8] = b"\xd9\xd9\xf7";
 }
 
-#[inline(always)]
+#[inline]
 pub(crate) fn scan<'a>(
     reader: Reader<'a>,
     shape: &Shape,
     input: Input<'a>,
 ) -> Result<Value<'a>, DecodeError> {
     match (input, shape) {
-        (Input::Protobuf(bytes), Shape::Message(id)) => protobuf::scan(reader, *id, bytes),
+        (Input::Protobuf(bytes), Shape::Message(id)) => {
+            protobuf::scan(reader, *id, bytes).map(Value::Struct)
+        }
         (Input::Protobuf(_), _) => Err(DecodeError::new(DecodeErrorKind::NoProtobufForm, 0)),
         (Input::Json(bytes), _) => json::scan(reader, shape, bytes),
         (Input::Cbor(bytes), _) => cbor::scan(reader, shape, bytes),

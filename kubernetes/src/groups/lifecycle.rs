@@ -2,7 +2,6 @@
 //!
 //! The server also compares a responder's times with its clock, which dv cannot know.
 
-
 use bumpalo::collections::Vec as BumpVec;
 
 use crate::common::meta::{ANY_NAMES, Names, SUBDOMAIN_NAMES, condition};
@@ -148,8 +147,9 @@ impl Status {
     /// The targets by falling priority, then by domain from its end, then by the rest of the name.
     fn in_turn<'p, 'a>(&self, targets: Node<'p, 'a>) -> BumpVec<'p, Node<'p, 'a>> {
         let order = |a: &Node<'_, 'a>, b: &Node<'_, 'a>| {
-            let [(a_domain, a_rest), (b_domain, b_rest)] =
-                [a, b].map(|it| it.get(self.target_name)).map(|it| it.split_once('/').unwrap_or((it, "")));
+            let [(a_domain, a_rest), (b_domain, b_rest)] = [a, b]
+                .map(|it| it.get(self.target_name))
+                .map(|it| it.split_once('/').unwrap_or((it, "")));
             let by_priority = match (a.opt(self.priority), b.opt(self.priority)) {
                 (Some(a), Some(b)) => (b as i32).wrapping_sub(a as i32).cmp(&0),
                 (a, b) => b.cmp(&a),

@@ -6,6 +6,7 @@ use std::panic::Location;
 use std::sync::{Arc, OnceLock};
 
 use dv_engine::handle::{Bytes, Integer, Nanos, Reading, Text};
+use dv_engine::lowering::is_same_name;
 use dv_engine::{Handle, Reader, RuleSource, Value, ViolationKind};
 
 use super::condition::{Cond, Predicate};
@@ -110,7 +111,7 @@ impl Choices {
 
 #[inline(never)]
 pub(super) fn is_among(text: &[u8], choices: &[&str]) -> bool {
-    choices.iter().any(|choice| choice.as_bytes() == text)
+    choices.iter().any(|choice| is_same_name(choice.as_bytes(), text))
 }
 
 impl Plain {
@@ -126,6 +127,13 @@ impl Plain {
             Self::Unset => !value.is_set(is_pointer),
             _ if is_pointer && value.is_nil() => true,
             Self::Range(min, max) => (*min..=*max).contains(&Integer::read(reader, *value)),
+            // Most bounds only rule out what is negative, which takes no parsing.
+            Self::Amount(range)
+                if **range == (0..=i128::MAX)
+                    && matches!(value, Value::Quantity([b'0'..=b'9', ..])) =>
+            {
+                true
+            }
             Self::Amount(range) => range.contains(&Nanos::read(reader, *value)),
             Self::OneOf(choices) => choices.contain(Bytes::read(reader, *value)),
             Self::Format(format) => format.admits_value(reader, value),

@@ -376,7 +376,9 @@ impl<'a> Node<'_, 'a> {
     #[inline]
     pub(crate) fn compare(&self, other: &Node<'_, 'a>) -> Ordering {
         match (self.nanos(), other.nanos(), self.value, other.value) {
-            (a, b, Value::Quantity(own), Value::Quantity(other)) if a == b && a.abs() == i128::MAX => {
+            (a, b, Value::Quantity(own), Value::Quantity(other))
+                if a == b && a.abs() == i128::MAX =>
+            {
                 Quantity::compare(own, other, self.arena())
             }
             (a, b, ..) => a.cmp(&b),

@@ -44,22 +44,16 @@ impl Rows {
     /// Runs the rows on a struct of the type that they were built for.
     #[inline(always)]
     pub(crate) fn run(&self, node: &Node<'_, '_>) {
-        #[inline(never)]
-        fn run(block: &Block, node: &Node<'_, '_>) {
-            if !node.is_nil_pointer() {
-                block.run(node, &mut { Seen::NOTHING });
-            }
-        }
-        if self.0.cue.is_met(node.value.presence()) {
-            run(&self.0, node);
+        if self.0.cue.is_met(node.value.presence()) && !node.is_nil_pointer() {
+            self.0.run(node, &mut { Seen::NOTHING });
         }
     }
 
     /// The same for a struct that is a field of the one at `parent`.
     #[inline(always)]
-    pub(crate) fn run_at(&self, parent: &Node<'_, '_>, field: Handle) {
+    pub(crate) fn run_at(&self, parent: &Node<'_, '_>, field: &Handle) {
         if self.0.cue.is_met(field.scanned(parent.value).presence()) {
-            self.run(&parent.at(field));
+            self.run(&parent.at(*field));
         }
     }
 }
@@ -103,7 +97,7 @@ impl Block {
         due
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn run<'a>(&self, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
         run(self.due(node, node.value, node.presence()), node, seen);
     }

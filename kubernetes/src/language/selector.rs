@@ -96,6 +96,17 @@ impl Selector {
             && self.branches.visit(&from.ancestor(self.owner), &mut test)
     }
 
+    /// The same for a test of the bare value, which spares the making of nodes.
+    #[inline]
+    pub(crate) fn any_value(
+        &self,
+        from: &Node<'_, '_>,
+        mut test: impl FnMut(&Value<'_>) -> bool,
+    ) -> bool {
+        let from = from.anchor(self.owner).1;
+        self.branches.may_find(from) && self.branches.any_value(from, &mut test)
+    }
+
     /// Calls `action` on each of those values.
     #[inline]
     pub(crate) fn for_each<'a>(&self, from: &Node<'_, 'a>, mut action: impl FnMut(&Node<'_, 'a>)) {
@@ -133,7 +144,8 @@ impl Branches {
     fn mark(&mut self, build: &Build<'_>) {
         for Branch { message, below, .. } in self.all.iter_mut().filter(|it| !it.below.is_empty()) {
             below.mark(build);
-            self.marks |= below.marks | build.mark(*message, Cue::set(below.ends | below.blind_ends));
+            self.marks |=
+                below.marks | build.mark(*message, Cue::set(below.ends | below.blind_ends));
         }
     }
 
@@ -156,7 +168,14 @@ impl Branches {
     /// Whether a search is worth starting.
     #[inline(always)]
     pub(super) fn may_find(&self, parent: &Value<'_>) -> bool {
-        parent.presence().meets(self.ends | self.blind_ends) || parent.marks().meets(self.marks)
+        let (bits, marks) = self.signs();
+        parent.presence().meets(bits) || parent.marks().meets(marks)
+    }
+
+    /// A struct in which something is selected has one of these bits or marks.
+    #[inline(always)]
+    pub(super) fn signs(&self) -> (Presence, Marks) {
+        (self.ends | self.blind_ends, self.marks)
     }
 
     fn finds_below(&self, parent: &Value<'_>) -> bool {
@@ -196,8 +215,13 @@ impl Branches {
     ) -> bool {
         for Branch { field, is_each, below, .. } in &self.all {
             let value = field.scanned(parent);
-            let mut go_on =
-                |it| if below.is_empty() { test(it) } else { below.may_find(it) && below.any_value(it, test) };
+            let mut go_on = |it| {
+                if below.is_empty() {
+                    test(it)
+                } else {
+                    below.may_find(it) && below.any_value(it, test)
+                }
+            };
             if value.is_set(field.is_pointer())
                 && if *is_each { value.elements().any(go_on) } else { go_on(value) }
             {

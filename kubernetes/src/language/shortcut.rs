@@ -39,7 +39,8 @@ enum Quick {
 
 impl Screen {
     pub(super) fn of(field: Handle, ops: &[Op], position: u8) -> Option<Self> {
-        let (bit, shortcut) = (field.presence()?, Shortcut::of(ops).filter(|it| it.unique.is_none())?);
+        let (bit, shortcut) =
+            (field.presence()?, Shortcut::of(ops).filter(|it| it.unique.is_none())?);
         let test = match (&shortcut.own[..], &shortcut.keys[..], &shortcut.elements[..]) {
             (&[Plain::Range(min, max)], [], []) => Quick::Range(min, max),
             ([Plain::Format(format)], [], []) if let Some(test) = format.of_bytes_alone() => {
@@ -87,7 +88,6 @@ impl Shortcut {
         }
         (!is_conditional || shortcut.unique.is_none()).then_some(shortcut)
     }
-
 
     /// Whether it takes longer for a longer list or map.
     pub(super) fn loops(&self) -> bool {

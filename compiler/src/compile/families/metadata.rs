@@ -65,17 +65,21 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
         owner: OWNER_FIELDS.map(|name| lookup(owner, name)),
     };
     let bits = PARTS.map(|name| lowering.presence_of(meta.field(name)?.member));
-    let (getter, block) =
-        (lowering.getter(&root.field("metadata")?), block(&mut lowering.graph, fields, bits.map(Cue::set)));
-    let cause = getter.direct().map(|slot| FailsOnlyIf::FieldFails(slot, block));
+    let (getter, cues) = (lowering.getter(&root.field("metadata")?), bits.map(Cue::set));
+    let slot = getter.direct();
+    let (block, cue) = (block(&mut lowering.graph, fields, cues), any_of(cues));
     let enter = step(move |cx, at| {
-        let meta = getter.get(cx.reader, at.new);
-        if cx.is_sure_to_pass(block, &meta) {
-            return Flow::Continue;
+        let meta = cx.reader.follow(&at.new, &getter.slots);
+        if cue.is_met(meta.presence()) {
+            cx.run(block, &at.child(Segment::Field("metadata"), *meta, Value::Nil));
         }
-        cx.run(block, &at.child(Segment::Field("metadata"), meta, Value::Nil))
+        Flow::Continue
     });
-    Some(enter.fails_only_if(cause))
+    Some(enter.fails_only_if(slot.map(|slot| FailsOnlyIf::FieldFails(slot, block))))
+}
+
+fn any_of(cues: [Cue; 4]) -> Cue {
+    cues.into_iter().fold(Cue::NEVER, Cue::or)
 }
 
 /// The check of free-form metadata.
@@ -94,7 +98,9 @@ fn block(graph: &mut GraphBuilder, fields: Fields, cues: [Cue; 4]) -> BlockId {
     });
     let check = step(move |cx, at| {
         let presence = at.new.presence();
-        for (index, rule) in rules.into_iter().enumerate().filter(|&(index, _)| cues[index].is_met(presence)) {
+        for (index, rule) in
+            rules.into_iter().enumerate().filter(|&(index, _)| cues[index].is_met(presence))
+        {
             let value = fields.parts[index].get(cx, at.new);
             if value.count() > 0 {
                 let at = at.child(Segment::Field(PARTS[index]), value, Value::Nil);
@@ -108,7 +114,7 @@ fn block(graph: &mut GraphBuilder, fields: Fields, cues: [Cue; 4]) -> BlockId {
         }
         Flow::Continue
     });
-    graph.single(check.waiting_for(cues.into_iter().fold(Cue::NEVER, Cue::or)))
+    graph.single(check.waiting_for(any_of(cues)))
 }
 
 fn text(value: Value<'_>) -> &[u8] {

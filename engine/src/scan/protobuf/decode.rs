@@ -6,7 +6,7 @@ use bumpalo::collections::Vec as BumpVec;
 
 use super::Scanner;
 use super::diagnose::{Half, check_text};
-use super::skip::plain_entry;
+use super::skip::{levels, plain_entry};
 use super::table::{Cardinality, Code, Element, Keep, Meaning, Op, Table, WireField};
 use super::wire::{LEN, Wire};
 use crate::scalar::is_plain_quantity;
@@ -17,7 +17,7 @@ use crate::{Entry, Instant, Marks, Record, Value};
 
 /// Slots are made ahead of need, about as many as an input of this size takes, up to a limit.
 const BYTES_PER_SLOT: usize = 32;
-const FEWEST_SLOTS_AHEAD: usize = 16;
+const FEWEST_SLOTS_AHEAD: usize = 28;
 const MOST_SLOTS_AHEAD: usize = 96;
 
 /// Recording cannot go on: the input is damaged, or not laid out as encoders write it.
@@ -64,7 +64,13 @@ impl<'a> Scanner<'a> {
             return Err(Halt);
         }
         let (presence, source) = (table.presence_map.finish(set, slots), Source::Opened);
-        Ok(self.reader.arena.alloc(Record { slots, raw, presence, source, ..Record::zero(message) }))
+        Ok(self.reader.arena.alloc(Record {
+            slots,
+            raw,
+            presence,
+            source,
+            ..Record::zero(message)
+        }))
     }
 
     #[inline(never)]
@@ -128,7 +134,7 @@ impl<'a> Scanner<'a> {
                     wire = self.map::<ALL>(table, op, Element::Str, wire, slot, depth)?;
                 }
                 (Keep::NothingOfMessage, Some((raw, rest)), _)
-                    if !ALL && self.tables.is_plain_at(op.child, raw, depth) =>
+                    if !ALL && self.tables.is_plain(op.child, raw, levels(depth)) =>
                 {
                     wire = rest;
                     continue;

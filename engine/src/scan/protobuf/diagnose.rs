@@ -30,7 +30,7 @@ impl<'a> Scanner<'a> {
         }
         let mut wire = Wire(body);
         loop {
-            wire = self.tables.rest(&table.node, wire, depth);
+            wire = self.tables.rest(table, wire, depth);
             if wire.is_empty() {
                 return Ok(());
             }

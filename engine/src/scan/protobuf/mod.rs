@@ -82,12 +82,12 @@ pub(crate) fn scan<'a>(
     reader: Reader<'a>,
     id: MessageId,
     input: &'a [u8],
-) -> Result<Value<'a>, DecodeError> {
+) -> Result<&'a Record<'a>, DecodeError> {
     let scanner = Scanner::new(reader, input);
     if scanner.tables.message(id).unnumbered {
         return Err(DecodeError::new(DecodeErrorKind::NoProtobufForm, 0));
     }
-    scanner.root(id, Extent::Recorded).map(Value::Struct)
+    scanner.root(id, Extent::Recorded)
 }
 
 /// Decodes every field of a struct that has been checked, leaving the structs among them unopened.

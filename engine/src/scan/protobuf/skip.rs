@@ -15,6 +15,8 @@ pub(crate) const LEVELS: u32 = 32;
 const SPARE_NUMBERS: usize = 8;
 
 const NEAR: usize = 0x80;
+/// What `Node::shorts` has for a string.
+const SHORT_STRING: u8 = 0x7f;
 
 /// How to skip one message.
 #[derive(Clone, Debug)]
@@ -58,7 +60,7 @@ impl Node {
         for (short, hop) in shorts[..NEAR].iter_mut().zip(&hops) {
             *short = match hop.code {
                 Code::Varint => 0x80,
-                Code::Bytes => 0x7f,
+                Code::Bytes => SHORT_STRING,
                 _ => 0,
             };
         }
@@ -98,6 +100,14 @@ impl Node {
             bytes = rest;
         }
         Wire(bytes)
+    }
+
+    /// Whether all that is left is a string with two bytes of length, as in each `fieldsV1`.
+    #[inline(always)]
+    fn is_one_string(&self, wire: Wire<'_>) -> bool {
+        matches!(*wire.0, [tag, low @ 0x80..=0xff, high @ ..0x80, ref text @ ..]
+            if self.shorts[usize::from(tag)] == SHORT_STRING
+                && text.len() == usize::from(low & 0x7f) | usize::from(high) << 7)
     }
 
     /// Reads any field's tag, and the varint after it.
@@ -192,13 +202,6 @@ impl Tables {
         self.payload(&mut Unguarded, hop, start, Header { varint, after }, levels(depth))
     }
 
-    /// Whether a field of a message `depth` levels down is a message that is plainly well formed.
-    #[inline(always)]
-    pub(crate) fn is_plain_at(&self, node: u32, body: &[u8], depth: u32) -> bool {
-        let (node, levels) = (&self.nodes[node as usize], levels(depth));
-        levels > 0 && (body.is_empty() || self.skip_plain(node, Wire(body), levels - 1) == 0)
-    }
-
     /// What follows the field at `start`, if that is plainly well formed.
     #[inline(always)]
     fn payload<'a>(
@@ -244,7 +247,7 @@ impl Tables {
             return false;
         };
         let rest = node.skip_short(Wire(body));
-        rest.is_empty() || self.skip_plain(node, rest, levels) == 0
+        rest.is_empty() || node.is_one_string(rest) || self.skip_plain(node, rest, levels) == 0
     }
 }
 

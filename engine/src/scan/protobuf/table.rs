@@ -229,21 +229,21 @@ pub(crate) enum Meaning {
     WrappedList,
 }
 
+/// What the scanner reads for every struct comes first, to share a few cache lines.
 #[derive(Debug)]
+#[repr(C)]
 pub(crate) struct Table {
-    /// By tag.
-    pub(crate) ops: Box<[Op]>,
-    /// Those of one byte again, where no bounds need checking.
-    near: [Op; 0x80],
-    /// Skips all of it.
-    pub(crate) node: Node,
-    pub(crate) presence_map: PresenceMap,
-    pub(crate) marking: Marking,
-    /// By field index. A field that protobuf skips has number 0.
-    pub(crate) fields: Box<[WireField]>,
+    pub(crate) meaning: Meaning,
     /// The slots needed to hold the recorded fields.
     pub(crate) recorded_len: usize,
-    pub(crate) meaning: Meaning,
+    pub(crate) presence_map: PresenceMap,
+    /// By tag.
+    pub(crate) ops: Box<[Op]>,
+    pub(crate) marking: Marking,
+    /// The ops for tags of one byte again, where no bounds need checking.
+    near: [Op; 0x80],
+    /// By field index. A field that protobuf skips has number 0.
+    pub(crate) fields: Box<[WireField]>,
     /// It has fields but no field numbers, so nothing could be checked.
     pub(crate) unnumbered: bool,
 }
@@ -260,7 +260,6 @@ impl Table {
             }
         }
         Self {
-            node: Node::new(&ops),
             near: std::array::from_fn(|tag| ops.get(tag).copied().unwrap_or_default()),
             presence_map: PresenceMap::default(),
             marking: Marking::default(),
@@ -302,7 +301,7 @@ impl Table {
 #[derive(Debug)]
 pub(crate) struct Tables {
     tables: Box<[Table]>,
-    /// Their nodes, side by side.
+    /// For each of them, the node that skips all of it.
     pub(crate) nodes: Box<[Node]>,
 }
 
@@ -331,7 +330,7 @@ impl Tables {
             tables.push(table);
         }
         tables.extend(builder.extra);
-        let nodes = tables.iter().map(|table| table.node.clone()).collect();
+        let nodes = tables.iter().map(|table| Node::new(&table.ops)).collect();
         Self { tables: tables.into(), nodes }
     }
 
@@ -340,9 +339,11 @@ impl Tables {
         &self.tables[index as usize]
     }
 
-    /// What is left of a message `depth` levels down after the fields that `node` skips.
+    /// What is left of a message `depth` levels down after the fields that can be skipped.
     #[inline(always)]
-    pub(crate) fn rest<'a>(&self, node: &Node, wire: Wire<'a>, depth: u32) -> Wire<'a> {
+    pub(crate) fn rest<'a>(&self, table: &Table, wire: Wire<'a>, depth: u32) -> Wire<'a> {
+        let Some(index) = self.tables.element_offset(table) else { return wire };
+        let node = &self.nodes[index];
         Wire(&wire.0[wire.0.len() - self.skip_plain(node, wire, levels(depth))..])
     }
 

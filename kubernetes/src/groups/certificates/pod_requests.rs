@@ -8,9 +8,7 @@ use super::keys::{Key, KeyType};
 use super::pem::blocks;
 use super::report_signature;
 use super::x509::{Certificate, Request};
-use crate::common::formats::{
-    DNS_SUBDOMAIN, PREFIXED_LABEL_KEY, is_made_of,
-};
+use crate::common::formats::{DNS_SUBDOMAIN, PREFIXED_LABEL_KEY, is_made_of};
 use crate::common::lowercase::admits_lowercased;
 use crate::common::meta::{SUBDOMAIN_NAMES, condition};
 use crate::common::signers::{is_kubernetes_signer, signer_name};

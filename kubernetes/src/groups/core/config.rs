@@ -91,7 +91,9 @@ fn frozen<const N: usize>(t: &Table<'_>, fields: [&'static str; N]) {
 }
 
 fn file_names(map: &Node<'_, '_>) {
-    for entry in map.each().filter(|entry| !DATA_KEY.admits_value(map.cx.reader, &entry.key_value())) {
+    for entry in
+        map.each().filter(|entry| !DATA_KEY.admits_value(map.cx.reader, &entry.key_value()))
+    {
         entry
             .holding(Value::Nil)
             .invalid("must have a key of up to 253 letters, digits, '-', '_' and '.'");

@@ -61,7 +61,9 @@ fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
             }
         })
         .each()
-        .holds("must not be more than the capacity", move |it| it.compare(&it.at(capacity)).is_le());
+        .holds("must not be more than the capacity", move |it| {
+            it.compare(&it.at(capacity)).is_le()
+        });
 }
 
 /// How many decimal places the server keeps of a quantity. 1.37 tells `1` from `1000m` by them.

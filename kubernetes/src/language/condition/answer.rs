@@ -18,6 +18,11 @@ impl Cond {
                 node.anchor(*owner).1.presence().meets(*bits) == *any
             }
             Form::Text(_, test, any) => is_one_of(test, node) == *any,
+            Form::Rare(question, need) => {
+                let holder = node.anchor(need.owner).1;
+                (holder.presence().meets(need.bits) || holder.marks().meets(need.marks))
+                    && question.answer(node)
+            }
             Form::Open(question) => question.answer(node),
         }
     }

@@ -11,7 +11,7 @@ use std::ops::{BitAnd, BitOr, Not};
 use std::sync::Arc;
 
 use dv_engine::Handle;
-use dv_engine::lowering::{Cue, Presence};
+use dv_engine::lowering::{Cue, Marks, Presence};
 use dv_engine::schema::MessageId;
 
 use super::check::Choices;
@@ -34,7 +34,17 @@ enum Form {
     Bits(Arc<Question>, MessageId, Presence, bool),
     /// The next commonest: whether one field is one of some texts, or with `false`, none of them.
     Text(Arc<Question>, Arc<(Handle, Choices)>, bool),
+    /// One that fails at once for a struct that lacks something, as most do.
+    Rare(Arc<Question>, Need),
     Open(Arc<Question>),
+}
+
+/// The struct of this type has one of these bits or marks.
+#[derive(Clone, Copy)]
+struct Need {
+    owner: MessageId,
+    bits: Presence,
+    marks: Marks,
 }
 
 enum Question {
@@ -91,9 +101,10 @@ impl From<Question> for Cond {
         if let Some((owner, bits, any)) = bits {
             return Self(Form::Bits(question.into(), owner, bits, any));
         }
-        Self(match question.as_text_test() {
-            Some((test, any)) => Form::Text(question.into(), test, any),
-            None => Form::Open(question.into()),
+        Self(match (question.as_text_test(), question.need()) {
+            (Some((test, any)), _) => Form::Text(question.into(), test, any),
+            (None, Some(need)) => Form::Rare(question.into(), need),
+            (None, None) => Form::Open(question.into()),
         })
     }
 }
@@ -129,9 +140,9 @@ impl Cond {
     /// Whether it has the same answer at a struct as at its field, whose type is `field`.
     pub(super) fn ignores(&self, field: MessageId) -> bool {
         self.question().is_none_or(|question| match question {
-            Question::Any(selector, ..) | Question::Clean(selector) | Question::Several(selector) => {
-                selector.owner != field
-            }
+            Question::Any(selector, ..)
+            | Question::Clean(selector)
+            | Question::Several(selector) => selector.owner != field,
             Question::AmongOld(_) => false,
             Question::Changed(changed) => changed.owner() != field,
             Question::Function(owner, ..) => ![field, NO_MESSAGE].contains(owner),
@@ -145,9 +156,18 @@ impl Cond {
     fn question(&self) -> Option<&Question> {
         match &self.0 {
             Form::Constant(_) => None,
-            Form::Bits(question, ..) | Form::Text(question, ..) | Form::Open(question) => {
-                Some(question)
-            }
+            Form::Bits(question, ..)
+            | Form::Text(question, ..)
+            | Form::Rare(question, _)
+            | Form::Open(question) => Some(question),
+        }
+    }
+
+    fn need(&self) -> Option<Need> {
+        match self.0 {
+            Form::Bits(_, owner, bits, true) => Some(Need { owner, bits, marks: Marks::NONE }),
+            Form::Rare(_, need) => Some(need),
+            _ => None,
         }
     }
 
@@ -163,7 +183,9 @@ impl Cond {
             Form::Bits(_, owner, ..) if *owner != message => return Cue::ALWAYS,
             Form::Bits(_, _, bits, any) if *any == answer => return Cue::set(*bits),
             Form::Bits(_, _, bits, _) => return Cue::unset(*bits),
-            Form::Text(question, ..) | Form::Open(question) => &**question,
+            Form::Text(question, ..) | Form::Rare(question, _) | Form::Open(question) => {
+                &**question
+            }
         };
         match question {
             Question::Any(selector, _, false) | Question::Several(selector)
@@ -183,6 +205,25 @@ impl Cond {
 }
 
 impl Question {
+    /// What it takes for the answer to be yes.
+    fn need(&self) -> Option<Need> {
+        match self {
+            Self::Any(selector, _, false) => {
+                let (bits, marks) = selector.branches.signs();
+                Some(Need { owner: selector.owner, bits, marks })
+            }
+            Self::Both(first, second) => first.need().or(second.need()),
+            Self::Either(first, second) => {
+                let (a, b) = (first.need()?, second.need()?);
+                (a.owner == b.owner).then(|| Need {
+                    bits: a.bits | b.bits,
+                    marks: a.marks | b.marks,
+                    ..a
+                })
+            }
+            _ => None,
+        }
+    }
     /// The parts of a [`Form::Text`], if that is all there is to the question.
     fn as_text_test(&self) -> Option<(Arc<(Handle, Choices)>, bool)> {
         match self {

@@ -4,8 +4,9 @@ use dv_engine::lowering::{Cue, Marks, Presence};
 use dv_engine::schema::{JsonForm, Message, MessageId, Shape};
 use dv_engine::{Handle, Value};
 
-use super::{Body, Draft, Edit, Edits, Inner};
-use crate::language::node::Node;
+use super::draft::edit_root;
+use super::{Body, Edit, Edits, Inner};
+use crate::language::context::Context;
 use crate::language::scope::{Build, Scope};
 
 /// Edits for the struct types of one kind, which apply wherever such a struct stands, as defaults do.
@@ -15,7 +16,11 @@ pub(crate) struct ByType(Box<[Body]>);
 impl ByType {
     /// Gathers, for each type, the edits that `state` has for its full name, and then the way down
     /// to the other types that have some. That way does not lead into an `unread` field.
-    pub(crate) fn new(build: &Build<'_>, unread: Option<Handle>, mut state: impl FnMut(&str, &Edits<'_>)) -> Self {
+    pub(crate) fn new(
+        build: &Build<'_>,
+        unread: Option<Handle>,
+        mut state: impl FnMut(&str, &Edits<'_>),
+    ) -> Self {
         let names: Vec<_> = build.messages.borrow().iter().map(|it| it.name.clone()).collect();
         let own =
             |(id, name): (_, &String)| Scope::new(build, MessageId(id)).edits(|e| state(name, e));
@@ -42,7 +47,8 @@ impl ByType {
                     let is_each = shape.element().is_some();
                     let field = Handle::of_field(&mut messages, MessageId(id as u32), index);
                     let edits_absent = edits_absent[target.0 as usize];
-                    let inner = Inner::OfItsType { id: target, marks: marks | for_edits, edits_absent };
+                    let inner =
+                        Inner::OfItsType { id: target, marks: marks | for_edits, edits_absent };
                     edits.push(Edit::Within { field, is_each, inner });
                 }
             }
@@ -55,14 +61,13 @@ impl ByType {
         Self((0..).zip(all).map(|(id, edits)| Body::new(edits, MessageId(id))).collect())
     }
 
-    /// The object at `root` after the edits.
+    /// An object after the edits.
     #[inline(always)]
-    pub(crate) fn apply<'a>(&self, root: Node<'_, 'a>) -> &'a Value<'a> {
-        let mut draft = Draft::of(root);
-        if let Some(body) = self.0.get(root.message().0 as usize).filter(|it| it.is_due(root.value)) {
-            draft.apply(body, &self.0);
+    pub(crate) fn apply<'a>(&self, cx: &Context<'a>, root: &'a Value<'a>) -> &'a Value<'a> {
+        match root.message().and_then(|id| self.0.get(id.0 as usize)) {
+            Some(body) if body.is_due(root) => edit_root(cx, [root, &Value::Nil], body, &self.0),
+            _ => root,
         }
-        draft.value
     }
 }
 
@@ -71,12 +76,19 @@ fn struct_in(shape: &Shape) -> Option<MessageId> {
 }
 
 /// Flags each type that holds a flagged one, at any depth, in fields for which `inner` gives a type.
-fn spread(messages: &[Message], mut flags: Vec<bool>, inner: fn(&Shape) -> Option<MessageId>) -> Vec<bool> {
+fn spread(
+    messages: &[Message],
+    mut flags: Vec<bool>,
+    inner: fn(&Shape) -> Option<MessageId>,
+) -> Vec<bool> {
     let mut is_growing = true;
     while std::mem::take(&mut is_growing) {
         for (id, message) in messages.iter().enumerate().rev() {
             let mut below = message.fields.iter().filter_map(|field| inner(&field.shape));
-            if !flags[id] && message.form == JsonForm::Object && below.any(|it| flags[it.0 as usize]) {
+            if !flags[id]
+                && message.form == JsonForm::Object
+                && below.any(|it| flags[it.0 as usize])
+            {
                 (flags[id], is_growing) = (true, true);
             }
         }

@@ -6,8 +6,8 @@ use dv_engine::lowering::{Marks, Presence};
 use dv_engine::{Entry, Handle, Value};
 
 use super::{Body, Edit};
+use crate::language::context::Context;
 use crate::language::node::Node;
-
 
 /// A struct that is being edited. It reads as a [`Node`] that has the edits so far.
 pub(crate) struct Draft<'p, 'a> {
@@ -67,7 +67,7 @@ impl<'p, 'a> Draft<'p, 'a> {
         self.set(field, Value::Map(entries.into_bump_slice()));
     }
 
-    pub(super) fn apply(&mut self, body: &Body, by_type: &[Body]) {
+    fn apply(&mut self, body: &Body, by_type: &[Body]) {
         let mut due = body.edits.due(self.value.presence());
         while let Some(edit) = due.next() {
             let before = self.value;
@@ -83,7 +83,8 @@ impl<'p, 'a> Draft<'p, 'a> {
                 }
                 Edit::Within { field, is_each: true, inner } => {
                     let (value, body) = (field.scanned(self.value), inner.body(by_type));
-                    if matches!(value, Value::List(items) if !items.iter().any(|it| body.is_due(it))) {
+                    if matches!(value, Value::List(items) if !items.iter().any(|it| body.is_due(it)))
+                    {
                         continue;
                     }
                     self.edit_each(field, body, by_type);
@@ -162,6 +163,16 @@ fn edited<'a>(node: Node<'_, 'a>, body: &Body, by_type: &[Body]) -> Option<&'a V
     Some(draft.value).filter(|after| !std::ptr::eq(*after, before))
 }
 
+#[inline(never)]
+pub(super) fn edit_root<'a>(
+    cx: &Context<'a>,
+    [new, old]: [&'a Value<'a>; 2],
+    body: &Body,
+    by_type: &[Body],
+) -> &'a Value<'a> {
+    edited(Node::root(cx, new, old), body, by_type).unwrap_or(new)
+}
+
 /// Edits that have been built.
 #[derive(Default)]
 pub(crate) struct Rewrite(pub(super) Body);
@@ -175,8 +186,18 @@ impl Rewrite {
         })
     }
 
-    /// The struct at `node` after the edits.
+    /// A whole object after the edits.
     #[inline(always)]
+    pub(crate) fn apply_to_root<'a>(
+        &self,
+        cx: &Context<'a>,
+        new: &'a Value<'a>,
+        old: &'a Value<'a>,
+    ) -> &'a Value<'a> {
+        if self.0.is_due(new) { edit_root(cx, [new, old], &self.0, &[]) } else { new }
+    }
+
+    /// The struct at `node` after the edits.
     pub(crate) fn apply<'p, 'a>(&self, node: Node<'p, 'a>) -> Node<'p, 'a> {
         let mut draft = Draft::of(node);
         if self.0.is_due(node.value) {

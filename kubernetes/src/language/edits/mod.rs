@@ -107,7 +107,10 @@ impl Edit {
     /// The marks of what it may change below.
     fn marks(&self) -> Marks {
         match self {
-            Self::Within { inner: Inner::Stated(_, marks) | Inner::OfItsType { marks, .. }, .. } => *marks,
+            Self::Within {
+                inner: Inner::Stated(_, marks) | Inner::OfItsType { marks, .. },
+                ..
+            } => *marks,
             Self::When(_, body) => body.below,
             Self::OfOddNumber(..) => Marks::ODD_NUMBER,
             _ => Marks::NONE,
@@ -128,7 +131,11 @@ impl Body {
     fn new(edits: Vec<Edit>, message: MessageId) -> Self {
         let own = edits.iter().fold(Cue::NEVER, |all, edit| all.or(edit.own_cue(message)));
         let below = edits.iter().fold(Marks::NONE, |all, edit| all | edit.marks());
-        Self { edits: edits.into_iter().map(|edit| (edit.cue(message), edit)).collect(), own, below }
+        Self {
+            edits: edits.into_iter().map(|edit| (edit.cue(message), edit)).collect(),
+            own,
+            below,
+        }
     }
 
     #[inline(always)]
@@ -141,7 +148,11 @@ impl Body {
 enum Inner {
     Stated(Body, Marks),
     /// Those of its type, by index, so that a type may hold itself.
-    OfItsType { id: MessageId, marks: Marks, edits_absent: bool },
+    OfItsType {
+        id: MessageId,
+        marks: Marks,
+        edits_absent: bool,
+    },
 }
 
 impl Inner {

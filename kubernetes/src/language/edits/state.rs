@@ -139,7 +139,9 @@ impl<'b> Edits<'b> {
         field: Handle,
         function: impl Fn(&mut Draft<'_, '_>) + Send + Sync + 'static,
     ) {
-        self.edits.borrow_mut().push(Edit::Function(Cue::set(field.presence()), Box::new(function)));
+        self.edits
+            .borrow_mut()
+            .push(Edit::Function(Cue::set(field.presence()), Box::new(function)));
     }
 
     fn push_when(&self, condition: Cond, edits: Vec<Edit>) {
@@ -168,7 +170,11 @@ impl<'b> Edits<'b> {
 }
 
 /// The edits that lead along the branches to what `leaf` makes of their ends.
-fn along(build: &Build<'_>, branches: &[Branch], leaf: &dyn Fn(&Branch) -> Option<Edit>) -> Vec<Edit> {
+fn along(
+    build: &Build<'_>,
+    branches: &[Branch],
+    leaf: &dyn Fn(&Branch) -> Option<Edit>,
+) -> Vec<Edit> {
     let edit = |branch: &Branch| match &*branch.below {
         [] => leaf(branch),
         below => within(build, branch, along(build, below, leaf)),
@@ -179,7 +185,11 @@ fn along(build: &Build<'_>, branches: &[Branch], leaf: &dyn Fn(&Branch) -> Optio
 fn within(build: &Build<'_>, branch: &Branch, edits: Vec<Edit>) -> Option<Edit> {
     let &Branch { field, is_each, message, .. } = branch;
     let is_needed = !edits.is_empty();
-    is_needed.then(|| Edit::Within { field, is_each, inner: Inner::stated(edits, Scope::new(build, message)) })
+    is_needed.then(|| Edit::Within {
+        field,
+        is_each,
+        inner: Inner::stated(edits, Scope::new(build, message)),
+    })
 }
 
 impl Edits<'_> {

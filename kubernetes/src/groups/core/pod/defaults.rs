@@ -69,10 +69,16 @@ pub(super) fn spec(e: &Edits<'_>) {
     e.round_up("overhead");
 
     let (name, alias) = (e.bytes("serviceAccountName"), e.bytes("serviceAccount"));
-    e.edit(move |spec| match spec.opt(name) {
-        _ if spec.get(name) == spec.get(alias) => {}
-        Some(_) => spec.set(alias, spec.get(name.any())),
-        None => spec.set(name, spec.get(alias.any())),
+    e.when(!e.has("serviceAccountName") & e.has("serviceAccount"), |e| {
+        e.edit(move |spec| spec.set(name, spec.get(alias.any())))
+    });
+    // Only the comparison with an old Pod reads the alias.
+    e.when(e.is_update(), |e| {
+        e.edit_if_set(name.any(), move |spec| {
+            if spec.get(name) != spec.get(alias) {
+                spec.set(alias, spec.get(name.any()));
+            }
+        });
     });
 }
 

@@ -2,7 +2,7 @@
 
 use super::in_containers;
 use crate::groups::core::volumes::sources::{DESCENDING_PATH, PATH_WITHOUT_BACKSTEPS};
-use crate::language::{Forbidden, Invalid, NotFound, Table};
+use crate::language::{Forbidden, Invalid, NotFound, Table, Value};
 
 /// The mounts and devices of one container.
 pub(super) fn rules(t: &Table<'_>) {
@@ -83,13 +83,19 @@ pub(super) fn references(t: &Table<'_>) {
             valid.insert(volume.get(name), volume.index());
         }
         let find = |name| valid.get(name).map(|&index| spec.at(volumes).item(index));
-        mounts.for_each(spec, |mount| match find(mount.get(mounted)) {
-            None => mount.at(mounted).report(NotFound, "must name a valid volume of the Pod"),
-            Some(volume) if mount.has(options) && volume.has(image) => {
-                mount.at(options).invalid("must not be set for an image volume");
-            }
-            Some(_) => {}
-        });
+        let is_suspect = |mount: &Value<'_>| {
+            let name = mounted.scanned(mount).as_str().unwrap_or_default();
+            !valid.contains_key(name) || !options.scanned(mount).is_nil()
+        };
+        if mounts.any_value(spec, is_suspect) {
+            mounts.for_each(spec, |mount| match find(mount.get(mounted)) {
+                None => mount.at(mounted).report(NotFound, "must name a valid volume of the Pod"),
+                Some(volume) if mount.has(options) && volume.has(image) => {
+                    mount.at(options).invalid("must not be set for an image volume");
+                }
+                Some(_) => {}
+            });
+        }
         devices.for_each(spec, |device| match find(device.get(attached)) {
             None => device.at(attached).report(NotFound, "must name a valid volume of the Pod"),
             Some(volume) if !claims.iter().any(|&claim| volume.has(claim)) => {
