@@ -137,6 +137,11 @@ impl Constraint {
         Self { predicates: Predicates(vec![Arc::new(predicate)]), ..Self::default() }
     }
 
+    /// Whether every `i64` that is not negative satisfies it.
+    pub(crate) fn admits_any_natural(&self) -> bool {
+        [0, i64::MAX].into_iter().all(|n| self.holds(&Value::Int(n)))
+    }
+
     /// What satisfies both.
     #[must_use]
     pub fn and(mut self, other: &Self) -> Self {

@@ -6,8 +6,10 @@
 use std::ops::BitOrAssign;
 use std::sync::Arc;
 
+use crate::schema::{Message, MessageId};
 use crate::step::{Closure, Op};
-use crate::{At, Cue, Cx, Lifecycle, Reader, RuleSource, Step, Value};
+use crate::trail::Trail;
+use crate::{At, Cue, Cx, Lifecycle, Marks, Reader, RuleSource, Step, Value};
 
 /// Whether a short-circuiting rule fired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,6 +68,8 @@ struct Block {
     is_plain: bool,
     /// It has one step, which is no gate.
     is_single: bool,
+    /// It finds nothing in a struct of this type that has none of these marks.
+    trail: Option<(MessageId, Marks)>,
     start: u32,
     gates_end: u32,
     end: u32,
@@ -114,6 +118,11 @@ impl Graph {
     #[inline(always)]
     pub(crate) fn is_sure_to_pass(&self, id: BlockId, value: &Value<'_>) -> bool {
         let block = &self.blocks[id.0 as usize];
+        if let (Some((message, marks)), Value::Struct(record)) = (block.trail, value)
+            && record.message == message
+        {
+            return !record.marks.meets(marks);
+        }
         !block.cue.is_met(value.presence()) || block.is_plain && self.satisfies(id, value)
     }
 
@@ -135,6 +144,20 @@ impl Graph {
             cx.run(block, &at);
             cx.is_clean()
         })
+    }
+
+    /// Has the scanner mark the new structs in which each of `passes` has something to do.
+    pub(crate) fn lay_trails(&mut self, passes: &[BlockId], root: MessageId, messages: &mut [Message]) {
+        for (number, &pass) in passes.iter().enumerate() {
+            let (blocks, marks) = Trail::lay(self, messages, (pass, root), Marks::of_pass(number));
+            for (block, message) in blocks {
+                self.blocks[block.0 as usize].trail = Some((message, marks));
+            }
+        }
+    }
+
+    pub(crate) fn cue(&self, id: BlockId) -> Cue {
+        self.blocks[id.0 as usize].cue
     }
 
     pub(crate) fn ops(&self, id: BlockId) -> &[Op] {
@@ -183,7 +206,7 @@ impl GraphBuilder {
         let cue = steps.iter().fold(Cue::NEVER, |cue, step| cue.or(step.cue));
         let is_plain = steps.iter().all(|step| matches!(step.op, Op::Require(_)));
         let is_single = gates_end == start && steps.len() == 1;
-        self.blocks[id.0 as usize] = Block { cue, is_plain, is_single, start, gates_end, end };
+        self.blocks[id.0 as usize] = Block { cue, is_plain, is_single, trail: None, start, gates_end, end };
     }
 
     /// Adds a block, unless it would be empty.

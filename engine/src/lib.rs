@@ -32,6 +32,7 @@ mod scalar;
 mod scan;
 pub mod schema;
 mod step;
+mod trail;
 mod value;
 mod verdict;
 mod view;

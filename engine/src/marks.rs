@@ -11,6 +11,9 @@ use crate::scalar::is_plain_quantity;
 use crate::schema::Message;
 use crate::{Cue, Presence, Value};
 
+const PASS_MARKS: usize = 4;
+const FREE_MARKS: usize = 63 - PASS_MARKS;
+
 /// The marks that a value has, or some to ask about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marks(u64);
@@ -25,9 +28,14 @@ impl Marks {
     /// for a quantity that is more than digits and a common suffix.
     pub const ODD_NUMBER: Self = Self(1 << 63);
 
-    /// One of the other marks. There are 63, so higher numbers share theirs with lower ones.
+    /// One of the marks that are free for any use. High numbers share theirs with lower ones.
     pub fn numbered(number: usize) -> Self {
-        Self(1 << (number % 63))
+        Self(1 << (number % FREE_MARKS))
+    }
+
+    /// The mark for the [trail](crate::trail) of a program's pass.
+    pub(crate) fn of_pass(number: usize) -> Self {
+        Self(1 << (FREE_MARKS + number % PASS_MARKS))
     }
 
     /// Whether the two have a mark in common.

@@ -79,8 +79,12 @@ impl Program {
     }
 
     /// Lets `bind` [bind handles](crate::Handle::bind) to the program's structs, and take their defaults.
-    pub fn rebind<T>(self, bind: impl FnOnce(Vec<Message>) -> (Vec<Message>, T)) -> (Self, T) {
-        let (messages, bound) = bind(self.schema.messages.into());
+    /// Such a program is meant for [`objections`](Self::objections), which is given trails to follow.
+    pub fn rebind<T>(mut self, bind: impl FnOnce(Vec<Message>) -> (Vec<Message>, T)) -> (Self, T) {
+        let (mut messages, bound) = bind(self.schema.messages.into());
+        if let (Operation::Create, Shape::Message(root)) = (self.operation, &self.root) {
+            self.graph.lay_trails(&self.passes, *root, &mut messages);
+        }
         let schema = Schema::new(messages, self.schema.dialect);
         (Self { schema, proof: OnceLock::new(), ..self }, bound)
     }
@@ -186,7 +190,9 @@ impl Program {
     fn run<'a>(&self, cx: &mut Cx<'a>, new: Value<'a>, old: Value<'a>) {
         let root = At::root(new, old);
         for &pass in &self.passes {
-            cx.run(pass, &root);
+            if !cx.is_sure_to_pass(pass, &root.new) {
+                cx.run(pass, &root);
+            }
         }
     }
 }

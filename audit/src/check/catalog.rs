@@ -1,9 +1,12 @@
 //! What the servers say about each kind. A kind is looked up when its first object turns up.
 
+use std::cell::OnceCell;
+use std::hash::{BuildHasher, Hasher};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ahash::{AHashMap, RandomState};
 use dv_compiler::Rules;
+use dv_engine::lowering::is_same_name;
 use dv_engine::{Input, TypeMeta};
 use dv_kubernetes::{Route, Server, group_of};
 use hashbrown::HashTable;
@@ -16,7 +19,7 @@ use super::type_name;
 use crate::error::Error;
 use crate::finding::{Check, Subject};
 use crate::options::{Audit, Options};
-use crate::snapshot::Key;
+use crate::snapshot::{Folder, Key};
 
 /// Shared by all workers.
 pub(crate) struct Catalog<'a> {
@@ -175,18 +178,41 @@ pub(super) struct Targets {
 pub(super) struct Seen {
     pub(super) target: Arc<Target>,
     pub(super) objects: u64,
+    /// Where a row of this type, in protobuf and not encrypted, has been found to belong.
+    pub(super) folder: OnceCell<Option<Folder>>,
     hash: u64,
+}
+
+impl Seen {
+    #[inline(always)]
+    fn is_named(&self, [api_version, name]: [&[u8]; 2]) -> bool {
+        is_same_name(self.target.name.as_bytes(), name)
+            && is_same_name(self.target.api_version.as_bytes(), api_version)
+    }
 }
 
 impl Targets {
     #[inline]
     pub(super) fn get(&mut self, catalog: &Catalog<'_>, type_meta: &TypeMeta<'_>) -> &mut Seen {
         let (api_version, name) = (&*type_meta.api_version, &*type_meta.kind);
-        let hash = self.hasher.hash_one((api_version, name));
-        let is_same =
-            |seen: &Seen| seen.target.name == name && seen.target.api_version == api_version;
-        let first_sight = || Seen { target: catalog.target(api_version, name), objects: 0, hash };
-        self.seen.entry(hash, is_same, |seen| seen.hash).or_insert_with(first_sight).into_mut()
+        let names = [api_version, name].map(str::as_bytes);
+        let (hash, folder) = (self.hash(names), OnceCell::new());
+        let first_sight = || Seen { target: catalog.target(api_version, name), objects: 0, folder, hash };
+        let entry = self.seen.entry(hash, |seen| seen.is_named(names), |seen| seen.hash);
+        entry.or_insert_with(first_sight).into_mut()
+    }
+
+    /// The type with this `apiVersion` and `kind`, if the worker has met it.
+    #[inline]
+    pub(super) fn find(&mut self, names: [&[u8]; 2]) -> Option<&mut Seen> {
+        self.seen.find_mut(self.hash(names), |seen| seen.is_named(names))
+    }
+
+    #[inline(always)]
+    fn hash(&self, names: [&[u8]; 2]) -> u64 {
+        let mut hasher = self.hasher.build_hasher();
+        names.iter().for_each(|name| hasher.write(name));
+        hasher.finish()
     }
 
     pub(super) fn into_seen(self) -> impl Iterator<Item = Seen> {

@@ -1,5 +1,7 @@
 //! The rows of a store: opened, selected and handed to the judge.
 
+use dv_engine::{Envelope, Input};
+
 use super::catalog::Target;
 use super::object::{Object, Origin};
 use super::{Checker, Outcome};
@@ -17,18 +19,17 @@ impl Checker<'_> {
         servers: &Servers<'_>,
         past: Option<&Past<'_>>,
     ) -> Result<Option<Box<Flagged>>, Error> {
-        let key = match servers.claim(row) {
-            Some(key) if selects_namespace(self.catalog.options, key) => key,
-            Some(_) => return Ok(self.count(Outcome::Filtered)),
-            None => return Ok(self.count(Outcome::Foreign)),
+        let (key, mut outcome) = match self.like_an_earlier_row(row) {
+            Some((key, outcome)) => (key, outcome?),
+            None => match servers.claim(row) {
+                Some(key) if selects_namespace(self.catalog.options, key) => {
+                    self.count_encrypted(row);
+                    (key, self.revision(row, key, servers, true)?)
+                }
+                Some(_) => return Ok(self.count(Outcome::Filtered)),
+                None => return Ok(self.count(Outcome::Foreign)),
+            },
         };
-        if let Some(Sealed { label, .. }) = Sealed::parse(row.value) {
-            match self.encrypted.get_mut(label) {
-                Some(values) => *values += 1,
-                None => _ = self.encrypted.insert(label.to_owned(), 1),
-            }
-        }
-        let mut outcome = self.revision(row, key, servers, true)?;
         if let (Outcome::Flagged(flagged), Some(past)) = (&mut outcome, past) {
             for finding in &mut flagged.findings {
                 if let Problem::Undecodable(reason) = &mut finding.problem
@@ -39,6 +40,32 @@ impl Checker<'_> {
             }
         }
         Ok(self.count(outcome))
+    }
+
+    /// Judges a row whose type has been met in its folder before. Nearly all rows are such, and
+    /// what their servers make of their keys and envelopes need not be found out again.
+    #[inline(always)]
+    fn like_an_earlier_row<'r>(&mut self, row: &Row<'r>) -> Option<(Key<'r>, Result<Outcome, Error>)> {
+        let protobuf = Some(row.value).filter(|value| value.starts_with(Envelope::MAGIC))?;
+        let Envelope { names, object, offset } = Envelope::parse(protobuf).ok()?;
+        let seen = self.targets.find(names)?;
+        let key = seen.folder.get()?.as_ref()?.key(row.key)?;
+        if !selects_namespace(self.catalog.options, key) {
+            return None;
+        }
+        seen.objects += 1;
+        let origin = Origin::Stored { key, revision: row.revision, offset };
+        let object = Object { input: Input::Protobuf(object), old: None, origin };
+        Some((key, self.judge.judge(&seen.target, &object)))
+    }
+
+    fn count_encrypted(&mut self, row: &Row<'_>) {
+        if let Some(Sealed { label, .. }) = Sealed::parse(row.value) {
+            match self.encrypted.get_mut(label) {
+                Some(values) => *values += 1,
+                None => _ = self.encrypted.insert(label.to_owned(), 1),
+            }
+        }
     }
 
     /// Judges one revision of a key. Only a live one counts among the objects of its kind.
@@ -64,6 +91,9 @@ impl Checker<'_> {
             return Ok(Outcome::Filtered);
         }
         seen.objects += u64::from(is_live);
+        if row.value.starts_with(Envelope::MAGIC) {
+            seen.folder.get_or_init(|| servers.folder(key));
+        }
         let origin = Origin::Stored { key, revision: row.revision, offset: opened.offset };
         self.judge.judge(&seen.target, &Object { input: opened.input, old: None, origin })
     }
@@ -139,8 +169,7 @@ impl Checker<'_> {
 impl super::Catalog<'_> {
     /// Whether the filters select objects of this type, so that it is worth listing them.
     pub(crate) fn selects_type(&self, api_version: &str, kind: &str, is_protobuf: bool) -> bool {
-        use dv_engine::{Input, TypeMeta};
-        let type_meta = TypeMeta { api_version: api_version.into(), kind: kind.into() };
+        let type_meta = dv_engine::TypeMeta { api_version: api_version.into(), kind: kind.into() };
         let input = if is_protobuf { Input::Protobuf(b"") } else { Input::Json(b"") };
         super::Targets::default().get(self, &type_meta).target.is_selected(input)
     }

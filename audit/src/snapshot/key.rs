@@ -1,5 +1,7 @@
 //! How an API server names its rows: `PREFIX/[GROUP/]RESOURCE/[NAMESPACE/]NAME`.
 
+use dv_engine::lowering::is_same_name;
+
 /// The resources that are not stored under their own name: folder and resource.
 pub(super) const RENAMED: [(&str, &str); 6] = [
     ("minions", "nodes"),
@@ -66,6 +68,41 @@ pub(crate) struct Key<'a> {
     pub(super) path: &'a [u8],
     /// The number of the prefix, or `None` if the key is under none.
     pub(super) server: Option<usize>,
+}
+
+/// The keys of one resource under one prefix, all of which a server reads in the same way.
+pub(crate) struct Folder {
+    start: Box<[u8]>,
+    prefix_bytes: usize,
+    server: Option<usize>,
+}
+
+impl Folder {
+    /// The folder of a key, unless one of another resource lies within it.
+    pub(super) fn of(key: Key<'_>) -> Option<Self> {
+        let KeyParts { namespace, name, .. } = key.parts();
+        let below = name.len() + if namespace.is_empty() { 0 } else { namespace.len() + 1 };
+        let path = key.path[..key.path.len() - below].strip_suffix(b"/")?;
+        let holds = |(folder, _): &(&str, _)| {
+            folder.as_bytes().strip_prefix(path).is_some_and(|rest| rest.starts_with(b"/"))
+        };
+        (!name.is_empty() && !RENAMED.iter().any(holds)).then(|| Self {
+            start: key.whole[..key.whole.len() - below].into(),
+            prefix_bytes: key.whole.len() - key.path.len(),
+            server: key.server,
+        })
+    }
+
+    pub(super) fn start(&self) -> &[u8] {
+        &self.start
+    }
+
+    /// The key, if it is in this folder.
+    #[inline]
+    pub(crate) fn key<'a>(&self, whole: &'a [u8]) -> Option<Key<'a>> {
+        is_same_name(whole.get(..self.start.len())?, &self.start)
+            .then(|| Key { whole, path: &whole[self.prefix_bytes..], server: self.server })
+    }
 }
 
 /// What a key says about its object.

@@ -21,7 +21,7 @@ mod value;
 
 pub(crate) use file::Guard;
 pub use file::{Checksum, Snapshot};
-pub(crate) use key::{Key, plural};
+pub(crate) use key::{Folder, Key, plural};
 #[cfg(feature = "cluster")]
 pub(crate) use key::{default_folder, is_named_in_keys};
 pub(crate) use past::Past;

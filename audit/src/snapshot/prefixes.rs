@@ -10,7 +10,7 @@ use dv_engine::{Envelope, Input, TypeMeta};
 use dv_kubernetes::group_of;
 
 use super::Row;
-use super::key::{self, DEFAULT_PREFIX, Key, RENAMED, split_first, split_last};
+use super::key::{self, DEFAULT_PREFIX, Folder, Key, RENAMED, split_first, split_last};
 use crate::encryption;
 use crate::identity::Identity;
 
@@ -126,6 +126,12 @@ impl Prefixes {
             }
         }
         found
+    }
+
+    /// The folder of a key, unless another prefix lies within it.
+    pub(super) fn folder(&self, key: Key<'_>) -> Option<Folder> {
+        let holds_prefix = |it: &Folder| self.known.keys().any(|path| path.starts_with(it.start()));
+        Folder::of(key).filter(|it| key.server.is_some() && !holds_prefix(it))
     }
 
     /// The key of a row that belongs to an API server.

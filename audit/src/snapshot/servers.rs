@@ -9,7 +9,7 @@ use dv_compiler::ir::Kind;
 use dv_kubernetes::group_of;
 
 use super::Row;
-use super::key::{self, Key};
+use super::key::{self, Folder, Key};
 use super::prefixes::Prefixes;
 use crate::encryption::{self, Configuration, Keyring, Sealed};
 
@@ -151,6 +151,11 @@ impl Servers<'_> {
     /// The key, if it is under a server's prefix.
     pub(crate) fn key<'k>(&self, whole: &'k [u8]) -> Option<Key<'k>> {
         self.prefixes.key(whole)
+    }
+
+    /// The folder whose keys are all claimed and served as this one is.
+    pub(crate) fn folder(&self, key: Key<'_>) -> Option<Folder> {
+        self.prefixes.folder(key)
     }
 
     /// Every configuration that was given.

@@ -169,8 +169,10 @@ pub(super) fn edit_root<'a>(
     [new, old]: [&'a Value<'a>; 2],
     body: &Body,
     by_type: &[Body],
-) -> &'a Value<'a> {
-    edited(Node::root(cx, new, old), body, by_type).unwrap_or(new)
+) -> [&'a Value<'a>; 2] {
+    let mut draft = Draft::of(Node::root(cx, new, old));
+    draft.apply(body, by_type);
+    [draft.value, draft.old_value]
 }
 
 /// Edits that have been built.
@@ -186,15 +188,10 @@ impl Rewrite {
         })
     }
 
-    /// A whole object after the edits.
+    /// A whole object and its old revision after the edits.
     #[inline(always)]
-    pub(crate) fn apply_to_root<'a>(
-        &self,
-        cx: &Context<'a>,
-        new: &'a Value<'a>,
-        old: &'a Value<'a>,
-    ) -> &'a Value<'a> {
-        if self.0.is_due(new) { edit_root(cx, [new, old], &self.0, &[]) } else { new }
+    pub(crate) fn apply_to_root<'a>(&self, cx: &Context<'a>, both: [&'a Value<'a>; 2]) -> [&'a Value<'a>; 2] {
+        if self.0.is_due(both[0]) { edit_root(cx, both, &self.0, &[]) } else { both }
     }
 
     /// The struct at `node` after the edits.
