@@ -147,7 +147,12 @@ impl Graph {
     }
 
     /// Has the scanner mark the new structs in which each of `passes` has something to do.
-    pub(crate) fn lay_trails(&mut self, passes: &[BlockId], root: MessageId, messages: &mut [Message]) {
+    pub(crate) fn lay_trails(
+        &mut self,
+        passes: &[BlockId],
+        root: MessageId,
+        messages: &mut [Message],
+    ) {
         for (number, &pass) in passes.iter().enumerate() {
             let (blocks, marks) = Trail::lay(self, messages, (pass, root), Marks::of_pass(number));
             for (block, message) in blocks {
@@ -206,7 +211,8 @@ impl GraphBuilder {
         let cue = steps.iter().fold(Cue::NEVER, |cue, step| cue.or(step.cue));
         let is_plain = steps.iter().all(|step| matches!(step.op, Op::Require(_)));
         let is_single = gates_end == start && steps.len() == 1;
-        self.blocks[id.0 as usize] = Block { cue, is_plain, is_single, trail: None, start, gates_end, end };
+        self.blocks[id.0 as usize] =
+            Block { cue, is_plain, is_single, trail: None, start, gates_end, end };
     }
 
     /// Adds a block, unless it would be empty.

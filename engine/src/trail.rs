@@ -72,7 +72,9 @@ impl<'g> Trail<'g> {
                     _ => Cue::NEVER,
                 }
             }
-            Some((_, &[Op::Elements(block)])) if let Some(inner) = shape.element().and_then(Shape::message) => {
+            Some((_, &[Op::Elements(block)]))
+                if let Some(inner) = shape.element().and_then(Shape::message) =>
+            {
                 self.follow(block, inner);
                 Cue::NEVER
             }

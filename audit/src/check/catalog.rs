@@ -197,7 +197,8 @@ impl Targets {
         let (api_version, name) = (&*type_meta.api_version, &*type_meta.kind);
         let names = [api_version, name].map(str::as_bytes);
         let (hash, folder) = (self.hash(names), OnceCell::new());
-        let first_sight = || Seen { target: catalog.target(api_version, name), objects: 0, folder, hash };
+        let first_sight =
+            || Seen { target: catalog.target(api_version, name), objects: 0, folder, hash };
         let entry = self.seen.entry(hash, |seen| seen.is_named(names), |seen| seen.hash);
         entry.or_insert_with(first_sight).into_mut()
     }

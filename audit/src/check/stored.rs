@@ -45,7 +45,10 @@ impl Checker<'_> {
     /// Judges a row whose type has been met in its folder before. Nearly all rows are such, and
     /// what their servers make of their keys and envelopes need not be found out again.
     #[inline(always)]
-    fn like_an_earlier_row<'r>(&mut self, row: &Row<'r>) -> Option<(Key<'r>, Result<Outcome, Error>)> {
+    fn like_an_earlier_row<'r>(
+        &mut self,
+        row: &Row<'r>,
+    ) -> Option<(Key<'r>, Result<Outcome, Error>)> {
         let protobuf = Some(row.value).filter(|value| value.starts_with(Envelope::MAGIC))?;
         let Envelope { names, object, offset } = Envelope::parse(protobuf).ok()?;
         let seen = self.targets.find(names)?;

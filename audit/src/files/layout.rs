@@ -25,8 +25,11 @@ pub(super) fn has_packed_name(path: &Path) -> bool {
 
 /// Whether the extension, not counting that of a compressor, is one of these.
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    let unpacked = path.file_stem().filter(|_| has_packed_name(path)).map_or(path, Path::new);
-    is_among(unpacked.extension(), extensions)
+    let extension = match path.extension() {
+        last if !is_among(last, &PACKED_EXTENSIONS) => last,
+        _ => path.file_stem().and_then(|stem| Path::new(stem).extension()),
+    };
+    is_among(extension, extensions)
 }
 
 pub(super) fn has_text_name(path: &Path) -> bool {

@@ -206,19 +206,19 @@ impl Parser<'_> {
         // `etcdctl get --print-value-only` ends the value with a line break.
         let printed = |error| bytes.strip_suffix(b"\n").map_or(Err(error), Envelope::parse);
         let faulty = |why: String| Document::faulty(&self.source.name, Finding::undecodable(why));
-        let document = match Envelope::parse(&bytes).or_else(printed) {
-            Ok(envelope) if is_garbled(&envelope.type_meta()) => faulty(GARBLED_TYPE.into()),
-            Ok(envelope) => {
-                let (type_meta, object) = (envelope.type_meta(), envelope.object);
-                let mut document = self.document(0, Encoding::Protobuf, object.to_vec());
-                if !type_meta.api_version.is_empty() {
-                    document.api_version = type_meta.api_version.into_owned();
-                    document.kind = type_meta.kind.into_owned();
+        let document =
+            match Envelope::parse(&bytes).or_else(printed).map(|it| (it.type_meta(), it.object)) {
+                Ok((type_meta, _)) if is_garbled(&type_meta) => faulty(GARBLED_TYPE.into()),
+                Ok((type_meta, object)) => {
+                    let mut document = self.document(0, Encoding::Protobuf, object.to_vec());
+                    if !type_meta.api_version.is_empty() {
+                        document.api_version = type_meta.api_version.into_owned();
+                        document.kind = type_meta.kind.into_owned();
+                    }
+                    document
                 }
-                document
-            }
-            Err(error) => faulty(error.to_string()),
-        };
+                Err(error) => faulty(error.to_string()),
+            };
         self.push(document, None);
     }
 

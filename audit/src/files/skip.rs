@@ -92,9 +92,13 @@ impl Exclusions {
         builder.build().map(Self).map_err(refusal)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether they name `path`, or a folder that it lies in.
     pub(super) fn cover(&self, path: &Path, is_folder: bool) -> bool {
-        if self.0.is_empty() {
+        if self.is_empty() {
             return false;
         }
         let named = path.ancestors().take_while(|it| it.file_name().is_some()).enumerate();

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use dv_engine::Envelope;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::memmem::Finder;
 
 use super::list::ItemType;
 use super::{Emit, Event, Origin, Piece, Reading, archive, json, layout};
@@ -120,7 +121,9 @@ pub(super) fn content(
 
 /// UTF-8 as it is, less any byte order mark, or UTF-16 that has one as UTF-8.
 pub(crate) fn decode_text(reader: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+    let mut builder = DecodeReaderBytesBuilder::new();
+    let decoder = builder.utf8_passthru(true).strip_bom(true).build_with_buffer(reader, [0; 512]);
+    decoder.expect("the buffer holds a character")
 }
 
 fn is_protobuf(path: &Path, start: &[u8], untyped: bool) -> bool {
@@ -141,8 +144,15 @@ fn yaml(
     mut line: usize,
     emit: &mut Emit<'_>,
 ) -> io::Result<()> {
-    let (mut document, mut first_line) = (Vec::with_capacity(4096), line);
+    let (mut document, mut first_line) = (Vec::new(), line);
     loop {
+        let plain = lines_before_marker(text.fill_buf()?);
+        if document.len() + plain.len() < limits::YAML_DOCUMENT_BYTES {
+            document.extend_from_slice(plain);
+            line += memchr::memchr_iter(b'\n', plain).count();
+            let len = plain.len();
+            text.consume(len);
+        }
         let start = document.len();
         // One byte past the limit would double the buffer.
         let room = (limits::YAML_DOCUMENT_BYTES - start) as u64;
@@ -161,7 +171,6 @@ fn yaml(
             if start > 0 || !is_separator {
                 let separator = document.split_off(start);
                 emit(source.part(first_line, Syntax::Yaml, std::mem::take(&mut document)))?;
-                document.reserve(start.min(BUFFER_BYTES));
                 first_line = line + 1;
                 if !is_separator {
                     let why = "invalid YAML: kubectl allows only a comment after `---` on a line";
@@ -171,6 +180,13 @@ fn yaml(
         }
         line += 1;
     }
+}
+
+/// The whole lines at the start of `text`, up to the first that starts with `---`.
+fn lines_before_marker(text: &[u8]) -> &[u8] {
+    static MARKER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("\n---"));
+    let last_break = MARKER.find(text).or_else(|| memchr::memrchr(b'\n', text));
+    last_break.filter(|_| !text.starts_with(b"---")).map_or(&[], |at| &text[..=at])
 }
 
 pub(super) fn check_size(len: usize, limit: usize, what: &str, line: usize) -> io::Result<()> {

@@ -2,8 +2,9 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use memchr::memmem;
+use memchr::memmem::{self, Finder};
 use serde_json::Value;
 
 use super::{Document, SkipReason, decode_text, yaml};
@@ -58,7 +59,8 @@ const KUSTOMIZE_INPUTS: [&[&str]; 17] = [
 pub(super) fn reason_in_object(document: &Document) -> Option<SkipReason> {
     let group = document.api_version.split_once('/').map_or("", |(group, _)| group);
     let is_local = || {
-        memmem::find(&document.bytes, LOCAL_CONFIG.as_bytes())?;
+        static FINDER: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(LOCAL_CONFIG));
+        FINDER.find(&document.bytes)?;
         let (mut levels, text) = (JsonLevels::default(), str::from_utf8(&document.bytes).ok()?);
         let mut path = ["metadata", "annotations", LOCAL_CONFIG].into_iter();
         Some(path.try_fold(text, |node, name| levels.child(node, name))? == r#""true""#)

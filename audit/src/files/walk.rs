@@ -55,7 +55,8 @@ fn folder(
     let (entries, patches) = Walk::new(root, is_backup, reading, stamps).finish();
     let patch_names: AHashSet<_> = patches.iter().filter_map(|path| path.file_name()).collect();
     let is_patch = |path: &Path| {
-        path.file_name().is_some_and(|name| patch_names.contains(name))
+        !patches.is_empty()
+            && path.file_name().is_some_and(|name| patch_names.contains(name))
             && path.canonicalize().is_ok_and(|real| patches.contains(&real))
     };
     let origin = if is_backup { Origin::Backup } else { Origin::Found };
@@ -183,14 +184,17 @@ impl<'a> Walk<'a> {
         // As in git, a line that is no pattern is passed over.
         self.ignores.extend(present.map(|name| Gitignore::new(folder.join(name)).0));
         for (name, file_type) in &listed {
-            self.add(folder.join(name), *file_type, in_templates);
+            self.add(folder, name.as_ref(), *file_type, in_templates);
         }
         self.ignores.truncate(outer_ignores);
         self.stamps.add_folder(folder, stamp, listed.into_iter().map(|(name, _)| name).collect());
         Ok(())
     }
 
-    fn add(&mut self, path: PathBuf, own_type: FileType, in_templates: bool) {
+    fn add(&mut self, folder: &Path, name: &Path, own_type: FileType, in_templates: bool) {
+        let mut path =
+            PathBuf::with_capacity(folder.as_os_str().len() + name.as_os_str().len() + 1);
+        path.extend([folder, name]);
         // A link to nowhere keeps its own type, and fails if it is opened.
         let target = own_type.is_symlink().then(|| fs::metadata(&path).ok()).flatten();
         let file_type = target.map_or(own_type, |about| about.file_type());
@@ -199,7 +203,7 @@ impl<'a> Walk<'a> {
                 _ if file_type.is_dir() && !(in_templates && own_type.is_symlink()) => None,
                 _ if in_templates || is_part_of_chart(&path) => Some(SkipReason::Chart),
                 _ if !file_type.is_file() && !file_type.is_symlink() => Some(SkipReason::OtherType),
-                _ => layout::reason_in_name(&path),
+                _ => layout::reason_in_name(name),
             });
         match reason {
             Some(SkipReason::Kustomize) => match tools::kustomize_inputs(&path) {
@@ -223,7 +227,9 @@ impl<'a> Walk<'a> {
         let mut verdicts = self.ignores.iter().rev().map(|it| it.matched(path, is_folder));
         if path.file_name().is_some_and(layout::is_hidden) {
             Some(SkipReason::Hidden)
-        } else if exclusions.cover(path, is_folder) || exclusions.cover(below_root(), is_folder) {
+        } else if !exclusions.is_empty()
+            && [path, below_root()].iter().any(|it| exclusions.cover(it, is_folder))
+        {
             Some(SkipReason::Excluded)
         } else if verdicts.find(|it| !it.is_none()).is_some_and(|it| it.is_ignore()) {
             Some(SkipReason::Ignored)

@@ -100,8 +100,11 @@ impl Folder {
     /// The key, if it is in this folder.
     #[inline]
     pub(crate) fn key<'a>(&self, whole: &'a [u8]) -> Option<Key<'a>> {
-        is_same_name(whole.get(..self.start.len())?, &self.start)
-            .then(|| Key { whole, path: &whole[self.prefix_bytes..], server: self.server })
+        is_same_name(whole.get(..self.start.len())?, &self.start).then(|| Key {
+            whole,
+            path: &whole[self.prefix_bytes..],
+            server: self.server,
+        })
     }
 }
 

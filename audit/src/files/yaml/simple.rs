@@ -11,6 +11,15 @@ use super::writer::Writer;
 /// Longer keys come near the length at which YAML stops looking for their colon.
 const KEY_BYTES: usize = 512;
 
+/// By byte. Looking one up is quicker than comparing it with each of these.
+const MAY_END_SCALAR: [bool; 256] = {
+    let (mut table, mut marks) = ([false; 256], b":#,[]{}?".as_slice());
+    while let [mark, rest @ ..] = marks {
+        (table[*mark as usize], marks) = (true, rest);
+    }
+    table
+};
+
 /// Writes `text` if it is one mapping or sequence in simple style. It ends with a line break.
 pub(super) fn parse(text: &str, first_line: usize, writer: &mut Writer) -> Option<()> {
     // Tabs and control characters have rules of their own, and so have Unicode's line breaks
@@ -190,7 +199,9 @@ fn scalar(text: &str, in_flow: bool) -> Option<(Cow<'_, str>, bool, &str)> {
                 b',' | b'[' | b']' | b'{' | b'}' | b'?' => in_flow,
                 _ => false,
             };
-            let plain = text[..(1..bytes.len()).find(ends).unwrap_or(bytes.len())].trim_ascii_end();
+            let mut suspects =
+                (1..bytes.len()).filter(|&at| MAY_END_SCALAR[usize::from(bytes[at])]);
+            let plain = text[..suspects.find(ends).unwrap_or(bytes.len())].trim_ascii_end();
             Some((plain.into(), true, &text[plain.len()..]))
         }
         _ => None,

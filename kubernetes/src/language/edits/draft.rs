@@ -190,7 +190,11 @@ impl Rewrite {
 
     /// A whole object and its old revision after the edits.
     #[inline(always)]
-    pub(crate) fn apply_to_root<'a>(&self, cx: &Context<'a>, both: [&'a Value<'a>; 2]) -> [&'a Value<'a>; 2] {
+    pub(crate) fn apply_to_root<'a>(
+        &self,
+        cx: &Context<'a>,
+        both: [&'a Value<'a>; 2],
+    ) -> [&'a Value<'a>; 2] {
         if self.0.is_due(both[0]) { edit_root(cx, both, &self.0, &[]) } else { both }
     }
 
