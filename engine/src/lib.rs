@@ -26,7 +26,6 @@ mod path;
 mod presence;
 mod program;
 mod proof;
-mod reader;
 mod render;
 mod scalar;
 mod scan;
@@ -44,10 +43,10 @@ pub use batch::map_batch;
 pub use handle::Handle;
 pub use path::{Path, PathStep};
 pub use program::{Operation, Program, Scratch};
-pub use reader::Reader;
-pub use render::quote;
-pub use scalar::{Instant, Quantity, parse_duration};
-pub use scan::{DecodeError, DecodeErrorKind, Envelope, Input, MAX_DEPTH, TypeMeta};
+pub use scalar::{Instant, Quantity, parse_duration, quote};
+pub use scan::{
+    DecodeError, DecodeErrorKind, Envelope, Input, MAX_DEPTH, Reader, Schema, TypeMeta,
+};
 pub use value::{Entry, Record, Value};
 pub use verdict::{Validated, Verdict};
 pub use view::View;

@@ -107,14 +107,19 @@ struct Ends {
 impl Ends {
     #[inline(always)]
     fn of(name: &[u8]) -> Self {
-        let (head, tail) = if let (Some(head), Some(tail)) = (name.first_chunk(), name.last_chunk())
-        {
-            (u64::from_le_bytes(*head), u64::from_le_bytes(*tail))
-        } else if let (Some(head), Some(tail)) = (name.first_chunk(), name.last_chunk()) {
-            (u32::from_le_bytes(*head).into(), u32::from_le_bytes(*tail).into())
-        } else {
-            let byte = |at: usize| u64::from(name.get(at).copied().unwrap_or(0));
-            (byte(0) | byte(1) << 8, byte(2))
+        // Arrays by value: `last_chunk` gives a reference, whose test for null is not optimised away.
+        #[inline(always)]
+        fn at<const N: usize>(name: &[u8], start: usize) -> [u8; N] {
+            name[start..start + N].try_into().unwrap_or([0; N])
+        }
+        let (head, tail) = match name.len() {
+            len @ 8.. => (u64::from_le_bytes(at(name, 0)), u64::from_le_bytes(at(name, len - 8))),
+            len @ 4.. => (
+                u32::from_le_bytes(at(name, 0)).into(),
+                u32::from_le_bytes(at(name, len - 4)).into(),
+            ),
+            0 => (0, 0),
+            len => (u64::from(name[0]) | u64::from(name[len / 2]) << 8, name[len - 1].into()),
         };
         Self { len: name.len(), head, tail }
     }

@@ -51,6 +51,12 @@ impl Presence {
         self.0 & self.0.wrapping_sub(1) != 0
     }
 
+    /// How many bits it has.
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
     /// The bit of a struct's field in the struct that inlines it, if there is room for it.
     pub(crate) fn inlined(self) -> Option<Self> {
         Some(Self(self.0 << INLINED_SHIFT)).filter(|moved| moved.0 != 0)

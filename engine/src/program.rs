@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 
 use bumpalo::Bump;
 
+use crate::Schema;
 use crate::proof::Proof;
-use crate::schema::{Message, Schema, Shape};
+use crate::schema::{Message, Shape};
 use crate::verdict::State;
 use crate::{At, BlockId, Cx, DecodeError, Entry, Graph, Input, Reader, Validated, Value, Verdict};
 

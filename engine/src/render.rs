@@ -1,4 +1,4 @@
-//! Prints values as Go does, since upstream's messages quote them: `%q` and `encoding/json`.
+//! Prints values as Go's `encoding/json` does, since upstream's messages quote them.
 //!
 //! The same writer gives JSON that the scanner reads back. For a type from `.proto` that is proto
 //! JSON, which has its own spelling of the well-known types and of floats that are no numbers.
@@ -7,29 +7,10 @@ use std::fmt::{self, LowerExp, Write};
 use std::str::FromStr;
 
 use base64::Engine;
-use unicode_general_category::{GeneralCategory, get_general_category};
 
 use crate::scalar::{Instant, canonical_quantity, format_duration};
 use crate::schema::{Dialect, Field, JsonForm, Shape, Slot};
 use crate::{BadValue, Reader, Record, Value};
-
-/// Go's `unicode.IsPrint`.
-fn is_printable(c: char) -> bool {
-    use GeneralCategory::{
-        Control, Format, LineSeparator, ParagraphSeparator, PrivateUse, SpaceSeparator, Unassigned,
-    };
-    matches!(c, ' '..='~')
-        || !matches!(
-            get_general_category(c),
-            Control
-                | Format
-                | PrivateUse
-                | Unassigned
-                | SpaceSeparator
-                | LineSeparator
-                | ParagraphSeparator
-        )
-}
 
 /// `f32` or `f64`.
 pub trait Float: Copy + PartialEq + fmt::Display + LowerExp + FromStr {}
@@ -45,32 +26,6 @@ pub fn shortest_float<F: Float>(x: F, scientific: bool) -> String {
     let places = fraction.find('e').unwrap_or(fraction.len());
     let even = if scientific { format!("{x:.places$e}") } else { format!("{x:.places$}") };
     if even.parse::<F>().is_ok_and(|read| read == x) { even } else { shortest }
-}
-
-/// Go's `%q`.
-pub fn quote(text: &[u8]) -> String {
-    let mut out = String::with_capacity(text.len() + 2);
-    // Writing to a string cannot fail.
-    let _ = write_quoted(&mut out, text);
-    out
-}
-
-fn write_quoted(out: &mut String, text: &[u8]) -> fmt::Result {
-    out.push('"');
-    for chunk in text.utf8_chunks() {
-        for c in chunk.valid().chars() {
-            match c {
-                '"' | '\\' => out.extend(['\\', c]),
-                '\x07'..='\r' => out.extend(['\\', char::from(b"abtnvfr"[c as usize - 7])]),
-                _ if is_printable(c) => out.push(c),
-                '\0'..='\x7f' => write!(out, "\\x{:02x}", u32::from(c))?,
-                '\u{80}'..='\u{ffff}' => write!(out, "\\u{:04x}", u32::from(c))?,
-                _ => write!(out, "\\U{:08x}", u32::from(c))?,
-            }
-        }
-        chunk.invalid().iter().try_for_each(|byte| write!(out, "\\x{byte:02x}"))?;
-    }
-    out.write_char('"')
 }
 
 impl<'a> Reader<'a> {

@@ -1,13 +1,10 @@
 //! Describes types to the scanners: what fields a message has and how each is encoded.
 //!
 //! Shapes are Go's, because presence and equality are properties of the Go value that decoding
-//! would produce. A field's slot in a [`Record`] is its index in its message.
+//! would produce. A field's slot in a [`Record`](crate::Record) is its index in its message.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use crate::presence::PresenceMap;
-use crate::scan::{json, protobuf};
-use crate::value::Record;
 use crate::{Marking, Presence, Value};
 
 /// Whose decoder the scanners imitate.
@@ -20,7 +17,7 @@ pub enum Dialect {
     Proto,
 }
 
-/// The index of a [`Message`] in its [`Schema`].
+/// The index of a [`Message`] in its [`Schema`](crate::Schema).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MessageId(pub u32);
 
@@ -84,7 +81,7 @@ impl Shape {
         }
     }
 
-    fn is_float(&self) -> bool {
+    pub(crate) fn is_float(&self) -> bool {
         match self {
             Shape::Pointer(inner) | Shape::List(inner) | Shape::Map(_, inner) => inner.is_float(),
             other => matches!(other, Shape::Float32 | Shape::Float64),
@@ -295,62 +292,5 @@ impl Slot {
     #[inline]
     pub fn is_set(self, value: crate::Value<'_>) -> bool {
         if self.pointer { !value.is_nil() } else { !value.is_zero() }
-    }
-}
-
-/// Messages, with the tables that the scanners derive from them.
-#[derive(Debug)]
-pub struct Schema {
-    pub(crate) messages: Box<[Message]>,
-    pub(crate) dialect: Dialect,
-    /// Each message's zero value, so that reading an absent struct allocates nothing.
-    pub(crate) zeros: Box<[Record<'static>]>,
-    pub(crate) presence_maps: Box<[PresenceMap]>,
-    /// Equal bytes imply equal values, which a Go NaN would spoil.
-    pub(crate) bytes_decide_equality: bool,
-    // Most programs only ever see one encoding.
-    protobuf: OnceLock<protobuf::Tables>,
-    json: OnceLock<Box<[json::Layout]>>,
-}
-
-impl Schema {
-    /// A schema of `messages`. No message may contain itself by value or inline itself.
-    pub fn new(messages: Vec<Message>, dialect: Dialect) -> Self {
-        let has_floats = messages.iter().flat_map(|m| &m.fields).any(|f| f.shape.is_float());
-        let zero = |(id, message): (_, &Message)| Record {
-            marks: message.marking.of(Presence::ITSELF),
-            ..Record::zero(MessageId(id))
-        };
-        Self {
-            zeros: (0..).zip(&messages).map(zero).collect(),
-            presence_maps: messages.iter().map(PresenceMap::of).collect(),
-            bytes_decide_equality: dialect == Dialect::Proto || !has_floats,
-            messages: messages.into(),
-            dialect,
-            protobuf: OnceLock::new(),
-            json: OnceLock::new(),
-        }
-    }
-
-    pub(crate) fn message(&self, id: MessageId) -> &Message {
-        &self.messages[id.0 as usize]
-    }
-
-    /// A struct that has no bytes, and whose slots hold everything.
-    #[inline]
-    pub(crate) fn record<'a>(&self, message: MessageId, slots: &'a [Value<'a>]) -> Record<'a> {
-        let (presence, below) = self.presence_maps[message.0 as usize].read(slots);
-        let marks = below | self.message(message).marking.of(presence);
-        Record { slots, presence, marks, ..Record::zero(message) }
-    }
-
-    #[inline]
-    pub(crate) fn protobuf(&self) -> &protobuf::Tables {
-        self.protobuf.get_or_init(|| protobuf::Tables::new(self))
-    }
-
-    pub(crate) fn json(&self) -> &[json::Layout] {
-        let ids = (0..self.messages.len() as u32).map(MessageId);
-        self.json.get_or_init(|| ids.map(|id| json::Layout::new(self, id)).collect())
     }
 }

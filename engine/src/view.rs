@@ -52,6 +52,11 @@ impl Misuse {
 }
 
 impl<'a> Reader<'a> {
+    /// A handle for exploring `value` by field name.
+    #[inline]
+    pub fn view(self, value: Value<'a>) -> View<'a> {
+        View { reader: self, value, checks: None, handles_reach_oneofs: false }
+    }
     /// The field that has this name or alias, in a struct or in one that JSON inlines there.
     pub fn field_named(self, id: MessageId, name: &str) -> Option<&'a Field> {
         let fields = &self.schema.message(id).fields;
@@ -69,11 +74,6 @@ fn is_called(field: &Field, name: &str) -> bool {
 }
 
 impl<'a> View<'a> {
-    #[inline]
-    pub(crate) fn new(reader: Reader<'a>, value: Value<'a>) -> Self {
-        Self { reader, value, checks: None, handles_reach_oneofs: false }
-    }
-
     /// The same view of a value of type `shape`. It and the views below it note a wrong name in `misuse`,
     /// whether or not the value is set.
     #[doc(hidden)]

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::Path;
-use crate::render::quote;
+use crate::quote;
 
 /// A rule that an object breaks. It displays as upstream's error does.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,13 +2,7 @@
 // its speed peer.
 package main
 
-import (
-	"fmt"
-	"os"
-	"runtime/debug"
-
-	"dv/reference/oracle"
-)
+import "dv/reference/oracle"
 
 const usage = `usage: reference COMMAND
   release               print the release's kinds and feature gates as JSON
@@ -23,33 +17,13 @@ const usage = `usage: reference COMMAND
                         which SNAPSHOT is one stored Secret.`
 
 func main() {
-	// The collector's default setting would handicap the peer.
-	debug.SetGCPercent(400)
-	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(2)
-	}
-}
-
-func run(args []string) error {
-	is := func(command string, operands int) bool {
-		return len(args) == 1+operands && args[0] == command
-	}
-	switch {
-	case is("release", 0):
-		return printRelease()
-	case is("serve", 0):
-		return oracle.Serve(builtin{})
-	case is("audit", 1):
-		return audit(args[1])
-	case is("objects", 1):
-		return writeObjects(args[1])
-	case is("manifest", 1):
-		return validateManifest(args[1])
-	case is("encode", 1):
-		return writeEncoded(args[1])
-	case is("grow", 5):
-		return grow(args[1], args[2], args[3], args[4], args[5])
-	}
-	return fmt.Errorf("%s", usage)
+	oracle.Main(usage, oracle.Commands{
+		"release":  {Run: func([]string) error { return printRelease() }},
+		"serve":    {Run: func([]string) error { return oracle.Serve(builtin{}) }},
+		"audit":    {Operands: 1, Run: func(a []string) error { return audit(a[0]) }},
+		"objects":  {Operands: 1, Run: func(a []string) error { return writeObjects(a[0]) }},
+		"manifest": {Operands: 1, Run: func(a []string) error { return validateManifest(a[0]) }},
+		"encode":   {Operands: 1, Run: func(a []string) error { return writeEncoded(a[0]) }},
+		"grow":     {Operands: 5, Run: func(a []string) error { return grow(a[0], a[1], a[2], a[3], a[4]) }},
+	})
 }

@@ -4,8 +4,9 @@
 use ahash::AHashMap;
 use dv_compiler::crd::Crd;
 use dv_compiler::{Config, Families};
+use dv_engine::Schema;
 use dv_engine::lowering::GraphBuilder;
-use dv_engine::schema::{Dialect, Schema, Shape};
+use dv_engine::schema::{Dialect, Shape};
 use dv_engine::{Input, Operation, Program, Scratch, TypeMeta};
 use dv_kubernetes::{Judgement, Refusal, Request, Server, Submission, Unreadable};
 

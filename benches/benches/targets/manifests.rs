@@ -12,7 +12,7 @@ use crate::peers::Peers;
 use crate::{Figure, inputs};
 
 pub(crate) fn measure() -> Result<Vec<Figure>> {
-    let (dv_audit, peers) = (dv_audit()?, Peers::install()?);
+    let (dv_audit, peers) = (dv_audit()?, Peers::installed()?);
     let [folder, file] = inputs::manifests(50_000)?;
     let deployment = folder.join("0/0.yaml");
     let on = |mut command: Command, input: &Path| {

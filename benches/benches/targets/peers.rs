@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use dv_fuzz::reference::{self, output_of};
@@ -15,7 +16,16 @@ const MODULES: [&str; 2] =
 pub(crate) struct Peers(PathBuf);
 
 impl Peers {
-    pub(crate) fn install() -> Result<Self> {
+    /// Installs them, once in a run.
+    pub(crate) fn installed() -> Result<&'static Self> {
+        static PEERS: OnceLock<Peers> = OnceLock::new();
+        match PEERS.get() {
+            Some(peers) => Ok(peers),
+            None => Self::install().map(|peers| PEERS.get_or_init(|| peers)),
+        }
+    }
+
+    fn install() -> Result<Self> {
         let folder = reference::scratch()?;
         for module in MODULES {
             output_of(reference::go().args(["install", module]).env("GOBIN", &folder))?;

@@ -18,7 +18,7 @@ const CASES: u64 = 4000;
 const SEED: u64 = 2027;
 
 pub(crate) fn count() -> Result<Vec<Figure>> {
-    let (folder, peers) = (reference::scratch()?.join("refusals"), Peers::install()?);
+    let (folder, peers) = (reference::scratch()?.join("refusals"), Peers::installed()?);
     _ = fs::remove_dir_all(&folder);
     fs::create_dir_all(&folder)?;
     let mut oracle = Oracle::new()?;
@@ -51,7 +51,7 @@ pub(crate) fn count() -> Result<Vec<Figure>> {
     let of_conform = ask(peers.kubeconform(), &["-output", "json"])?;
     let of_conform = of_conform.iter().filter_map(|it| it["resources"].as_array()).flatten();
     let of_conform = of_conform.filter_map(|it| text(&it["filename"]));
-    let of_validate = kubectl_validate(&peers, &Vec::from_iter(verdicts.keys()))?;
+    let of_validate = kubectl_validate(peers, &Vec::from_iter(verdicts.keys()))?;
 
     let of_dv: BTreeSet<_> = of_dv.collect();
     for path in refused.symmetric_difference(&of_dv) {

@@ -4,8 +4,9 @@
 
 use std::sync::Arc;
 
+use dv_engine::Schema;
 use dv_engine::lowering::{BlockId, Flow, Segment, step};
-use dv_engine::schema::{Dialect, Schema, Shape};
+use dv_engine::schema::{Dialect, Shape};
 use dv_engine::{Input, Operation, PathStep, Program, Value, Violation};
 
 use super::keywords::{self, Mode};
@@ -80,10 +81,6 @@ fn simplify(node: &mut Node, for_keywords: bool) {
         true => node.int_or_string = false,
         false if node.int_or_string => node.ty = Type::Unspecified,
         false => {}
-    }
-    // CEL sees no properties in a value that it takes for a map or for a scalar, nor runs their rules.
-    if !for_keywords && (node.int_or_string || node.values().is_some() && !node.is_resource) {
-        node.properties = Default::default();
     }
     let values = match &mut node.additional_properties {
         Some(Additional::Schema(values)) => Some(values),

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use dv_engine::Schema;
 use dv_engine::lowering::{BlockId, Flow, Segment, Step, step};
-use dv_engine::schema::{Dialect, Schema, Shape};
+use dv_engine::schema::{Dialect, Shape};
 use dv_engine::{Fault, Lifecycle, Operation, Program, Value, ViolationKind};
 
 use super::keywords::Mode;

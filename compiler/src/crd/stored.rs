@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use dv_engine::Schema;
 use dv_engine::lowering::{Flow, GraphBuilder, step};
-use dv_engine::schema::{Dialect, Schema, Shape};
+use dv_engine::schema::{Dialect, Shape};
 use dv_engine::{Input, Operation, Program, Scratch};
 
 use super::Crd;

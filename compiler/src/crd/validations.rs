@@ -13,7 +13,7 @@ use super::cel;
 use super::keywords::shown;
 use super::lowering::{Keys, Lowering};
 use super::ratchet::is_unchanged;
-use super::schema::{Node, Type, or_default};
+use super::schema::{Additional, Node, Type, or_default};
 
 /// One entry of `x-kubernetes-validations`.
 #[derive(Debug, Default, Deserialize)]
@@ -137,10 +137,14 @@ fn lower(
     // As in `keywords`, the whole resource never counts as unchanged.
     let for_own = if is_root { Forgiven::Never } else { forgiven };
     let mut steps: Vec<_> = own.map(|index| rule(lowering, node, index, for_own)).collect();
-    steps.extend(lowering.members(node, Keys::Bracketed, |this, name, child| {
-        let is_type_meta = is_root && matches!(name, "apiVersion" | "kind");
-        lower(this, child, if is_type_meta { Forgiven::Never } else { forgiven }, false)
-    }));
+    steps.extend(lowering.members(
+        &with_members_in_sight(node),
+        Keys::Bracketed,
+        |this, name, child| {
+            let is_type_meta = is_root && matches!(name, "apiVersion" | "kind");
+            lower(this, child, if is_type_meta { Forgiven::Never } else { forgiven }, false)
+        },
+    ));
     let is_update = forgiven == Forgiven::IfUnchanged;
     let mut items = |pairs, forgiven| {
         lowering.items(node, pairs, |this, child| lower(this, child, forgiven, false))
@@ -158,6 +162,17 @@ fn lower(
         }
     }
     lowering.block(steps)
+}
+
+/// CEL sees no properties in what it takes for a map or for a scalar, and runs no rules of theirs.
+/// No server accepts such a schema, but it checks the defaults in one before it says so.
+fn with_members_in_sight(node: &Arc<Node>) -> Arc<Node> {
+    let is_blind = node.int_or_string || node.values().is_some() && !node.is_resource;
+    if !is_blind || node.properties.sorted.is_empty() {
+        return node.clone();
+    }
+    let additional_properties = node.values().cloned().map(Additional::Schema);
+    Arc::new(Node { additional_properties, ..Node::default() })
 }
 
 fn rule(lowering: &mut Lowering, node: &Arc<Node>, index: usize, forgiven: Forgiven) -> Step {

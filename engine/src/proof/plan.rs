@@ -8,11 +8,12 @@ use std::ops::RangeInclusive;
 use ahash::AHashMap;
 
 use super::requirements::Requirements;
+use crate::Schema;
 use crate::constraint::{Predicates, Span};
 use crate::scan::protobuf::skip::{Hop, LEVELS, Node};
 use crate::scan::protobuf::table::{Cardinality, Code, Element, Meaning, Table, WireField};
 use crate::scan::protobuf::wire::{LEN, VARINT};
-use crate::schema::{Int, IntEncoding, MessageId, Schema, Slot};
+use crate::schema::{Int, IntEncoding, MessageId, Slot};
 use crate::{BlockId, Constraint, Graph, Identity, Reader, Value};
 
 /// Past this many, messages are decoded, which bounds the work of planning.

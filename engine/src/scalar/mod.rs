@@ -1,14 +1,16 @@
-//! Kubernetes scalars with a syntax of their own. Each accepts exactly what Go's parser does, since
-//! a malformed one makes the whole object unreadable.
+//! Scalars with a syntax of their own. Each parser accepts exactly what Go's does, since a malformed
+//! value makes the whole object unreadable.
 
 mod duration;
 mod quantity;
+mod quote;
 mod time;
 
 pub(crate) use duration::format_duration;
 pub use duration::parse_duration;
 pub use quantity::Quantity;
 pub(crate) use quantity::{Amount, canonical_quantity, is_plain_quantity, is_quantity};
+pub use quote::quote;
 pub(crate) use time::Fraction;
 pub use time::Instant;
 

@@ -1,19 +1,25 @@
 //! The scanners. Each accepts and refuses what upstream's decoder does, at any depth.
+//!
+//! A [`Reader`] belongs with them, since it decodes on demand what a scan has passed over.
 
 mod cbor;
 mod envelope;
 mod error;
 pub(crate) mod json;
+mod prepared;
 pub(crate) mod protobuf;
+mod reader;
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
 pub use envelope::{Envelope, TypeMeta};
 pub use error::{DecodeError, DecodeErrorKind};
+pub use prepared::Schema;
+pub use reader::Reader;
 
 use crate::schema::Shape;
-use crate::{Entry, Reader, Value};
+use crate::{Entry, Value};
 
 /// How deeply structs, lists and maps may nest. Even unoptimised, this fits a 2 MiB stack.
 pub const MAX_DEPTH: u32 = 200;
@@ -32,6 +38,11 @@ pub enum Input<'a> {
 impl Input<'_> {
     /// The tag that the API server puts in front of CBOR, by which it is told from JSON.
     pub const CBOR_MAGIC: &'static [u8] = b"\xd9\xd9\xf7";
+
+    /// Whether it is sure to be a JSON object that decodes as a free-form value. If not, it may still be.
+    pub fn is_plain_json_object(self) -> bool {
+        matches!(self, Self::Json(bytes) if json::Lexer::new(bytes).is_plain_object())
+    }
 }
 
 #[inline]

@@ -5,12 +5,13 @@
 //! message Dock  { string id = 1; string note = 2; }
 //! ```
 
+use dv_engine::Schema;
 use dv_engine::lowering::walk::{self, Label};
 use dv_engine::lowering::{
     BlockId, Constraint, FailsOnlyIf, Flow, GraphBuilder, Identity, Index, Rule, Segment, Step,
     require, step,
 };
-use dv_engine::schema::{Dialect, Field, Int, Message, MessageId, Schema, Shape};
+use dv_engine::schema::{Dialect, Field, Int, Message, MessageId, Shape};
 use dv_engine::{Fault, Input, Operation, Program, Scratch, Verdict, ViolationKind};
 
 const DOCK: Shape = Shape::Message(MessageId(1));

@@ -8,10 +8,8 @@ package main
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -36,31 +34,21 @@ const (
 )
 
 func main() {
-	// The collector's default setting would handicap the peer.
-	debug.SetGCPercent(400)
 	klog.SetLogger(logr.Discard())
 	capabilities.Setup(true, 0)
-	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(2)
-	}
+	oracle.Main(usage, oracle.Commands{
+		"release": {Run: printRelease},
+		"serve":   {Run: func([]string) error { return serve(judge) }},
+		"relay": {Operands: 4, Run: func(a []string) error {
+			return serve(newRelay(a[0], a[1], a[2], a[3]).judge)
+		}},
+	})
 }
 
-func run(args []string) error {
-	is := func(command string, operands int) bool {
-		return len(args) == 1+operands && args[0] == command
-	}
-	switch {
-	case is("release", 0):
-		out := json.NewEncoder(os.Stdout)
-		out.SetIndent("", " ")
-		return out.Encode(describeRelease())
-	case is("serve", 0):
-		return serve(judge)
-	case is("relay", 4):
-		return serve(newRelay(args[1], args[2], args[3], args[4]).judge)
-	}
-	return errors.New(usage)
+func printRelease([]string) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", " ")
+	return out.Encode(describeRelease())
 }
 
 // serve sends the release's facts. Then it reads a whole batch before it answers any of it, so that

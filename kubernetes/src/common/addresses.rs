@@ -145,12 +145,16 @@ pub(crate) struct Network {
 impl Network {
     /// Reads any form that Kubernetes ever took.
     pub(crate) fn parse(text: impl AsRef<[u8]>) -> Option<Self> {
-        let Self { address, prefix } = Self::as_written(text.as_ref())?;
-        // A mapped address is IPv4 only while the prefix covers the mapping.
-        Some(match prefix.checked_sub(96).filter(|_| address != address.to_canonical()) {
-            Some(prefix) => Self { address: address.to_canonical(), prefix },
-            None => Self { address, prefix },
-        })
+        Self::as_written(text.as_ref()).map(Self::unmapped)
+    }
+
+    /// A network that is mapped into IPv6 is IPv4 as long as its prefix covers the mapping.
+    pub(crate) fn unmapped(self) -> Self {
+        let address = self.address.to_canonical();
+        match self.prefix.checked_sub(96).filter(|_| address != self.address) {
+            Some(prefix) => Self { address, prefix },
+            None => self,
+        }
     }
 
     /// The same, but an IPv4 network that is mapped into IPv6 stays there.

@@ -83,8 +83,8 @@ pub(crate) const DATA_KEY: Format = Format::of_bytes(
 );
 
 pub(crate) const C_IDENTIFIER: Format =
-    Format::new("letters, digits and '_', not starting with a digit", |text| {
-        is_made_of(text, b"_") && !text.starts_with(|c: char| c.is_ascii_digit())
+    Format::of_bytes("letters, digits and '_', not starting with a digit", |text| {
+        is_made_of(text, b"_") && !text[0].is_ascii_digit()
     });
 
 pub(crate) const PERCENT: Format = Format::new("digits and '%', such as '25%'", |text| {

@@ -21,9 +21,11 @@ impl Table<'_> {
         fn count(op: &Op) -> usize {
             match op {
                 Op::Check(_) | Op::Function(_) => 1,
-                Op::Field(_, ops) | Op::Each(_, ops) | Op::Keys(ops) | Op::Table(ops) => {
-                    ops.iter().map(count).sum()
-                }
+                Op::Field(_, ops)
+                | Op::Each(_, ops)
+                | Op::Keys(ops)
+                | Op::Table(ops)
+                | Op::Met(ops) => ops.iter().map(count).sum(),
                 Op::Optional | Op::OnlyIf(_) | Op::Then => 0,
             }
         }
@@ -56,7 +58,7 @@ fn explain(ops: &[Op], path: &str, outer: &str, statements: &mut Vec<Statement>)
             }
             Op::Each(_, ops) => explain(ops, &format!("{path}[*]"), &conditions, statements),
             Op::Keys(ops) => explain(ops, &format!("{path}[key]"), &conditions, statements),
-            Op::Table(ops) => explain(ops, path, &conditions, statements),
+            Op::Table(ops) | Op::Met(ops) => explain(ops, path, &conditions, statements),
             Op::OnlyIf(condition) if !condition.asks_about_faults() => {
                 conditions += &format!("; if {condition}")
             }

@@ -191,6 +191,7 @@ fn lower(op: Op, subject: Subject) -> Task {
             })
         }
         Op::Check(check) => lower_check(check),
+        Op::Met(_) => task(|_, _| {}),
         Op::Optional => stop(|node, _| node.is_set()),
         Op::OnlyIf(condition) => stop(move |node, _| condition.holds(node)),
         Op::Then => stop(|node, start| node.cx.faults.get() == start),

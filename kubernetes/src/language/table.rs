@@ -91,6 +91,12 @@ impl<'b> Table<'b> {
         }
     }
 
+    /// States rules that the kind's edits have already run on the object as it now is.
+    pub(crate) fn already_met(&self, rules: impl FnOnce(&Table<'b>)) {
+        let ops = self.scope.ops(rules);
+        self.ops.borrow_mut().push(Op::Met(ops));
+    }
+
     /// The rest of this table runs only if the rows above have found no fault.
     pub(crate) fn then(&self) {
         self.ops.borrow_mut().push(Op::Then);

@@ -1,9 +1,8 @@
 //! Describes IR types to the engine's scanners.
 
 use ahash::AHashMap;
-use dv_engine::schema::{
-    Dialect, Field, FieldDefault, JsonForm, Message, MessageId, Schema, Shape, Slot,
-};
+use dv_engine::Schema;
+use dv_engine::schema::{Dialect, Field, FieldDefault, JsonForm, Message, MessageId, Shape, Slot};
 
 use crate::pack::ir::{self, Language, Pack};
 use crate::pack::resolve::{Class, Member, Named, Ty};

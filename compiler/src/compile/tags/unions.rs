@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use dv_engine::lowering::{At, CountOfSet, Cx, FailsOnlyIf, Flow, RuleId, Segment, step};
+use dv_engine::lowering::{At, CountOfSet, Cx, FailsOnlyIf, Flow, Presence, RuleId, Segment, step};
 use dv_engine::{BadValue, Fault, Lifecycle, Reader, Value, quote};
 
 use super::item::{ITEM, ItemFinder, Selector};
@@ -132,7 +132,13 @@ fn member<'p>(here: Here<'_, 'p>, defs: &'static [&TagDef], kind: Cardinality) -
         let discriminator = discriminator.and_then(|tag| tag.site.route.clone());
         let check = TagCheck::new(move |lowering, rule| {
             let tests = members.iter().map(|(_, source)| source.lower(lowering)).collect();
-            let union = Union { rule, kind, tests, names: names.clone() };
+            let bits = members.iter().try_fold(Presence::NONE, |all, (_, source)| match source {
+                MemberSource::Field(route) if route.through.is_empty() => {
+                    Some(all | lowering.presence_of(route.member)?)
+                }
+                _ => None,
+            });
+            let union = Union { rule, kind, tests, bits, names: names.clone() };
             Some(match &discriminator {
                 Some(route) => {
                     let (getter, label) = (lowering.getter(route), route.member.json().to_owned());
@@ -177,6 +183,8 @@ struct Union {
     rule: RuleId,
     kind: Cardinality,
     tests: Box<[PresenceTest]>,
+    /// The members' bits in their struct's presence, if each has one.
+    bits: Option<Presence>,
     names: Vec<MemberNames>,
 }
 
@@ -207,7 +215,10 @@ impl Union {
 
     fn check_count<'a>(&self, cx: &mut Cx<'a>, at: &At<'_, 'a>) -> Flow {
         let reader = cx.reader;
-        let count = self.tests.iter().filter(|test| test.is_set(reader, &at.new)).count();
+        let count = match self.bits {
+            Some(bits) => (at.new.presence() & bits).count(),
+            None => self.tests.iter().filter(|test| test.is_set(reader, &at.new)).count(),
+        };
         if self.allowed().contains(&(count as u32)) || self.is_unchanged(reader, at) {
             return Flow::Continue;
         }

@@ -2,7 +2,8 @@
 //!
 //! While an object is scanned, its slots and those of its inlined structs lie in one flat slice.
 
-use crate::schema::{JsonForm, MessageId, Schema, Shape};
+use crate::Schema;
+use crate::schema::{JsonForm, MessageId, Shape};
 use crate::{Names, Reader, Record, Value};
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::scan::{DecodeError, DecodeErrorKind};
+use crate::scan::{DecodeError, DecodeErrorKind, MAX_DEPTH};
 
 /// Go refuses documents that nest deeper than this.
 const GO_MAX_DEPTH: usize = 10_000;
@@ -266,11 +266,27 @@ impl<'a> Lexer<'a> {
     pub(crate) fn skip(&mut self, depth: u32) -> Result<&'a [u8], DecodeError> {
         self.peek()?;
         let start = self.at;
-        self.at = self.value_end(depth)?;
+        self.at = self.value_end(depth, |_| {})?;
         Ok(self.since(start))
     }
 
-    fn value_end(mut self, depth: u32) -> Result<usize, DecodeError> {
+    /// Whether the input is one object that is sure to decode, at a fraction of the cost of that.
+    pub(crate) fn is_plain_object(mut self) -> bool {
+        // A number can be out of range only by its exponent, or with hundreds of digits.
+        let (mut has_odd_number, depth) = (false, GO_MAX_DEPTH as u32 - MAX_DEPTH / 2);
+        let on_number = |text: &[u8]| {
+            has_odd_number |= text.len() > 20 || text.iter().any(|it| matches!(it, b'e' | b'E'));
+        };
+        let Ok(b'{') = self.peek() else { return false };
+        let Ok(end) = self.value_end(depth, on_number) else { return false };
+        !has_odd_number && Self { at: end, ..self }.end().is_ok()
+    }
+
+    fn value_end(
+        mut self,
+        depth: u32,
+        mut on_number: impl FnMut(&[u8]),
+    ) -> Result<usize, DecodeError> {
         let mut closers = smallvec::SmallVec::<[u8; 128]>::new();
         loop {
             let entered = match self.peek()? {
@@ -289,7 +305,7 @@ impl<'a> Lexer<'a> {
                 b't' => self.literal(b"true").map(|()| false),
                 b'f' => self.literal(b"false").map(|()| false),
                 b'n' => self.literal(b"null").map(|()| false),
-                _ => self.number().map(|_| false),
+                _ => self.number().map(&mut on_number).map(|()| false),
             }?;
             let close = loop {
                 let Some(&close) = closers.last() else { return Ok(self.at) };

@@ -3,8 +3,9 @@
 use super::skip::{Header, Node, levels};
 use super::wire::{FIXED32, FIXED64, LEN, VARINT, Wire};
 use crate::Marking;
+use crate::Schema;
 use crate::presence::PresenceMap;
-use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Schema, Shape};
+use crate::schema::{Dialect, Field, Int, IntEncoding, MessageId, Shape};
 
 /// Field numbers below this, which is nearly all, are looked up by index.
 pub(crate) const DENSE_NUMBERS: u32 = 128;

@@ -48,7 +48,7 @@ fn faults(request: Request, definition: &Value) -> Vec<String> {
     let json = definition.to_string();
     let input = Input::Json(json.as_bytes());
     let (endpoint, old) = (endpoint.unwrap(), request.is_update().then_some(input));
-    let judgement = endpoint.plan(request).unwrap().judge(&arena, input, old).unwrap().judgement;
+    let judgement = endpoint.plan(request).unwrap().judge(&arena, input, old).unwrap().judgement();
     assert_eq!(judgement.unchecked, [""; 0]);
     judgement.objections.into_iter().map(|it| it.violation.field).collect()
 }

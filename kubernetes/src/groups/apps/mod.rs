@@ -33,9 +33,11 @@ fn revision(t: &Table<'_>) {
     t.field("revision").min(0);
     t.field("data").immutable();
     t.field("data").only_if(t.is_create()).rule("is a JSON object", |data| {
-        let reader = data.cx.reader;
         let json = data.raw_json();
-        match reader.scan(&Shape::Any, Input::Json(json)) {
+        if Input::Json(json).is_plain_json_object() {
+            return;
+        }
+        match data.cx.reader.scan(&Shape::Any, Input::Json(json)) {
             Ok(Value::Map(_)) => {}
             Err(_) if !json.is_empty() => data.invalid("must be JSON"),
             _ => data.required("must be a JSON object"),

@@ -3,7 +3,7 @@
 use dv_compiler::formats::is_extended_resource_name;
 
 use crate::common::formats::LABEL_KEY;
-use crate::language::{Format, Row};
+use crate::language::{Format, Row, Value};
 
 /// The resources that are counted in whole objects.
 const COUNTED: [&str; 9] = [
@@ -73,6 +73,17 @@ pub(crate) fn is_whole_enough(name: &str, nanos: i128) -> bool {
     is_whole || !(COUNTED.contains(&name) || is_extended(name))
 }
 
+/// Whether a quantity is plainly a whole number whose thousandths fit in 64 bits.
+fn is_small_and_whole(amount: &Value<'_>) -> bool {
+    let Value::Quantity(text) = amount else { return false };
+    let (digits, most) = match text {
+        [digits @ .., b'K' | b'M', b'i'] => (digits, 9),
+        [digits @ .., b'G', b'i'] => (digits, 6),
+        digits => (*digits, 15),
+    };
+    digits.len() <= most && digits.iter().all(u8::is_ascii_digit)
+}
+
 impl Row<'_, '_> {
     /// The key of this entry of a resource list has a format. A fault is reported at the entry.
     #[track_caller]
@@ -85,6 +96,9 @@ impl Row<'_, '_> {
     pub(crate) fn resource_amount(self) -> Self {
         let overflows = !self.scope().since(38);
         self.min(0).holds("must be a whole number", move |it| {
+            if is_small_and_whole(it.value) {
+                return true;
+            }
             let nanos =
                 if overflows { i128::from(it.wrapped_millis()) * 1_000_000 } else { it.nanos() };
             // From 1.38 on, processes are counted as Pods are.

@@ -82,9 +82,9 @@ fn ip_block(t: &Table<'_>, was_there: &Cond) {
 
 /// Prefixes are compared as they are written, so that of a mapped IPv4 network counts 96 more.
 fn is_within(inner: &[u8], outer: &[u8]) -> Option<bool> {
-    let prefix = |text| Network::as_written(text).map(|it| it.prefix);
-    let start = Network::parse(inner)?.masked().address;
-    Some(Network::parse(outer)?.contains(start) && prefix(outer)? < prefix(inner)?)
+    let (inner, outer) = (Network::as_written(inner)?, Network::as_written(outer)?);
+    let start = inner.unmapped().masked().address;
+    Some(outer.unmapped().contains(start) && outer.prefix < inner.prefix)
 }
 
 pub(super) fn warnings(t: &Table<'_>) {

@@ -57,7 +57,11 @@ fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
         .rule("no value is repeated", move |list| {
             let mut seen = list.new_set();
             for it in list.each().filter(|it| !seen.insert(identity(it))) {
-                it.report(Duplicate, "must not repeat an earlier one");
+                // Amounts that are too large to be read in billionths all have one identity.
+                let mut earlier = list.each().take(it.index());
+                if !has_fractions || earlier.any(|other| it.compare(&other).is_eq()) {
+                    it.report(Duplicate, "must not repeat an earlier one");
+                }
             }
         })
         .each()

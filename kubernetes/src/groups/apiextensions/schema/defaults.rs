@@ -153,11 +153,13 @@ fn report_within(default: &Node<'_, '_>, found: &Violation, names_shortfalls: bo
     let kind = if names_shortfalls { naming_shortfalls(found) } else { found.kind };
     default.report(kind, detail);
     if let Some(violation) = default.cx.findings().violations.get_mut(at) {
-        found
-            .path
-            .steps()
-            .filter(|_| found.field != "<nil>")
-            .for_each(|step| violation.path.push(step));
+        let start = violation.path.as_str().len();
+        let steps = found.path.steps().filter(|_| found.field != "<nil>");
+        steps.for_each(|step| violation.path.push(step));
         violation.field = violation.path.as_str().to_owned();
+        // A rule's `fieldPath` comes as one name, even where it starts with a key.
+        if violation.field[start..].starts_with(".[") {
+            violation.field.remove(start);
+        }
     }
 }

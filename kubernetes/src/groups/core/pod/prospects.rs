@@ -100,7 +100,7 @@ mod tests {
             (Server::release("1.37").unwrap().with_advice(), bumpalo::Bump::new());
         let plan = server.endpoint("apps/v1", kind).unwrap().plan(Request::Create).unwrap();
         let judgement =
-            plan.judge(&arena, Input::Json(workload.as_bytes()), None).unwrap().judgement;
+            plan.judge(&arena, Input::Json(workload.as_bytes()), None).unwrap().judgement();
         let violations = judgement.objections.into_iter().map(|it| it.violation);
         violations.filter(|it| it.rule.check == check).map(|it| it.field.to_string()).collect()
     }

@@ -182,7 +182,10 @@ fn service(t: &Table<'_>) {
         load_balancer(t, &now, &old);
         t.when(&now.is_external_name, external_name);
         t.stop_if(&now.is_external_name);
-        allocation::address_rules(t);
+        match t.is_create() {
+            true => t.already_met(allocation::address_rules),
+            false => allocation::address_rules(t),
+        }
         t.when(!&old.is_external_name & t.is_update(), |t| fixed_addresses(t, &now, &old));
     });
 }

@@ -2,11 +2,12 @@
 
 use bumpalo::Bump;
 
+use crate::Schema;
 use crate::scalar::Instant;
 use crate::scan::{self, json, protobuf};
-use crate::schema::{Field, FieldDefault, Message, MessageId, Schema, Shape, Slot};
+use crate::schema::{Field, FieldDefault, Message, MessageId, Shape, Slot};
 use crate::value::{Record, Source, Value};
-use crate::{DecodeError, Input, View};
+use crate::{DecodeError, Input};
 
 /// The schema and the arena that give meaning to [`Value`]s.
 #[derive(Clone, Copy)]
@@ -57,12 +58,6 @@ impl<'a> Reader<'a> {
     /// The struct types that it knows, by id.
     pub fn messages(self) -> &'a [Message] {
         &self.schema.messages
-    }
-
-    /// A handle for exploring `value` by field name.
-    #[inline]
-    pub fn view(self, value: Value<'a>) -> View<'a> {
-        View::new(self, value)
     }
 
     /// A recorded field of a struct, or nil if `parent` is nil.
