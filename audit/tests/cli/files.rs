@@ -382,3 +382,16 @@ fn a_flood_of_findings_comes_whole_and_in_order() {
     assert!(run.rows("violation", "index").into_iter().eq(expected));
     assert_eq!(run.summary()["checked"], 250);
 }
+
+#[test]
+fn a_separator_is_found_wherever_a_buffer_ends() {
+    let map = |name: &str| format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\n");
+    let mut folder = Folder::new();
+    let lengths = 4000..4110;
+    for length in lengths.clone() {
+        let text = format!("{}#{}\n---\n{}", map("a"), "-".repeat(length), map("B"));
+        folder = folder.and(&format!("m/{length}.yaml"), text);
+    }
+    let run = folder.audit("m").exits(1);
+    assert_eq!(run.rows("violation", "name line"), vec!["B 8"; lengths.len()]);
+}

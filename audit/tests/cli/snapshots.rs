@@ -304,3 +304,30 @@ fn keys_made_of_slashes_are_read_like_any_other() {
     let summary = audit_snapshot(&store.snapshot(), "--checks tag").exits(0).summary();
     assert_eq!(row(&summary, "checked foreign"), "2 1");
 }
+
+#[test]
+fn a_row_is_judged_alike_whatever_rows_of_its_kind_are_met_first() {
+    let service = |namespace, name| envelope("v1", "Service", namespace, name);
+    let usual = |store: Store, name| {
+        store.put(&format!("/registry/services/specs/shop/{name}"), service("shop", name))
+    };
+    for (key, value) in [
+        ("/registry/services/specs/shop/odd", envelope("v1", "Pod", "shop", "odd")),
+        ("/registry/services/specs/shop/odd", service("elsewhere", "odd")),
+        ("/registry/services/endpoints/shop/odd", service("shop", "odd")),
+        ("/registry/services/specs-old/shop/odd", service("shop", "odd")),
+        ("/registry/pods/shop/odd", service("shop", "odd")),
+        ("/other/services/specs/shop/odd", service("shop", "odd")),
+    ] {
+        let findings = |store: Store| {
+            let run = audit_snapshot(&store.snapshot(), "--jobs 1");
+            let lines = run.stdout.lines().filter(|line| line.contains(key));
+            let records = lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
+            records.map(|it| row(&it, "record kind field detail")).collect::<Vec<_>>()
+        };
+        let start = || Store::default().put("/registry/namespaces/shop", namespace("shop"));
+        let alone = findings(start().put(key, &value));
+        assert!(!alone.is_empty(), "{key}");
+        assert_eq!(findings(usual(usual(start(), "a").put(key, &value), "b")), alone, "{key}");
+    }
+}

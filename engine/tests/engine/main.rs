@@ -4,3 +4,4 @@ mod depot;
 mod proofs;
 mod running;
 mod scanning;
+mod trails;

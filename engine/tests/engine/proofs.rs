@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::depot::{delimited, lines, program};
 
-fn depot() -> impl Strategy<Value = Vec<u8>> {
+pub(crate) fn depot() -> impl Strategy<Value = Vec<u8>> {
     let text = || select(&["", "a", "b", "ab", "abc", "root", "éééé", "ééééé"][..]);
     let dock = || {
         let field = (1..3u8, text()).prop_map(|(number, text)| delimited(number, text));

@@ -1,7 +1,7 @@
 //! Protobuf's rules for merging and for damage, as its encoding guide states them.
 
 use dv_engine::wire::{self, Payload};
-use dv_engine::{DecodeErrorKind, Input, Instant, Operation, Scratch};
+use dv_engine::{DecodeErrorKind, Input, Instant, Operation, Quantity, Scratch};
 
 use crate::depot::{delimited, on_create, program};
 
@@ -57,4 +57,29 @@ fn instants_are_written_and_read_as_go_does() {
     }
     assert_eq!(text(1 << 50), "35680317-09-25T18:57:04Z");
     assert_eq!(Instant::from_rfc3339(b"1900-02-29T00:00:00Z"), None);
+}
+
+#[test]
+fn quantities_are_ordered_exactly_however_large() {
+    let ascending = ["-1e40", "-9E", "-1", "0", "1n", "999m", "1k", "1Ki", "10E", "1e40", "2e40"];
+    let mut scratch = Scratch::default();
+    let arena = scratch.reset();
+    let compare = |a: &str, b: &str| Quantity::compare(a.as_bytes(), b.as_bytes(), arena);
+    for (i, a) in ascending.iter().enumerate() {
+        for (j, b) in ascending.iter().enumerate() {
+            assert_eq!(compare(a, b), i.cmp(&j), "{a} and {b}");
+        }
+    }
+    for (a, b) in [("-0", "0"), ("1024", "1Ki"), ("0.5", "500m"), ("10e39", "1e40")] {
+        assert!(compare(a, b).is_eq(), "{a} and {b}");
+    }
+}
+
+#[test]
+fn only_a_whole_object_with_ordinary_numbers_is_plain_json() {
+    let is_plain = |text: &str| Input::Json(text.as_bytes()).is_plain_json_object();
+    assert!(is_plain("{}") && is_plain(r#" {"a": [1, -2.5, "e", null, {"b": true}]} "#));
+    for other in ["", "[]", "null", "{} {}", r#"{"a": 1"#, r#"{"a": 1,}"#, r#"{"a": 1e999}"#] {
+        assert!(!is_plain(other), "{other}");
+    }
 }

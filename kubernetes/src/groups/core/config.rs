@@ -1,10 +1,10 @@
 //! ConfigMaps and Secrets.
 
+use dv_engine::handle::Reading;
+
 use crate::common::formats::DATA_KEY;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
-use dv_engine::handle::Reading;
-
 use crate::language::{Bytes, Edits, Forbidden, Handle, Node, Table, TooLong, Value};
 
 pub(crate) const GROUP: Group = Group {
