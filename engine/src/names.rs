@@ -60,6 +60,14 @@ impl Default for Names {
     }
 }
 
+/// Whether `name` is one of a few `names`.
+#[inline(never)]
+pub fn is_among(name: &[u8], names: &[&str]) -> bool {
+    let ends = Ends::of(name);
+    let mut alike = names.iter().map(|it| it.as_bytes()).filter(|it| it.len() == name.len());
+    alike.any(|it| Ends::of(it) == ends && is_same_middle(it, name))
+}
+
 /// `a == b`, a word at a time.
 #[inline(always)]
 pub fn is_same_name(a: &[u8], b: &[u8]) -> bool {

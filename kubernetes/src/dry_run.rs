@@ -54,25 +54,26 @@ impl Server {
 
 impl KindOf<'_> {
     /// As [`Server::create`].
+    #[inline]
     pub fn create(self, object: Object<'_>) -> Result<(), Refusal> {
-        self.answer(Request::Create, object, None)
+        self.answer(Request::Create, &object, None)
     }
 
     /// As [`Server::update`].
     pub fn update(self, new: Object<'_>, old: Object<'_>) -> Result<(), Refusal> {
-        self.answer(Request::Update, new, Some(old))
+        self.answer(Request::Update, &new, Some(&old))
     }
 
     /// As [`Server::update_status`].
     pub fn update_status(self, new: Object<'_>, old: Object<'_>) -> Result<(), Refusal> {
-        self.answer(Request::Status, new, Some(old))
+        self.answer(Request::Status, &new, Some(&old))
     }
 
     fn answer(
-        self,
+        &self,
         request: Request,
-        new: Object<'_>,
-        old: Option<Object<'_>>,
+        new: &Object<'_>,
+        old: Option<&Object<'_>>,
     ) -> Result<(), Refusal> {
         SCRATCH.with(|scratch| match scratch.try_borrow_mut() {
             Ok(mut scratch) => self.answer_in(scratch.reset(), request, new, old),
@@ -83,11 +84,11 @@ impl KindOf<'_> {
 
     #[inline(never)]
     fn answer_in(
-        self,
+        &self,
         arena: &Bump,
         request: Request,
-        new: Object<'_>,
-        old: Option<Object<'_>>,
+        new: &Object<'_>,
+        old: Option<&Object<'_>>,
     ) -> Result<(), Refusal> {
         let (names, new) = open(arena, new)?;
         let names = match self.kind {
@@ -180,7 +181,7 @@ fn conclude(names: Names<'_>, mut judgement: Judgement<'_>) -> Result<(), Refusa
 
 /// What a document says that it is, and the object itself.
 #[inline(always)]
-fn open<'a>(arena: &'a Bump, object: Object<'a>) -> Result<(Names<'a>, Input<'a>), Refusal> {
+fn open<'a>(arena: &'a Bump, object: &Object<'a>) -> Result<(Names<'a>, Input<'a>), Refusal> {
     let input = match object.input(arena) {
         Ok(input) => input,
         Err(error) => return Err(Refusal::WrongKind(error.to_string())),

@@ -212,7 +212,7 @@ impl Plan {
         old: &'a Value<'a>,
     ) -> Outcome<'a> {
         let (steps, reader) = (&self.steps, cx.reader);
-        let [new, edited_old] = steps.prepare.apply_to_root(cx, [given, old]);
+        let (new, edited_old) = steps.prepare.apply_to_root(cx, (given, old));
         let prepared = Node::root(cx, new, edited_old);
         let is_prepared = cx.faults.get() == 0;
         match is_prepared {
@@ -223,7 +223,7 @@ impl Plan {
 
         let mut tagged = prepared.value;
         if let Some(consumed) = &steps.consumed {
-            tagged = consumed.apply_to_root(cx, [new, edited_old])[0];
+            tagged = consumed.apply_to_root(cx, (new, edited_old)).0;
         }
         if let Some((status, rules)) = &steps.status {
             rules.run(&Node::root(cx, given, given));

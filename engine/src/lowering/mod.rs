@@ -9,7 +9,7 @@ pub use crate::context::{Cx, Trial};
 pub use crate::graph::{BlockId, Flow, Graph, GraphBuilder, Rule, RuleId};
 pub use crate::index::{Identity, Index};
 pub use crate::marks::{Marking, Marks};
-pub use crate::names::{Names, is_same_name};
+pub use crate::names::{Names, is_among, is_same_name};
 pub use crate::path::{At, Segment};
 pub use crate::presence::Presence;
 pub use crate::render::{Float, shortest_float};

@@ -6,7 +6,7 @@ use std::panic::Location;
 use std::sync::{Arc, OnceLock};
 
 use dv_engine::handle::{Bytes, Integer, Nanos, Reading, Text};
-use dv_engine::lowering::is_same_name;
+use dv_engine::lowering::is_among;
 use dv_engine::{Handle, Reader, RuleSource, Value, ViolationKind};
 
 use super::condition::{Cond, Predicate};
@@ -107,11 +107,6 @@ impl Choices {
     pub(super) fn contain(&self, text: &[u8]) -> bool {
         self.lengths >> (text.len() % 64) & 1 == 1 && is_among(text, &self.texts)
     }
-}
-
-#[inline(never)]
-pub(super) fn is_among(text: &[u8], choices: &[&str]) -> bool {
-    choices.iter().any(|choice| is_same_name(choice.as_bytes(), text))
 }
 
 impl Plain {

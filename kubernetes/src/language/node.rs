@@ -354,7 +354,7 @@ impl<'a> Node<'_, 'a> {
     /// Whether its string is one of some texts.
     #[inline]
     pub(crate) fn is_among(&self, texts: &[&str]) -> bool {
-        super::check::is_among(self.bytes(), texts)
+        dv_engine::lowering::is_among(self.bytes(), texts)
     }
 
     #[inline]

@@ -42,6 +42,7 @@ impl Question {
             {
                 selector.branches.finds(node.anchor(selector.owner).1)
             }
+            Self::Function(owner, _, test) if node.message() == *owner => test(node),
             Self::Not(inner) => !inner.holds(node),
             Self::Both(first, second) => first.holds(node) && second.holds(node),
             Self::Either(first, second) => first.holds(node) || second.holds(node),
@@ -94,7 +95,6 @@ impl Question {
                         .any_value(from, &mut |_| std::mem::replace(&mut seen, true)),
                 }
             }
-            Self::Function(owner, _, test) if node.message() == *owner => test(node),
             Self::Function(owner, _, test) => test(&node.ancestor(*owner)),
             Self::Not(_) | Self::Both(..) | Self::Either(..) => self.answer(node),
         }

@@ -224,6 +224,7 @@ impl Question {
             _ => None,
         }
     }
+
     /// The parts of a [`Form::Text`], if that is all there is to the question.
     fn as_text_test(&self) -> Option<(Arc<(Handle, Choices)>, bool)> {
         match self {

@@ -65,7 +65,7 @@ impl ByType {
     #[inline(always)]
     pub(crate) fn apply<'a>(&self, cx: &Context<'a>, root: &'a Value<'a>) -> &'a Value<'a> {
         match root.message().and_then(|id| self.0.get(id.0 as usize)) {
-            Some(body) if body.is_due(root) => edit_root(cx, [root, &Value::Nil], body, &self.0)[0],
+            Some(body) if body.is_due(root) => edit_root(cx, (root, &Value::Nil), body, &self.0).0,
             _ => root,
         }
     }

@@ -163,16 +163,19 @@ fn edited<'a>(node: Node<'_, 'a>, body: &Body, by_type: &[Body]) -> Option<&'a V
     Some(draft.value).filter(|after| !std::ptr::eq(*after, before))
 }
 
+/// An object and its old revision. A pair travels in registers, where an array would not.
+type Revisions<'a> = (&'a Value<'a>, &'a Value<'a>);
+
 #[inline(never)]
 pub(super) fn edit_root<'a>(
     cx: &Context<'a>,
-    [new, old]: [&'a Value<'a>; 2],
+    (new, old): Revisions<'a>,
     body: &Body,
     by_type: &[Body],
-) -> [&'a Value<'a>; 2] {
+) -> Revisions<'a> {
     let mut draft = Draft::of(Node::root(cx, new, old));
     draft.apply(body, by_type);
-    [draft.value, draft.old_value]
+    (draft.value, draft.old_value)
 }
 
 /// Edits that have been built.
@@ -190,12 +193,8 @@ impl Rewrite {
 
     /// A whole object and its old revision after the edits.
     #[inline(always)]
-    pub(crate) fn apply_to_root<'a>(
-        &self,
-        cx: &Context<'a>,
-        both: [&'a Value<'a>; 2],
-    ) -> [&'a Value<'a>; 2] {
-        if self.0.is_due(both[0]) { edit_root(cx, both, &self.0, &[]) } else { both }
+    pub(crate) fn apply_to_root<'a>(&self, cx: &Context<'a>, both: Revisions<'a>) -> Revisions<'a> {
+        if self.0.is_due(both.0) { edit_root(cx, both, &self.0, &[]) } else { both }
     }
 
     /// The struct at `node` after the edits.

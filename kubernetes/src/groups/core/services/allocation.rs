@@ -88,7 +88,9 @@ fn is_none(node: Node<'_, '_>) -> bool {
 }
 
 fn family(address: impl AsRef<[u8]>) -> &'static str {
-    if parse_ip(address).is_some_and(|ip| ip.is_ipv6()) { V6 } else { V4 }
+    let separator = address.as_ref().iter().find(|byte| matches!(byte, b'.' | b':'));
+    let is_v6 = separator == Some(&b':') && parse_ip(address).is_some_and(|ip| ip.is_ipv6());
+    if is_v6 { V6 } else { V4 }
 }
 
 /// Completes a Service. A fault that is found on the way is all that the server reports.
