@@ -11,6 +11,8 @@ mod incidents;
 mod k3s;
 #[cfg(unix)]
 mod live;
+#[cfg(unix)]
+mod manual;
 mod migrations;
 mod reports;
 mod rules;
