@@ -32,6 +32,11 @@ impl Cue {
         bits.into().map_or(Self::ALWAYS, |bits| Self { if_set: 0, if_unset: bits.0 })
     }
 
+    /// None of these is set. It is enough to wait for the first of them to be unset.
+    pub fn all_unset(Presence(bits): Presence) -> Self {
+        Self::unset(Bits(bits).next().map(|first| Presence(1 << first)))
+    }
+
     /// The cue that is met wherever one of the two is.
     #[must_use]
     pub fn or(self, other: Self) -> Self {
@@ -157,6 +162,7 @@ impl<T> Due<'_, T> {
         let has_later = |rest: &Agenda<T>| rest.cue.is_met(self.presence);
         self.left.0 == 0 && !self.agenda.rest.as_deref().is_some_and(has_later)
     }
+
     /// Goes on as for a value with another presence, because `task`, the last one given, has changed it.
     #[inline]
     pub fn revise(&mut self, task: &T, presence: Presence) {
@@ -233,6 +239,11 @@ mod tests {
                 }
             }
             prop_assert_eq!(due.next(), None);
+        }
+
+        #[test]
+        fn the_cue_for_none_of_some_bits_misses_nothing(bits: u64, others: u64) {
+            prop_assert!(Cue::all_unset(Presence(bits)).is_met(Presence(others & !bits)));
         }
 
         #[test]

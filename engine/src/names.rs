@@ -63,9 +63,12 @@ impl Default for Names {
 /// Whether `name` is one of a few `names`.
 #[inline(never)]
 pub fn is_among(name: &[u8], names: &[&str]) -> bool {
-    let ends = Ends::of(name);
-    let mut alike = names.iter().map(|it| it.as_bytes()).filter(|it| it.len() == name.len());
-    alike.any(|it| Ends::of(it) == ends && is_same_middle(it, name))
+    for other in names.iter().map(|it| it.as_bytes()) {
+        if other.len() == name.len() && has_same_content(other, name) {
+            return true;
+        }
+    }
+    false
 }
 
 /// `a == b`, a word at a time.
@@ -74,9 +77,14 @@ pub fn is_same_name(a: &[u8], b: &[u8]) -> bool {
     // Inlined into a search, this would have its caller prepare for every length.
     #[inline(never)]
     fn has_same_bytes(a: &[u8], b: &[u8]) -> bool {
-        a.len() == b.len() && Ends::of(a) == Ends::of(b) && is_same_middle(a, b)
+        a.len() == b.len() && has_same_content(a, b)
     }
     a.len() == b.len() && has_same_bytes(a, b)
+}
+
+#[inline(always)]
+fn has_same_content(a: &[u8], b: &[u8]) -> bool {
+    Ends::of(a) == Ends::of(b) && is_same_middle(a, b)
 }
 
 #[inline(always)]

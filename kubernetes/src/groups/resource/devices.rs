@@ -6,7 +6,7 @@ use crate::common::formats::DNS_LABEL;
 use crate::common::semver::Version;
 use crate::groups::core::resource_names::{is_huge_pages, is_native};
 use crate::language::{
-    Cond, Format, Handle, Invalid, Node, NotFound, Required, Row, Selector, Table, Text,
+    Bytes, Cond, Format, Handle, Invalid, Node, NotFound, Required, Row, Selector, Table,
 };
 
 pub(super) const VALUE_LISTS: [&str; 4] = ["bools", "ints", "strings", "versions"];
@@ -45,7 +45,7 @@ pub(super) fn at_device<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
 #[derive(Clone, Copy)]
 pub(super) struct History {
     devices: Handle,
-    name: Handle<Text>,
+    name: Handle<Bytes>,
     capacity: Handle,
     taints: Handle,
 }
@@ -54,7 +54,7 @@ impl History {
     pub(super) fn new(spec: &Table<'_>) -> Self {
         Self {
             devices: spec.handle("devices"),
-            name: spec.text("devices[].name"),
+            name: spec.bytes("devices[].name"),
             capacity: spec.handle(in_devices!(spec, "capacity")),
             taints: spec.handle(in_devices!(spec, "taints")),
         }

@@ -182,7 +182,7 @@ impl Cond {
             Form::Constant(_) => return Cue::NEVER,
             Form::Bits(_, owner, ..) if *owner != message => return Cue::ALWAYS,
             Form::Bits(_, _, bits, any) if *any == answer => return Cue::set(*bits),
-            Form::Bits(_, _, bits, _) => return Cue::unset(*bits),
+            Form::Bits(_, _, bits, _) => return Cue::all_unset(*bits),
             Form::Text(question, ..) | Form::Rare(question, _) | Form::Open(question) => {
                 &**question
             }

@@ -116,10 +116,11 @@ pub(crate) fn volumes(t: &Table<'_>, pod_name: Option<Handle<Text>>) {
     t.field("volumes").optional().rule("no two volumes have the same name", move |volumes| {
         let mut defined = volumes.new_set();
         for volume in volumes.each().filter(|_| volumes.count() > 1) {
-            if defined.contains(volume.get(name)) {
+            let own = volume.get(name);
+            let repeats =
+                if volume.is_faulty() { defined.contains(own) } else { !defined.insert(own) };
+            if repeats {
                 volume.at(name).report(Duplicate, "must not repeat an earlier one");
-            } else if !volume.is_faulty() {
-                defined.insert(volume.get(name));
             }
         }
     });
