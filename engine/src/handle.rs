@@ -11,7 +11,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::scalar::{Instant, Quantity};
 use crate::schema::{JsonForm, Message, MessageId, Shape};
 use crate::value::{Record, Source};
-use crate::{Marks, Presence, Reader, Value};
+use crate::{Marks, Presence, Reader, Size, Value};
 
 /// How many structs a handle may pass through, counting those that JSON inlines.
 const MAX_HOPS: usize = 8;
@@ -362,6 +362,15 @@ impl<T> Handle<T> {
 }
 
 impl<'a> Reader<'a> {
+    /// A quantity for comparing and adding, since [`Nanos`] cannot tell huge ones apart.
+    #[inline]
+    pub fn size(self, value: Value<'a>) -> Size {
+        match (Size::of_nanos(Nanos::read(self, value)), value) {
+            (None, Value::Quantity(text)) => Size::of(text, self.arena),
+            (size, _) => size.unwrap_or_default(),
+        }
+    }
+
     /// The field as Go would see it, defaults included, or `None` if `parent` is not the handle's struct.
     pub fn get<T>(self, parent: Value<'a>, handle: &Handle<T>) -> Option<Value<'a>> {
         if !parent.is_nil() && parent.message() != Some(handle.owner) {

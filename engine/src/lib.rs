@@ -43,7 +43,7 @@ pub use batch::map_batch;
 pub use handle::Handle;
 pub use path::{Path, PathStep};
 pub use program::{Operation, Program, Scratch};
-pub use scalar::{Instant, Quantity, parse_duration, quote};
+pub use scalar::{Instant, Quantity, Size, parse_duration, quote};
 pub use scan::{
     DecodeError, DecodeErrorKind, Envelope, Input, MAX_DEPTH, Reader, Schema, TypeMeta,
 };

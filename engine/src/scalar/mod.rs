@@ -4,6 +4,7 @@
 mod duration;
 mod quantity;
 mod quote;
+mod size;
 mod time;
 
 pub(crate) use duration::format_duration;
@@ -11,6 +12,7 @@ pub use duration::parse_duration;
 pub use quantity::Quantity;
 pub(crate) use quantity::{Amount, canonical_quantity, is_plain_quantity, is_quantity};
 pub use quote::quote;
+pub use size::Size;
 pub(crate) use time::Fraction;
 pub use time::Instant;
 

@@ -1,14 +1,12 @@
 //! `resource.Quantity`: its syntax, its exact value and its canonical text.
 
-use std::cmp::Ordering;
-
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 
 use super::{split_digits, split_sign};
 
 /// Quantities are rounded away from zero to this power of ten.
-const NANO: i64 = -9;
+pub(super) const NANO: i64 = -9;
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// Binary quantities are capped at `i64::MAX`.
@@ -99,11 +97,11 @@ impl<'t> Parts<'t> {
 /// A quantity's exact value, in a form that equal values share.
 #[derive(Default, PartialEq, Eq, Hash)]
 pub(crate) struct Amount<'a> {
-    negative: bool,
+    pub(super) negative: bool,
     /// With no zero at either end; none at all for zero.
-    digits: &'a [u8],
+    pub(super) digits: &'a [u8],
     /// The power of ten of the last digit.
-    scale: i64,
+    pub(super) scale: i64,
 }
 
 impl<'a> Amount<'a> {
@@ -139,11 +137,6 @@ impl<'a> Amount<'a> {
         }
     }
 
-    /// What orders amounts of one sign: the place of the first digit, and then the digits.
-    fn magnitude(&self) -> Option<(i64, &'a [u8])> {
-        (!self.digits.is_empty()).then_some((self.digits.len() as i64 + self.scale, self.digits))
-    }
-
     fn nanos(&self) -> Option<i128> {
         let mut digits = self.digits.iter().map(|digit| i128::from(digit - b'0'));
         let n = digits.try_fold(0i128, |n, digit| n.checked_mul(10)?.checked_add(digit))?;
@@ -171,13 +164,6 @@ impl Quantity {
         let (parts, arena) = (Parts::parse(text)?, Bump::new());
         let nanos = Amount::of(text, &arena).nanos();
         Some(Self { nanos, is_whole: parts.is_small() && parts.scale() >= 0 })
-    }
-
-    /// The exact order of two valid quantities, however large.
-    pub fn compare(a: &[u8], b: &[u8], arena: &Bump) -> Ordering {
-        let [a, b] = [a, b].map(|text| Amount::of(text, arena));
-        let by_size = a.magnitude().cmp(&b.magnitude());
-        b.negative.cmp(&a.negative).then(if a.negative { by_size.reverse() } else { by_size })
     }
 
     /// The value of a valid quantity in billionths, or the nearest one that is in range.

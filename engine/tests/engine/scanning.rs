@@ -1,7 +1,7 @@
 //! Protobuf's rules for merging and for damage, as its encoding guide states them.
 
 use dv_engine::wire::{self, Payload};
-use dv_engine::{DecodeErrorKind, Input, Instant, Operation, Quantity, Scratch};
+use dv_engine::{DecodeErrorKind, Input, Instant, Operation, Scratch, Size};
 
 use crate::depot::{delimited, on_create, program};
 
@@ -60,11 +60,12 @@ fn instants_are_written_and_read_as_go_does() {
 }
 
 #[test]
-fn quantities_are_ordered_exactly_however_large() {
+fn quantities_are_ordered_and_added_however_large() {
     let ascending = ["-1e40", "-9E", "-1", "0", "1n", "999m", "1k", "1Ki", "10E", "1e40", "2e40"];
     let mut scratch = Scratch::default();
     let arena = scratch.reset();
-    let compare = |a: &str, b: &str| Quantity::compare(a.as_bytes(), b.as_bytes(), arena);
+    let size = |text: &str| Size::of(text.as_bytes(), arena);
+    let compare = |a: &str, b: &str| size(a).cmp(&size(b));
     for (i, a) in ascending.iter().enumerate() {
         for (j, b) in ascending.iter().enumerate() {
             assert_eq!(compare(a, b), i.cmp(&j), "{a} and {b}");
@@ -73,6 +74,18 @@ fn quantities_are_ordered_exactly_however_large() {
     for (a, b) in [("-0", "0"), ("1024", "1Ki"), ("0.5", "500m"), ("10e39", "1e40")] {
         assert!(compare(a, b).is_eq(), "{a} and {b}");
     }
+    for (a, b, sum) in [
+        ("500m", "1", "1500000000n"),
+        ("9e27", "1e27", "1e28"),
+        ("1e30", "8Mi", "1000000000000000000000008388608e0"),
+        ("1e30", "-1e30", "0n"),
+        ("-1e40", "-1e40", "-2e40"),
+        ("1e3000", "1", "1000000000000000000000000000000000001e2964"),
+    ] {
+        assert_eq!((size(a) + size(b)).to_string(), sum);
+        assert_eq!(size(a) + size(b), size(sum));
+    }
+    assert_eq!(size("18446744073709551617000000000000").low_bits(0), 1_000_000_000_000);
 }
 
 #[test]

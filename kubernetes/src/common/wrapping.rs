@@ -24,7 +24,7 @@ impl Node<'_, '_> {
                 power @ (1 | 2 | 3 | 6 | 9) => digits.wrapping_mul(10_i64.pow(power as u32)),
                 _ => 0,
             },
-            None => exact as i64,
+            None => self.size().low_bits(decimals),
         })
     }
 }

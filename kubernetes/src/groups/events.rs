@@ -3,7 +3,7 @@
 use crate::common::formats::{DNS_SUBDOMAIN, LABEL_KEY};
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
-use crate::language::{Cond, Invalid, Table};
+use crate::language::{Cond, Invalid, Node, Table};
 
 pub(crate) const GROUP: Group = Group {
     kinds: &[
@@ -18,10 +18,14 @@ const FORMER_TIMES: [&str; 2] = ["deprecatedFirstTimestamp", "deprecatedLastTime
 
 /// The first instant of the year 1 is how protobuf says "no time", but is a time in JSON. Only in
 /// JSON does the object itself say its kind.
+fn time_test(t: &Table<'_>, path: &'static str) -> impl Fn(&Node<'_, '_>) -> bool + use<> {
+    let (time, kind) = (t.handle(path), t.handle("kind"));
+    move |it| it.has(time) || it.has(kind) && !it.get(time).is_nil()
+}
+
 #[track_caller]
 fn has_time(t: &Table<'_>, path: &'static str) -> Cond {
-    let (time, kind) = (t.handle(path), t.handle("kind"));
-    t.test("the time is set", move |it| it.has(time) || it.has(kind) && !it.get(time).is_nil())
+    t.test("the time is set", time_test(t, path))
 }
 
 /// The arguments name the fields that the two groups call differently.
@@ -52,7 +56,10 @@ fn any_event(
 
 fn event(t: &Table<'_>) {
     t.group(|t| any_event(t, "regarding.namespace", "reportingController", "note"));
-    t.when(!t.unchanged("series"), |t| {
+    let is_timed = time_test(t, "series.lastObservedTime");
+    let is_retimed =
+        t.test("its time comes or goes", move |it| is_timed(it) != is_timed(&it.old()));
+    t.when(!t.unchanged("series") | is_retimed, |t| {
         t.field("series.count").min(2);
         t.field("series.lastObservedTime")
             .required()

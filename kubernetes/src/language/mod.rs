@@ -46,7 +46,7 @@ pub(crate) use dv_engine::ViolationKind::{
     Duplicate, Forbidden, Invalid, NotFound, NotSupported, Required, TooLong, TooMany,
 };
 pub(crate) use dv_engine::handle::{Bytes, Flag, IntOrText, Integer, Nanos, Text, Time};
-pub(crate) use dv_engine::{Handle, Value};
+pub(crate) use dv_engine::{Handle, Size, Value};
 
 pub(crate) use self::check::Format;
 pub(crate) use self::condition::Cond;

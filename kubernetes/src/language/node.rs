@@ -2,7 +2,6 @@
 //!
 //! Nodes are linked through the stack, and their paths become text only when a rule fails.
 
-use std::cmp::Ordering;
 use std::hash::Hash;
 
 use bumpalo::Bump;
@@ -11,7 +10,7 @@ use dv_engine::handle::{Bytes, Flag, IntOrText, Integer, Nanos, Reading, Text, T
 use dv_engine::lowering::Presence;
 use dv_engine::schema::{JsonForm, MessageId};
 use dv_engine::{
-    BadValue, Entry, Fault, Handle, Instant, Path, PathStep, Quantity, Value, ViolationKind,
+    BadValue, Entry, Fault, Handle, Instant, Path, PathStep, Size, Value, ViolationKind,
 };
 
 use super::context::{Context, PENDING};
@@ -372,17 +371,10 @@ impl<'a> Node<'_, 'a> {
         Nanos::read(self.cx.reader, *self.value)
     }
 
-    /// The order of two quantities, even of those that are too large to be read in billionths.
+    /// This quantity, for comparing it with another or adding the two.
     #[inline]
-    pub(crate) fn compare(&self, other: &Node<'_, 'a>) -> Ordering {
-        match (self.nanos(), other.nanos(), self.value, other.value) {
-            (a, b, Value::Quantity(own), Value::Quantity(other))
-                if a == b && a.abs() == i128::MAX =>
-            {
-                Quantity::compare(own, other, self.arena())
-            }
-            (a, b, ..) => a.cmp(&b),
-        }
+    pub(crate) fn size(&self) -> Size {
+        self.cx.reader.size(*self.value)
     }
 
     pub(crate) fn time(&self) -> Instant {

@@ -28,6 +28,8 @@ pub(super) struct Expression {
     /// It runs in a scope of `self` within one of `oldSelf`.
     pub(super) root: Op,
     pub(super) reads_old: bool,
+    /// Its form alone shows that it gives a boolean.
+    pub(super) is_test: bool,
     /// The cost of all that is outside loops, besides what depends on the size of values.
     pub(super) cost: usize,
 }
@@ -44,7 +46,12 @@ impl Expression {
         let variables = vec![("oldSelf", Some(node)), ("self", Some(node))];
         let mut lowering = Lowering { variables, reads_old: false, cost: 0, depth: 0 };
         let root = lowering.op(&tree)?;
-        Ok(Self { root, reads_old: lowering.reads_old, cost: lowering.cost })
+        Ok(Self {
+            root,
+            reads_old: lowering.reads_old,
+            is_test: tree.is_test(),
+            cost: lowering.cost,
+        })
     }
 }
 

@@ -100,8 +100,9 @@ fn message(validation: &Validation, subject: &Subject<'_>) -> Result<Message, &'
         return Ok(Message::Fixed);
     }
     let parse = || Expression::parse(source, subject.node);
-    let Ok(expression) = validation.compiled.message.get_or_init(parse) else {
-        return Ok(Message::Uncompiled);
+    let expression = match validation.compiled.message.get_or_init(parse) {
+        Ok(expression) if !expression.is_test => expression,
+        _ => return Ok(Message::Uncompiled),
     };
     let is_fit = |text: &str| (1..=MAX_MESSAGE_BYTES).contains(&text.len()) && !text.contains('\n');
     subject.evaluate(expression, |result| match result {

@@ -189,8 +189,8 @@ fn update(t: &Table<'_>) {
     t.field("spec.volumeMode").immutable();
     t.rule("the request shrinks only while the volume has not grown to it", move |claim| {
         let storage = claim.at(requests).entry("storage");
-        let reached = claim.at(capacity).entry("storage").nanos();
-        if storage.nanos() < storage.old().nanos() && storage.nanos() <= reached {
+        let reached = claim.at(capacity).entry("storage").size();
+        if storage.size() < storage.old().size() && storage.size() <= reached {
             storage.forbidden("must stay above status.capacity if it shrinks");
         }
     });

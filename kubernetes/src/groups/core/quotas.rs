@@ -7,7 +7,7 @@ use crate::common::formats::LABEL_KEY;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
 use crate::language::{
-    Edits, Forbidden, Format, Handle, Invalid, Node, Required, Row, Table, UNIT,
+    Edits, Forbidden, Format, Handle, Invalid, Node, Required, Row, Size, Table, UNIT,
 };
 
 pub(crate) const GROUP: Group = Group {
@@ -68,7 +68,7 @@ fn limit(t: &Table<'_>) {
     let (min, max, default) = (t.handle("min"), t.handle("max"), t.handle("default"));
     t.field("type").format(LIMIT_TYPE).unique();
     t.fields(["max[]", "min[]", "maxLimitRequestRatio[]"], |f| limited_resource(f, t));
-    t.field("min[]").holds("must not be above max", compared(max, i128::le));
+    t.field("min[]").holds("must not be above max", compared(max, Size::le));
     t.field("maxLimitRequestRatio[]")
         .min(1)
         .holds("must not be above max divided by min", reachable_ratio(t));
@@ -83,14 +83,14 @@ fn limit(t: &Table<'_>) {
     t.stop_if(t.is("type", "Pod"));
     t.fields(["default[]", "defaultRequest[]"], |f| limited_resource(f, t));
     t.fields(["default[]", "defaultRequest[]"], |f| {
-        f.holds("must not be below min", compared(min, i128::ge))
-            .holds("must not be above max", compared(max, i128::le))
+        f.holds("must not be below min", compared(min, Size::ge))
+            .holds("must not be above max", compared(max, Size::le))
     });
     t.field("defaultRequest[]")
-        .holds("must not be above default", compared(default, i128::le))
+        .holds("must not be above default", compared(default, Size::le))
         .then()
         .holds("must equal default, since this resource cannot be overcommitted", move |it| {
-            can_overcommit(it.key()) || compared(default, i128::eq)(it)
+            can_overcommit(it.key()) || compared(default, Size::eq)(it)
         });
 }
 
@@ -108,10 +108,10 @@ fn limited_resource<'t, 'b>(row: Row<'t, 'b>, limit: &Table<'b>) -> Row<'t, 'b> 
 }
 
 /// Compares an entry with what another list has for its resource. It passes if that has nothing.
-fn compared(list: Handle, is_fine: fn(&i128, &i128) -> bool) -> impl Fn(&Node<'_, '_>) -> bool {
+fn compared(list: Handle, is_fine: fn(&Size, &Size) -> bool) -> impl Fn(&Node<'_, '_>) -> bool {
     move |entry| {
         let other = entry.at(list).entry(entry.key());
-        !other.is_set() || is_fine(&entry.nanos(), &other.nanos())
+        !other.is_set() || is_fine(&entry.size(), &other.size())
     }
 }
 
@@ -145,7 +145,7 @@ fn allowances<const N: usize>(t: &Table<'_>, entries: &'static str, stored: [&'s
     row.holds("must not be negative, nor a fraction of what is counted", move |it| {
         let is_stored = |&list| {
             let old = it.at(list).entry(it.key()).old();
-            old.is_set() && old.nanos() == it.nanos()
+            old.is_set() && old.size() == it.size()
         };
         it.nanos() >= 0 && is_whole_enough(it.key(), it.nanos()) || stored.iter().any(is_stored)
     });

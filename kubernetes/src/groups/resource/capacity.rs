@@ -1,6 +1,6 @@
 //! The policies that say which amounts of a shared capacity can be asked for.
 
-use crate::language::{Cond, Duplicate, Forbidden, Handle, Nanos, Node, Table, UNIT, Value};
+use crate::language::{Cond, Duplicate, Forbidden, Handle, Nanos, Node, Size, Table, UNIT, Value};
 
 const MAX_VALUES: usize = 10;
 const MILLI: i128 = UNIT / 1000;
@@ -31,43 +31,42 @@ fn units(nanos: i128) -> i128 {
     nanos / UNIT + (nanos % UNIT).signum()
 }
 
+/// The same as a size. One that is too large to be read in billionths is whole already.
+fn rounded_up(amount: &Node<'_, '_>) -> Size {
+    Size::of_nanos(units(amount.nanos()).saturating_mul(UNIT)).unwrap_or_else(|| amount.size())
+}
+
 fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
     let (has_fractions, since_38) = (t.enabled("DRAFractionalCapacityRange"), t.since(38));
     let identity = move |it: &Node<'_, '_>| match has_fractions {
-        true if since_38 => (it.nanos(), 0),
-        true => (it.nanos(), decimal_places(*it.value)),
-        false if since_38 => (units(it.nanos()), 0),
-        false => (it.wrapped_units().into(), 0),
+        true if since_38 => (it.size(), 0),
+        true => (it.size(), decimal_places(*it.value)),
+        false if since_38 => (rounded_up(it), 0),
+        false => (Size::default(), it.wrapped_units()),
     };
     let searched = if t.since(35) { MAX_VALUES } else { usize::MAX };
     t.field("validValues")
         .optional()
         .rule("the values are in ascending order", |list| {
             for (before, it) in list.each().zip(list.each().skip(1)) {
-                if it.compare(&before).is_lt() {
+                if it.size() < before.size() {
                     it.invalid("must not be less than the value before it");
                 }
             }
         })
         .holds("must have the default among at most 10 values", move |list| {
-            list.count() <= searched && list.each().any(|it| it.compare(&list.at(default)).is_eq())
+            list.count() <= searched && list.each().any(|it| it.size() == list.at(default).size())
         });
     t.field("validValues")
         .limited_to(MAX_VALUES)
         .rule("no value is repeated", move |list| {
             let mut seen = list.new_set();
             for it in list.each().filter(|it| !seen.insert(identity(it))) {
-                // Amounts that are too large to be read in billionths all have one identity.
-                let mut earlier = list.each().take(it.index());
-                if !has_fractions || earlier.any(|other| it.compare(&other).is_eq()) {
-                    it.report(Duplicate, "must not repeat an earlier one");
-                }
+                it.report(Duplicate, "must not repeat an earlier one");
             }
         })
         .each()
-        .holds("must not be more than the capacity", move |it| {
-            it.compare(&it.at(capacity)).is_le()
-        });
+        .holds("must not be more than the capacity", move |it| it.size() <= it.at(capacity).size());
 }
 
 /// How many decimal places the server keeps of a quantity. 1.37 tells `1` from `1000m` by them.
@@ -88,13 +87,13 @@ fn decimal_places(quantity: Value<'_>) -> i64 {
 fn valid_range(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
     let [min, max, step] = ["min", "max", "step"].map(|field| t.quantity(field));
     let (since_37, has_fractions) = (t.since(37), t.enabled("DRAFractionalCapacityRange"));
-    let fits = move |it: &Node<'_, '_>| it.compare(&it.at(capacity)).is_le();
+    let fits = move |it: &Node<'_, '_>| it.size() <= it.at(capacity).size();
     t.field("min").required();
     t.then();
     t.fields(["min", "max"], |f| f.holds("must not be more than the capacity", fits));
-    t.field("max").holds("must not be less than min", move |it| it.compare(&it.at(min)).is_ge());
+    t.field("max").holds("must not be less than min", move |it| it.size() >= it.at(min).size());
     t.rule("the default is within the range", move |range| {
-        let against = |bound| range.at(default).compare(&range.at(bound));
+        let against = |bound| range.at(default).size().cmp(&range.at(bound).size());
         let is_above = range.has(max) && against(max).is_gt();
         for (bound, is_past) in [(min, against(min).is_lt()), (max, is_above)] {
             match is_past {
@@ -122,7 +121,7 @@ fn valid_range(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
         if stride == 0 || since_37 && stride < 0 {
             return range.at(step).invalid("must be more than 0");
         }
-        if range.get(min).saturating_add(stride) > range.get(capacity) {
+        if range.at(min).size() + range.at(step).size() > range.at(capacity).size() {
             range.at(step).invalid("must not lead from min past the capacity");
         }
         let is_whole = |nanos| (0..=i128::from(i64::MAX) * UNIT).contains(&nanos);

@@ -114,7 +114,6 @@ impl<'p, 'a> Draft<'p, 'a> {
         let has = |field: Handle| field.scanned(self.value).is_set(field.is_pointer());
         match *edit {
             Edit::Default(field, _) if has(field) => {}
-
             Edit::Default(field, ref constant) | Edit::Set(field, ref constant) => {
                 self.set(field, constant.value(self));
             }

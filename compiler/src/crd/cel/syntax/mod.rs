@@ -116,6 +116,17 @@ pub(super) struct Element<'t> {
     pub(super) is_optional: bool,
 }
 
+impl Expr<'_> {
+    /// Whether its form alone shows that it gives a boolean.
+    pub(super) fn is_test(&self) -> bool {
+        match self {
+            Self::Has { .. } | Self::Logic { .. } => true,
+            Self::Call { name, .. } => *name == "!_" || BINARY[0].contains(name),
+            _ => false,
+        }
+    }
+}
+
 impl<'t> Expression<'t> {
     /// Parses `source`, and keeps its tree in `arena`.
     pub fn parse(source: &'t str, arena: &'t Bump) -> Result<Self, Unparsed> {

@@ -1,7 +1,5 @@
 //! The requests and limits of containers, and of a Pod as a whole.
 
-use dv_engine::handle::Reading;
-
 use super::in_containers;
 use super::totals::{Totals, is_pod_level};
 use crate::common::formats::DNS_LABEL;
@@ -9,7 +7,7 @@ use crate::groups::core::resource_names::{
     CONTAINER_RESOURCE_NAME, RESOURCE_NAME, can_overcommit, is_huge_pages,
 };
 use crate::language::{
-    Cond, Duplicate, Forbidden, Handle, Nanos, Node, NotFound, NotSupported, Required, Row, Scope,
+    Cond, Duplicate, Forbidden, Handle, Node, NotFound, NotSupported, Required, Row, Scope, Size,
     Table, UNIT, Value,
 };
 
@@ -58,7 +56,7 @@ fn requirements<'b>(
         .only_if(t.has("limits"))
         .each()
         .holds("must not be above their limits", move |it| {
-            limit_of(it, limits).is_none_or(|limit| it.nanos() <= limit) || !is_requestable(it)
+            limit_of(it, limits).is_none_or(|limit| it.size() <= limit) || !is_requestable(it)
         })
         .reported_at_list();
     distinct_claims(t);
@@ -86,7 +84,7 @@ fn requirements<'b>(
             .reported_at("limits")
             .holds("must equal their limits where they cannot be overcommitted", move |it| {
                 can_overcommit(it.key())
-                    || limit_of(it, limits).is_none_or(|limit| it.nanos() >= limit)
+                    || limit_of(it, limits).is_none_or(|limit| it.size() >= limit)
             })
             .reported_at_list();
         t.here()
@@ -98,9 +96,9 @@ fn requirements<'b>(
 }
 
 /// The limit in a list for the resource of an entry.
-fn limit_of(entry: &Node<'_, '_>, limits: Handle) -> Option<i128> {
+fn limit_of(entry: &Node<'_, '_>, limits: Handle) -> Option<Size> {
     let limit = entry.get(limits).get(entry.key_value())?;
-    Some(Nanos::read(entry.cx.reader, limit))
+    Some(entry.cx.reader.size(limit))
 }
 
 /// Whether huge pages, if they are among the entries, come with cpu or memory.
@@ -197,18 +195,18 @@ pub(super) fn pod_level(t: &Table<'_>) {
         (Totals::new(t), t.handle("resources.requests"), t.handle("resources.limits"));
     t.rule("a Pod has as much as its containers have together", move |spec| {
         let (requested, allowed) = (totals.requests(spec), totals.limits(spec));
-        for request in spec.items(requests).filter(|it| requested.get(it.key()) > Some(&it.nanos()))
+        for request in spec.items(requests).filter(|it| requested.get(it.key()) > Some(&it.size()))
         {
             request.invalid("must be at least what the containers request together");
         }
         for limit in spec.items(limits).filter(|it| is_huge_pages(it.key())) {
-            if allowed.get(limit.key()) > Some(&limit.nanos()) {
+            if allowed.get(limit.key()) > Some(&limit.size()) {
                 limit.invalid("must be at least the limits of the containers together");
             }
         }
     });
     let is_within =
-        move |it: &Node<'_, '_>| limit_of(it, limits).is_none_or(|limit| it.nanos() <= limit);
+        move |it: &Node<'_, '_>| limit_of(it, limits).is_none_or(|limit| it.size() <= limit);
     t.field("containers[].resources.limits[]")
         .holds("must not be above the Pod's limit", is_within);
     if t.since(38) {

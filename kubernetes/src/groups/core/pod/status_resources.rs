@@ -4,7 +4,7 @@ use super::totals::is_pod_level;
 use crate::common::formats::{DNS_LABEL, DNS_SUBDOMAIN};
 use crate::groups::core::resource_names::is_native;
 use crate::groups::core::volumes::sources::not_empty;
-use crate::language::{Format, Invalid, Map, Scope, Table};
+use crate::language::{Format, Invalid, Map, Scope, Size, Table};
 
 const ALLOCATABLE: Format = Format::new("cpu, memory or huge pages", is_pod_level);
 const EXTRA: Format = Format::new("cpu, memory, ephemeral-storage or huge pages", |name| {
@@ -191,7 +191,7 @@ fn extra_resources(t: &Table<'_>, pod: Scope<'_>) {
     t.field("extraNodeAllocatableResources[]").rules(|t| {
         t.fields(["requests[]", "limits[]"], |f| f.resource_name(EXTRA).min(0));
         t.field("requests[]").holds("must not be above its limit", move |it| {
-            it.nanos() <= it.at(limits).entry(it.key()).nanos()
+            it.size() <= it.at(limits).entry(it.key()).size()
         });
     });
 
@@ -201,7 +201,7 @@ fn extra_resources(t: &Table<'_>, pod: Scope<'_>) {
     t.field("extraNodeAllocatableResources").rule(
         "the Pod's entry covers its containers'",
         move |list| {
-            let (mut lasts, mut total): (_, Map<'_, _, i128>) = (list.new_map(), list.new_map());
+            let (mut lasts, mut total): (_, Map<'_, _, Size>) = (list.new_map(), list.new_map());
             lasts.extend(list.items(regular).map(|it| (it.get(name), true)));
             lasts.extend(list.items(init).map(|it| (it.get(name), it.get(policy) == "Always")));
             let whole = list.each().rfind(|it| !it.has(owner));
@@ -209,14 +209,14 @@ fn extra_resources(t: &Table<'_>, pod: Scope<'_>) {
                 match lasts.get(entry.get(owner)) {
                     Some(false) => continue,
                     Some(true) => entry.items(requests).for_each(|it| {
-                        let sum = total.or_insert_with(it.key(), || 0);
-                        *sum = sum.saturating_add(it.nanos());
+                        let sum = total.or_insert_with(it.key(), Size::default);
+                        *sum = *sum + it.size();
                     }),
                     None => entry.at(owner).invalid("must name a container or an init container"),
                 }
                 for limit in entry.items(limits) {
                     let bound = whole.as_ref().map(|it| it.at(limits).entry(limit.key()));
-                    if bound.is_some_and(|bound| bound.is_set() && limit.nanos() > bound.nanos()) {
+                    if bound.is_some_and(|bound| bound.is_set() && limit.size() > bound.size()) {
                         limit.invalid("must not be above the limit in the Pod's entry");
                     }
                 }
@@ -227,7 +227,7 @@ fn extra_resources(t: &Table<'_>, pod: Scope<'_>) {
             for (request, _) in total
                 .iter()
                 .map(|(name, sum)| (whole.at(requests).entry(name), sum))
-                .filter(|(it, sum)| it.nanos() < **sum)
+                .filter(|(it, sum)| it.size() < **sum)
             {
                 request.invalid("must be at least what the containers' entries request together");
             }

@@ -1,9 +1,9 @@
 //! What a Pod's containers need together, and the Pod's own amounts that follow from that.
 
 use crate::groups::core::resource_names::is_huge_pages;
-use crate::language::{Draft, Edits, Handle, Map, Node, Scope, Text, Value};
+use crate::language::{Draft, Edits, Handle, Map, Node, Scope, Size, Text, Value};
 
-type Amounts<'a> = Map<'a, &'a str, i128>;
+type Amounts<'a> = Map<'a, &'a str, Size>;
 
 /// Whether a Pod as a whole can request the resource.
 pub(super) fn is_pod_level(name: &str) -> bool {
@@ -42,12 +42,12 @@ impl Totals {
     /// The most that is in use at once. A sidecar keeps running beside all that starts after it.
     fn peak<'a>(&self, spec: &Node<'_, 'a>, list: Handle) -> Amounts<'a> {
         let (mut running, mut peak): (Amounts<'a>, Amounts<'a>) = (spec.new_map(), spec.new_map());
-        let mut raise = |name, amount: i128| {
+        let mut raise = |name, amount: Size| {
             let highest = peak.or_insert_with(name, || amount);
             *highest = amount.max(*highest);
         };
         let with = |running: &Amounts<'a>, entry: &Node<'_, 'a>| {
-            running.get(entry.key()).map_or(entry.nanos(), |it| it.saturating_add(entry.nanos()))
+            running.get(entry.key()).map_or(entry.size(), |&it| it + entry.size())
         };
         for container in spec.items(self.init_containers) {
             for entry in container.items(list) {
@@ -100,7 +100,7 @@ pub(super) fn complete(e: &Edits<'_>) {
             );
             let so_far = **spec;
             let limited = so_far.items(limits).filter(|limit| is_pod_level(limit.key()));
-            add_missing(spec, requests, limited.map(|limit| (limit.key(), limit.nanos())));
+            add_missing(spec, requests, limited.map(|limit| (limit.key(), limit.size())));
 
             // A limit follows only if every container has one.
             let so_far = **spec;
@@ -109,7 +109,7 @@ pub(super) fn complete(e: &Edits<'_>) {
                     given.items(totals.containers).chain(given.items(totals.init_containers));
                 let (name, total) = (request.key(), allowed.get(request.key())?);
                 (is_pod_level(name) && all.all(|it| it.lookup(totals.limits, name).is_some()))
-                    .then(|| (name, request.nanos().max(*total)))
+                    .then(|| (name, request.size().max(*total)))
             });
             if is_thorough && !spec.has(ephemeral) {
                 add_missing(spec, limits, bounded);
@@ -121,17 +121,13 @@ pub(super) fn complete(e: &Edits<'_>) {
 fn add_missing<'a>(
     spec: &mut Draft<'_, 'a>,
     list: Handle,
-    amounts: impl Iterator<Item = (&'a str, i128)>,
+    amounts: impl Iterator<Item = (&'a str, Size)>,
 ) {
     let given = **spec;
     let missing = amounts.filter(|(name, _)| given.lookup(list, name).is_none());
     let mut entries = missing
-        .map(|(name, nanos)| {
-            let text = match nanos {
-                // Only an exponent spells so much, and the server's integers go by the spelling.
-                i128::MAX => "1e30",
-                _ => bumpalo::format!(in given.arena(), "{}n", nanos).into_bump_str(),
-            };
+        .map(|(name, size)| {
+            let text = bumpalo::format!(in given.arena(), "{}", size).into_bump_str();
             (name.as_bytes(), Value::Quantity(text.as_bytes()))
         })
         .peekable();
