@@ -152,3 +152,22 @@ fn a_workload_may_be_nested_one_level_deeper_in_1_38() {
         assert_eq!(fields(create(deepest + 1)), ["spec.compositePodGroupTemplates[0]"]);
     }
 }
+
+/// Upstream's code of 1.38 reads both as the largest 64-bit integer, and calls the second a duplicate.
+#[test]
+fn huge_valid_values_repeat_each_other_where_they_are_read_as_integers() {
+    let policy = json!({ "default": "1e30", "validValues": ["1e30", "1e31"] });
+    let capacity = json!({ "queues": { "value": "1e40", "requestPolicy": policy } });
+    let device = json!({ "name": "nic", "allowMultipleAllocations": true, "capacity": capacity });
+    let pool = json!({ "name": "all", "resourceSliceCount": 1 });
+    let spec =
+        json!({ "driver": "example.com", "nodeName": "n1", "pool": pool, "devices": [device] });
+    let (version, metadata) = ("resource.k8s.io/v1", json!({ "name": "nics" }));
+    let slice = json!({ "apiVersion": version, "kind": "ResourceSlice", "metadata": metadata, "spec": spec });
+    let gates = [("DRAFractionalCapacityRange", false)];
+    let server = Server::release("1.38").unwrap().with_feature_gates(gates).unwrap();
+    assert_eq!(
+        fields(server.create(Object::json(&slice.to_string()))),
+        ["spec.devices[0].capacity[queues].requestPolicy.validValues[1]"]
+    );
+}

@@ -42,6 +42,8 @@ pub(super) fn launch<T>(
         "--service-cluster-ip-range=10.96.0.0/16,fd00:10:96::/112",
         // Old objects are written straight to etcd, and must be read from there.
         "--watch-cache=false",
+        // Without that cache, the server's own streamed list of an empty resource never ends.
+        "--feature-gates=WatchListClient=false",
         "--enable-priority-and-fairness=false",
     ];
     Ok(run(program, &[&own, flags].concat()))

@@ -106,7 +106,8 @@ fn proven_key(t: &Table<'_>) {
 
 pub(super) fn status(t: &Table<'_>) {
     t.finalizer_names();
-    t.stop_if(!t.clean("metadata.{finalizers,generation,uid,creationTimestamp}"));
+    t.stop_if(!t.clean("metadata.{finalizers,uid,creationTimestamp}"));
+    t.stop_if(!t.clean("metadata.generation") & t.since(37));
     t.stop_if(!t.clean("metadata.{deletionTimestamp,deletionGracePeriodSeconds}"));
     t.stop_at_faulty_metadata();
     t.field("status").rules(conditions);

@@ -31,17 +31,14 @@ fn units(nanos: i128) -> i128 {
     nanos / UNIT + (nanos % UNIT).signum()
 }
 
-/// The same as a size. One that is too large to be read in billionths is whole already.
-fn rounded_up(amount: &Node<'_, '_>) -> Size {
-    Size::of_nanos(units(amount.nanos()).saturating_mul(UNIT)).unwrap_or_else(|| amount.size())
-}
-
 fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
     let (has_fractions, since_38) = (t.enabled("DRAFractionalCapacityRange"), t.since(38));
     let identity = move |it: &Node<'_, '_>| match has_fractions {
         true if since_38 => (it.size(), 0),
         true => (it.size(), decimal_places(*it.value)),
-        false if since_38 => (rounded_up(it), 0),
+        false if since_38 => {
+            (Size::default(), units(it.nanos()).clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+        }
         false => (Size::default(), it.wrapped_units()),
     };
     let searched = if t.since(35) { MAX_VALUES } else { usize::MAX };
