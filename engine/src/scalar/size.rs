@@ -48,6 +48,11 @@ impl Size {
         Self { dropped: dropped * nanos.signum() as i64, nanos }
     }
 
+    /// The value in billionths without its last `digits`, which are at least those already dropped.
+    fn without(self, digits: i64) -> i128 {
+        shorten(self.nanos, digits - self.dropped.abs())
+    }
+
     /// The low 64 bits of the value with `decimals` places, rounded away from zero.
     pub fn low_bits(self, decimals: u32) -> i64 {
         match self.dropped.abs() + NANO + i64::from(decimals) {
@@ -68,8 +73,7 @@ impl Add for Size {
 
     fn add(self, other: Self) -> Self {
         let dropped = self.dropped.abs().max(other.dropped.abs());
-        let [a, b] = [self, other].map(|it| shorten(it.nanos, dropped - it.dropped.abs()));
-        Self::new(a + b, dropped)
+        Self::new(self.without(dropped) + other.without(dropped), dropped)
     }
 }
 
