@@ -8,6 +8,7 @@
 use std::iter::Peekable;
 
 use crate::Presence;
+use crate::presence::Bits;
 
 /// What a task waits for: that one of some fields is set, or that one of some others is not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -184,20 +185,6 @@ impl<'t, T> Iterator for Due<'t, T> {
             }
             *self = self.agenda.rest.as_ref()?.due(self.presence);
         }
-    }
-}
-
-/// The positions of a word's bits, lowest first.
-struct Bits(u64);
-
-impl Iterator for Bits {
-    type Item = usize;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<usize> {
-        let lowest = std::num::NonZero::new(self.0)?.trailing_zeros();
-        self.0 &= self.0 - 1;
-        Some(lowest as usize)
     }
 }
 

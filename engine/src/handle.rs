@@ -203,7 +203,7 @@ impl<T: Reading> Handle<T> {
     ) -> Result<Self, BindError> {
         let mut handle = Self::unbound(owner, path);
         let mut holder = Some(owner);
-        for name in path.split('.') {
+        for name in path.split(['.']) {
             let parent = holder.ok_or(BindError::WrongType("a struct"))?;
             let route = find(messages, parent, name).ok_or(BindError::NoSuchField(parent, name))?;
             for (message, index) in route.into_iter().rev() {
@@ -300,6 +300,11 @@ impl<T> Handle<T> {
         self.hops[0]
     }
 
+    /// Whether that first field is the one that it names.
+    pub fn is_direct(&self) -> bool {
+        self.len == 1
+    }
+
     /// The struct type that it reads from.
     pub fn owner(&self) -> MessageId {
         self.owner
@@ -341,20 +346,13 @@ impl<T> Handle<T> {
     /// `parent` must be nil or an [`owner`](Self::owner), and be reached from the root by handles alone.
     #[inline(always)]
     pub fn scanned<'a>(&self, parent: &Value<'a>) -> &'a Value<'a> {
-        #[inline(always)]
-        fn step<'a>(value: &Value<'a>, hop: u16) -> &'a Value<'a> {
-            match *value {
-                Value::Struct(record) => record.slots.get(usize::from(hop)).unwrap_or(&Value::Nil),
-                _ => &Value::Nil,
-            }
-        }
         debug_assert!(self.len == 0 || parent.message().is_none_or(|id| id == self.owner));
-        let mut value = step(parent, self.hops[0]);
+        let mut value = parent.slot(self.hops[0].into());
         // Nearly every handle has one hop. A loop without calls leaves its caller's registers alone.
         let mut taken = 1;
         while taken < self.len {
             std::hint::cold_path();
-            value = step(value, self.hops[usize::from(taken) % MAX_HOPS]);
+            value = value.slot(self.hops[usize::from(taken) % MAX_HOPS].into());
             taken += 1;
         }
         value

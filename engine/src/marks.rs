@@ -12,7 +12,9 @@ use crate::schema::Message;
 use crate::{Cue, Presence, Value};
 
 const PASS_MARKS: usize = 4;
-const FREE_MARKS: usize = 63 - PASS_MARKS;
+const FREE_MARKS: usize = 62 - PASS_MARKS;
+/// The items of a longer list are not compared while it is scanned.
+const MOST_ITEMS_COMPARED: usize = 24;
 
 /// The marks that a value has, or some to ask about.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,9 +26,12 @@ impl Marks {
     /// What a struct has whose content is not known.
     pub(crate) const ALL: Self = Self(u64::MAX);
 
-    /// The mark that the scanners give by themselves: for a field that is a negative integer, and
+    /// A mark that the scanners give by themselves: for a field that is a negative integer, and
     /// for a quantity that is more than digits and a common suffix.
     pub const ODD_NUMBER: Self = Self(1 << 63);
+
+    /// The other one: for a list in which two items may have the same [key](Message::watch_key).
+    pub(crate) const REPEATED_KEY: Self = Self(1 << 62);
 
     /// One of the marks that are free for any use. High numbers share theirs with lower ones.
     pub fn numbered(number: usize) -> Self {
@@ -45,15 +50,21 @@ impl Marks {
     }
 
     /// Those that a field with this value gives its struct.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn within(value: &Value<'_>) -> Self {
         match value {
             Value::Str(_) | Value::List([Value::Str(_), ..]) => Self::NONE,
-            Value::List(_) | Value::Map(_) => {
-                value.elements().fold(Self::NONE, |all, it| all | Self::of_element(it))
-            }
+            Value::List(_) | Value::Map(_) => Self::of_collection(value),
             other => Self::of_element(other),
         }
+    }
+
+    #[inline(never)]
+    fn of_collection(value: &Value<'_>) -> Self {
+        let mut all = if value.items().len() > 1 { Self::REPEATED_KEY } else { Self::NONE };
+        value.items().iter().for_each(|item| all |= Self::of_element(item));
+        value.entries().iter().for_each(|entry| all |= Self::of_element(&entry.value));
+        all
     }
 
     #[inline(always)]
@@ -88,6 +99,8 @@ pub struct Marking {
     /// The cues taken together. Most structs meet none.
     any: Cue,
     cues: Vec<(Cue, Marks)>,
+    /// The index of each list whose keys are watched, and that of the key in its items.
+    keys: Vec<(usize, usize)>,
 }
 
 impl Marking {
@@ -106,9 +119,44 @@ impl Marking {
         }
         all
     }
+
+    /// The mark that the field at `index` gets for the keys of its `items`.
+    #[inline(always)]
+    pub(crate) fn of_keys(&self, index: usize, items: &[Value<'_>]) -> Marks {
+        let may_repeat = |&(list, key): &(usize, usize)| list == index && may_repeat(items, key);
+        let is_due = items.len() > 1 && self.keys.iter().any(may_repeat);
+        if is_due { Marks::REPEATED_KEY } else { Marks::NONE }
+    }
+}
+
+/// Whether two items may have the same value at `key`. One that has none may yet get a default.
+#[inline(never)]
+fn may_repeat(items: &[Value<'_>], key: usize) -> bool {
+    let mut seen = 0_u64;
+    for (position, item) in items.iter().enumerate() {
+        let own = item.slot(key);
+        let bit = match *own {
+            _ if position == MOST_ITEMS_COMPARED => return true,
+            Value::Str(text @ [.., last]) => 1 << ((text.len() * 7 + usize::from(*last)) % 64),
+            Value::Int(number @ 1..) => 1 << (number % 64),
+            _ => return true,
+        };
+        let is_same = |other: &Value<'_>| other.slot(key).key_order(*own).is_eq();
+        if seen & bit != 0 && items[..position].iter().any(is_same) {
+            return true;
+        }
+        seen |= bit;
+    }
+    false
 }
 
 impl Message {
+    /// Has a struct of this type marked if two items of a `list` may agree in their field `key`.
+    pub(crate) fn watch_key(&mut self, list: usize, key: usize) {
+        if !self.marking.keys.contains(&(list, key)) {
+            self.marking.keys.push((list, key));
+        }
+    }
     /// Gives `marks` to each struct of this type that meets `cue`.
     pub fn mark_with(&mut self, cue: Cue, marks: Marks) {
         if cue != Cue::NEVER {

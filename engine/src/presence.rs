@@ -101,12 +101,17 @@ impl PresenceMap {
         map
     }
 
-    /// The presence of a struct with these slots, and the marks of what they hold.
-    #[inline]
-    pub(crate) fn read(&self, slots: &[Value<'_>]) -> (Presence, Marks) {
+    /// The presence of a struct with these slots, and the marks of what they hold. Of the first 64,
+    /// only those that are `given` may hold anything.
+    #[inline(always)]
+    pub(crate) fn read(&self, slots: &[Value<'_>], given: u64) -> (Presence, Marks) {
         let (mut set, mut marks) = (0, Marks::NONE);
-        for (index, value) in slots.iter().enumerate().filter(|(_, it)| !it.is_nil()) {
+        for index in Bits(given) {
+            let Some(value) = slots.get(index) else { break };
             (set, marks) = (self.note(set, index, value), marks | Marks::within(value));
+        }
+        for value in slots.iter().skip(u64::BITS as usize) {
+            marks |= Marks::within(value);
         }
         (self.finish(set, slots), marks)
     }
@@ -153,6 +158,20 @@ fn bit(message: &Message, index: usize, inlined: Option<usize>) -> Option<Presen
     // Tags take any free-form value for set, and the server's rules only one that is not zero.
     let has_one = index + 1 < room as usize && !matches!(message.fields[index].shape, Shape::Any);
     has_one.then(|| Presence(2 << index))
+}
+
+/// The positions of a word's bits, lowest first.
+pub(crate) struct Bits(pub(crate) u64);
+
+impl Iterator for Bits {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let lowest = std::num::NonZero::new(self.0)?.trailing_zeros();
+        self.0 &= self.0 - 1;
+        Some(lowest as usize)
+    }
 }
 
 #[inline(always)]

@@ -181,6 +181,8 @@ impl Program {
         let mut cx = Cx::new(reader, &self.graph, self.limit);
         self.run(&mut cx, *new, *old);
         if cx.is_clean() {
+            // It owns nothing yet, and finding that out again would cost a small object 1%.
+            std::mem::forget(cx);
             return None;
         }
         std::hint::cold_path();

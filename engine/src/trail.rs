@@ -8,15 +8,15 @@ use std::collections::HashMap;
 
 use crate::schema::{Message, MessageId, Shape, Slot};
 use crate::step::{Branches, Op};
-use crate::{BlockId, Cue, Graph, Marks, Presence};
+use crate::{BlockId, Cue, FailsOnlyIf, Graph, Identity, Marks, Presence};
 
 /// The blocks that a pass runs on structs. One finds nothing in a new struct that lacks the marks.
 pub(crate) struct Trail<'g> {
     graph: &'g Graph,
     messages: &'g mut [Message],
     mark: Marks,
-    /// Some step on the trail minds only negative integers.
-    minds_numbers: bool,
+    /// Those of the scanner's own marks that some step on the trail waits for.
+    minded: Marks,
     /// For each block and the type that it runs on: what such a struct must meet by itself.
     cues: HashMap<(BlockId, MessageId), Cue>,
 }
@@ -29,12 +29,11 @@ impl<'g> Trail<'g> {
         (pass, root): (BlockId, MessageId),
         mark: Marks,
     ) -> (Vec<(BlockId, MessageId)>, Marks) {
-        let mut trail = Self { graph, messages, mark, minds_numbers: false, cues: HashMap::new() };
+        let mut trail = Self { graph, messages, mark, minded: Marks::NONE, cues: HashMap::new() };
         if trail.fields_of(pass).is_some() {
             trail.follow(pass, root);
         }
-        let marks = if trail.minds_numbers { mark | Marks::ODD_NUMBER } else { mark };
-        (trail.cues.into_keys().collect(), marks)
+        (trail.cues.into_keys().collect(), mark | trail.minded)
     }
 
     /// The fields that a block leads to, if it does nothing else.
@@ -72,21 +71,40 @@ impl<'g> Trail<'g> {
                     _ => Cue::NEVER,
                 }
             }
-            Some((_, &[Op::Elements(block)]))
-                if let Some(inner) = shape.element().and_then(Shape::message) =>
+            Some((_, ops))
+                if let Some(inner) = shape.element().and_then(Shape::message)
+                    && self.follow_items(ops, (id, index), inner) =>
             {
-                self.follow(block, inner);
                 Cue::NEVER
             }
             Some((_, [Op::Require(constraint)]))
                 if matches!(shape.pointee(), Shape::Int(int) if int.signed)
                     && constraint.admits_any_natural() =>
             {
-                self.minds_numbers = true;
+                self.minded |= Marks::ODD_NUMBER;
                 Cue::NEVER
             }
             _ => Cue::set(bit),
         };
         if when_unset.is_some() { if_set.or(Cue::unset(bit)) } else { if_set }
+    }
+
+    /// Follows the steps on a struct's list or map, and tells whether marks stand for them all.
+    fn follow_items(&mut self, ops: &[Op], (id, index): (MessageId, usize), item: MessageId) -> bool {
+        ops.iter().all(|op| match op {
+            Op::Elements(block) => {
+                self.follow(*block, item);
+                true
+            }
+            // Items that differ in their first key differ.
+            Op::Only(FailsOnlyIf::ItemRepeats(Identity::Keys(keys)))
+                if let Some([key]) = keys.first().map(|slots| &slots[..]) =>
+            {
+                self.messages[id.0 as usize].watch_key(index, key.index as usize);
+                self.minded |= Marks::REPEATED_KEY;
+                true
+            }
+            _ => false,
+        })
     }
 }

@@ -169,6 +169,15 @@ impl<'a> Value<'a> {
         if let Value::Struct(record) = self { record.marks } else { Marks::NONE }
     }
 
+    /// What a struct holds at `index`, as it was scanned. Any other value holds nil.
+    #[inline(always)]
+    pub fn slot(&self, index: usize) -> &'a Value<'a> {
+        match *self {
+            Value::Struct(record) => record.slots.get(index).unwrap_or(&Value::Nil),
+            _ => &Value::Nil,
+        }
+    }
+
     /// The type of a struct.
     #[inline]
     pub fn message(self) -> Option<MessageId> {

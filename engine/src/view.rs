@@ -57,6 +57,7 @@ impl<'a> Reader<'a> {
     pub fn view(self, value: Value<'a>) -> View<'a> {
         View { reader: self, value, checks: None, handles_reach_oneofs: false }
     }
+
     /// The field that has this name or alias, in a struct or in one that JSON inlines there.
     pub fn field_named(self, id: MessageId, name: &str) -> Option<&'a Field> {
         let fields = &self.schema.message(id).fields;

@@ -91,6 +91,16 @@ impl KindOf<'_> {
         new: &Object<'_>,
         old: Option<&Object<'_>>,
     ) -> Result<(), Refusal> {
+        let new = bytes(arena, new)?;
+        let old = match old {
+            Some(old) => Some(bytes(arena, old)?),
+            None => None,
+        };
+        if let Input::Json(json) = new
+            && let Some(answer) = self.answer_in_one_pass(arena, request, json, old)
+        {
+            return answer;
+        }
         let (names, new) = open(arena, new)?;
         let names = match self.kind {
             "" if names[1].is_empty() => {
@@ -109,6 +119,26 @@ impl KindOf<'_> {
         let flaws = built_in.endpoint.plan(request)?.judge(arena, new, old)?.flaws;
         let Some(judgement) = flaws else { return Ok(()) };
         conclude(names, *judgement)
+    }
+
+    /// The last `kind` in JSON counts, and to find that takes a pass of its own. So this takes the
+    /// first, and gives no answer unless decoding shows that it was right.
+    #[inline(never)]
+    fn answer_in_one_pass(
+        &self,
+        arena: &Bump,
+        request: Request,
+        new: &[u8],
+        old: Option<Input<'_>>,
+    ) -> Option<Result<(), Refusal>> {
+        let TypeMeta { api_version, kind } = TypeMeta::first_in_json(new)?;
+        let names = [api_version.as_bytes(), kind.as_bytes()];
+        let is_wanted = self.kind.is_empty() || (self.api_version, self.kind) == (&api_version, &kind);
+        let is_all_json = matches!(old, None | Some(Input::Json(_)));
+        let built_in = self.server.built_in(names).filter(|it| it.is_served && is_wanted && is_all_json)?;
+        let outcome = built_in.endpoint.plan(request).ok()?.judge(arena, Input::Json(new), old).ok()?;
+        let is_right = outcome.confirms(names);
+        is_right.then(|| outcome.flaws.map_or(Ok(()), |judgement| conclude(names, *judgement)))
     }
 }
 
@@ -180,13 +210,17 @@ fn conclude(names: Names<'_>, mut judgement: Judgement<'_>) -> Result<(), Refusa
     }
 }
 
+#[inline(always)]
+fn bytes<'a>(arena: &'a Bump, object: &Object<'a>) -> Result<Input<'a>, Refusal> {
+    match object.input(arena) {
+        Ok(input) => Ok(input),
+        Err(error) => Err(Refusal::WrongKind(error.to_string())),
+    }
+}
+
 /// What a document says that it is, and the object itself.
 #[inline(always)]
-fn open<'a>(arena: &'a Bump, object: &Object<'a>) -> Result<(Names<'a>, Input<'a>), Refusal> {
-    let input = match object.input(arena) {
-        Ok(input) => input,
-        Err(error) => return Err(Refusal::WrongKind(error.to_string())),
-    };
+fn open<'a>(arena: &'a Bump, input: Input<'a>) -> Result<(Names<'a>, Input<'a>), Refusal> {
     match input {
         Input::Protobuf(bytes) if !bytes.starts_with(Envelope::MAGIC) => {
             Ok((Names::default(), input))

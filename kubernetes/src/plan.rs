@@ -74,9 +74,20 @@ pub(crate) struct Outcome<'a> {
     pub(crate) old: &'a Value<'a>,
     /// See [`Context::may_hide_faults`].
     pub(crate) may_hide_faults: bool,
+    /// One of the two objects has members that are no fields.
+    has_unknown: bool,
 }
 
 impl<'a> Outcome<'a> {
+    /// Whether the JSON of both objects is sure to have this `apiVersion` and `kind`.
+    pub(crate) fn confirms(&self, [api_version, kind]: [&[u8]; 2]) -> bool {
+        let is_named = |object: &Value<'a>| {
+            let text = |field| self.reader.view(*object).get(field).as_bytes();
+            text("apiVersion") == Some(api_version) && text("kind") == Some(kind)
+        };
+        // In another case of letters, a member is no field, and still names the type.
+        !self.has_unknown && is_named(self.new) && (self.old.is_nil() || is_named(self.old))
+    }
     #[inline(always)]
     pub(crate) fn judgement(self) -> Judgement<'a> {
         self.flaws.map_or_else(|| Judgement::of_valid(self.reader.validated(*self.new)), |it| *it)
@@ -162,11 +173,12 @@ impl Plan {
     ) -> Result<Outcome<'a>, Unreadable> {
         let cx = &Context::new(self.program.reader(arena), matches!(new, Input::Json(_)));
         let (given, has_unknown) = self.read(cx, new)?;
-        let old = match old {
-            Some(old) => self.read(cx, old).map_err(in_old_object)?.0,
-            None => &Value::Nil,
+        let (old, had_unknown) = match old {
+            Some(old) => self.read(cx, old).map_err(in_old_object)?,
+            None => (&Value::Nil, false),
         };
         let mut outcome = self.run(cx, given, old);
+        outcome.has_unknown = has_unknown || had_unknown;
         if has_unknown && (self.is_strict || self.is_stored) {
             let valid = || Judgement::of_valid(cx.reader.validated(*given)).into();
             self.add_unknown_fields(outcome.flaws.get_or_insert_with(valid), cx, new);
@@ -246,7 +258,8 @@ impl Plan {
             None if cx.is_clean() => None,
             _ => Some(self.gather(cx, given, verdict, is_clean || steps.checks_metadata)),
         };
-        Outcome { flaws, reader, new: given, old, may_hide_faults: cx.may_hide_faults.get() }
+        let may_hide_faults = cx.may_hide_faults.get();
+        Outcome { flaws, reader, new: given, old, may_hide_faults, has_unknown: false }
     }
 
     /// Puts together what the tables and the program have found.

@@ -177,7 +177,7 @@ impl Server {
         TaggedType::new((&self.rules, &self.settings), name, families, subresource)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn built_in(&self, [api_version, kind]: [&[u8]; 2]) -> Option<&BuiltIn> {
         let index = self.rules.kind_index(api_version, kind)?;
         let open = || {

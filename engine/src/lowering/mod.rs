@@ -13,6 +13,7 @@ pub use crate::names::{Names, is_among, is_same_name};
 pub use crate::path::{At, Segment};
 pub use crate::presence::Presence;
 pub use crate::render::{Float, shortest_float};
+pub use crate::scalar::shorten;
 pub use crate::step::{CountOfSet, FailsOnlyIf, Step, call, require, step};
 pub use crate::view::Misuse;
 

@@ -12,7 +12,7 @@ pub use duration::parse_duration;
 pub use quantity::Quantity;
 pub(crate) use quantity::{Amount, canonical_quantity, is_plain_quantity, is_quantity};
 pub use quote::quote;
-pub use size::Size;
+pub use size::{Size, shorten};
 pub(crate) use time::Fraction;
 pub use time::Instant;
 

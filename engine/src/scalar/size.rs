@@ -63,7 +63,8 @@ impl Size {
 }
 
 /// A number without its last `digits`, rounded away from zero.
-fn shorten(number: i128, digits: i64) -> i128 {
+#[inline]
+pub fn shorten(number: i128, digits: i64) -> i128 {
     let step = 10_i128.pow(digits.min(i64::from(DIGITS) + 1) as u32);
     number / step + (number % step).signum()
 }

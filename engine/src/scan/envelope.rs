@@ -21,6 +21,16 @@ impl<'a> TypeMeta<'a> {
     ///
     /// As in the API server, these two names alone match in any case, and the last one wins.
     pub fn of_json(json: &'a [u8]) -> Result<Self, DecodeError> {
+        Self::read_json(json, |_| false)
+    }
+
+    /// The type that a JSON object names first. Nothing is known of what follows, which may be
+    /// malformed or name another.
+    pub fn first_in_json(json: &'a [u8]) -> Option<Self> {
+        Self::read_json(json, |it| !it.api_version.is_empty() && !it.kind.is_empty()).ok()
+    }
+
+    fn read_json(json: &'a [u8], is_enough: fn(&Self) -> bool) -> Result<Self, DecodeError> {
         let (mut meta, mut lexer) = (Self::default(), Lexer::new(json));
         let mut more = lexer.open(b'{', b'}')?;
         while more {
@@ -33,6 +43,9 @@ impl<'a> TypeMeta<'a> {
                 (true, _, next) if next != b'n' => meta.api_version = lexer.string()?.to_text(),
                 (_, true, next) if next != b'n' => meta.kind = lexer.string()?.to_text(),
                 _ => drop(lexer.skip(1)?),
+            }
+            if is_enough(&meta) {
+                return Ok(meta);
             }
             more = lexer.more(b'}')?;
         }

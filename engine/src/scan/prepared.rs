@@ -17,9 +17,9 @@ pub struct Schema {
     pub(crate) presence_maps: Box<[PresenceMap]>,
     /// Equal bytes imply equal values, which a Go NaN would spoil.
     pub(crate) bytes_decide_equality: bool,
-    // Most programs only ever see one encoding.
+    // Most programs only ever see one encoding, and one manifest has few of a kind's structs.
     protobuf: OnceLock<protobuf::Tables>,
-    json: OnceLock<Box<[json::Layout]>>,
+    json: Box<[OnceLock<Box<json::Layout>>]>,
 }
 
 impl Schema {
@@ -34,10 +34,10 @@ impl Schema {
             zeros: (0..).zip(&messages).map(zero).collect(),
             presence_maps: messages.iter().map(PresenceMap::of).collect(),
             bytes_decide_equality: dialect == Dialect::Proto || !has_floats,
+            json: messages.iter().map(|_| OnceLock::new()).collect(),
             messages: messages.into(),
             dialect,
             protobuf: OnceLock::new(),
-            json: OnceLock::new(),
         }
     }
 
@@ -46,9 +46,19 @@ impl Schema {
     }
 
     /// A struct that has no bytes, and whose slots hold everything.
-    #[inline]
     pub(crate) fn record<'a>(&self, message: MessageId, slots: &'a [Value<'a>]) -> Record<'a> {
-        let (presence, below) = self.presence_maps[message.0 as usize].read(slots);
+        self.sparse_record(message, slots, u64::MAX)
+    }
+
+    /// The same, if the first 64 slots are nil but for those that are `given`.
+    #[inline(always)]
+    pub(crate) fn sparse_record<'a>(
+        &self,
+        message: MessageId,
+        slots: &'a [Value<'a>],
+        given: u64,
+    ) -> Record<'a> {
+        let (presence, below) = self.presence_maps[message.0 as usize].read(slots, given);
         let marks = below | self.message(message).marking.of(presence);
         Record { slots, presence, marks, ..Record::zero(message) }
     }
@@ -58,8 +68,8 @@ impl Schema {
         self.protobuf.get_or_init(|| protobuf::Tables::new(self))
     }
 
-    pub(crate) fn json(&self) -> &[json::Layout] {
-        let ids = (0..self.messages.len() as u32).map(MessageId);
-        self.json.get_or_init(|| ids.map(|id| json::Layout::new(self, id)).collect())
+    #[inline(always)]
+    pub(crate) fn json(&self, id: MessageId) -> &json::Layout {
+        self.json[id.0 as usize].get_or_init(|| json::Layout::new(self, id).into())
     }
 }

@@ -3,7 +3,9 @@
 //! One that does not fit comes out as 0 or wraps around, depending on how it was written, and the
 //! verdict follows that number.
 
-use crate::language::{Node, UNIT, Value};
+use dv_engine::lowering::shorten;
+
+use crate::language::{Node, Value};
 
 impl Node<'_, '_> {
     /// This quantity in whole units, rounded away from zero.
@@ -17,8 +19,7 @@ impl Node<'_, '_> {
     }
 
     fn wrapped(&self, decimals: u32) -> i64 {
-        let (nanos, step) = (self.nanos(), UNIT / 10_i128.pow(decimals));
-        let exact = nanos / step + (nanos % step).signum();
+        let exact = shorten(self.nanos(), 9 - i64::from(decimals));
         i64::try_from(exact).unwrap_or_else(|_| match short_decimal(self.value) {
             Some((digits, exponent)) => match exponent.saturating_add(decimals.into()) {
                 power @ (1 | 2 | 3 | 6 | 9) => digits.wrapping_mul(10_i64.pow(power as u32)),

@@ -4,7 +4,8 @@ use std::cell::{Cell, OnceCell, RefCell, RefMut};
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
-use dv_engine::{Path, Program, Reader, RuleSource, Violation};
+use dv_engine::handle::{Nanos, Reading};
+use dv_engine::{Path, Program, Reader, RuleSource, Value, Violation};
 
 use super::set::Map;
 use crate::judgement::MAX_VIOLATIONS;
@@ -50,6 +51,22 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn is_clean(&self) -> bool {
         self.findings.get().is_none()
+    }
+
+    /// See [`Node::equals`](super::Node::equals).
+    pub(super) fn are_equal(&self, a: &Value<'a>, b: &Value<'a>, are_pointers: bool) -> bool {
+        let reader = self.reader;
+        match (a, b) {
+            (Value::Nil, value) | (value, Value::Nil) if !are_pointers => match value {
+                Value::Struct(_) => {
+                    value.message().is_some_and(|id| reader.equal(*value, reader.empty(id)))
+                }
+                Value::Quantity(_) => Nanos::read(reader, *value) == 0,
+                _ => !value.is_set(false),
+            },
+            (Value::Nil, value) | (value, Value::Nil) => value.is_nil(),
+            _ => reader.same(a, b),
+        }
     }
 
     pub(crate) fn findings(&self) -> RefMut<'_, Findings> {

@@ -149,7 +149,10 @@ impl<'p, 'a> Node<'p, 'a> {
     pub(crate) fn each(
         self,
     ) -> impl ExactSizeIterator<Item = Self> + DoubleEndedIterator + Clone + use<'p, 'a> {
-        (0..self.value.items().len() + self.value.entries().len()).map(move |at| self.item(at))
+        (0..self.value.items().len() + self.value.entries().len()).map(
+            #[inline(always)]
+            move |at| self.item(at),
+        )
     }
 
     /// The item or entry at an index. It is nil past the end.
@@ -304,7 +307,8 @@ impl<'a> Node<'_, 'a> {
 
     /// Whether a field differs from the old one.
     pub(crate) fn changed<T>(&self, field: Handle<T>) -> bool {
-        self.at(field).is_changed()
+        let (_, new, old) = self.anchor(field.owner());
+        !self.cx.are_equal(field.scanned(new), field.scanned(old), field.is_pointer())
     }
 
     /// The value under `key` in a field that maps strings to strings, such as the annotations.
@@ -394,18 +398,7 @@ impl<'a> Node<'_, 'a> {
     /// Semantic equality with a value of the same type. An absent value equals a zero one, unless
     /// they are pointers.
     pub(crate) fn equals(&self, other: &Value<'a>) -> bool {
-        let reader = self.cx.reader;
-        match (self.value, other) {
-            (Value::Nil, value) | (value, Value::Nil) if !self.is_pointer => match value {
-                Value::Struct(_) => {
-                    value.message().is_some_and(|id| reader.equal(*value, reader.empty(id)))
-                }
-                Value::Quantity(_) => Nanos::read(reader, *value) == 0,
-                _ => !value.is_set(false),
-            },
-            (Value::Nil, value) | (value, Value::Nil) => value.is_nil(),
-            (value, other) => reader.same(value, other),
-        }
+        self.cx.are_equal(self.value, other, self.is_pointer)
     }
 
     /// Whether it differs from its old counterpart.

@@ -102,7 +102,7 @@ impl Block {
         run(self.due(node, node.value, node.presence()), node, seen);
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn run_on_field<'a>(&self, field: &Handle, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
         let value = field.scanned(node.value);
         let due = self.due(node, value, Presence::of(value, field.is_pointer()));
@@ -232,17 +232,39 @@ fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
             });
         }
         let block = Block::new(ops, Subject::of(&field));
-        return task(move |node, seen| block.run_on_field(&field, node, seen));
+        return match (field.is_direct(), field.target(), block.screens.is_empty()) {
+            (true, Some(_), true) => on_own_field::<true, false>(block, field),
+            (true, Some(_), false) => on_own_field::<true, true>(block, field),
+            (true, None, true) => on_own_field::<false, false>(block, field),
+            _ => task(move |node, seen| block.run_on_field(&field, node, seen)),
+        };
     };
-    #[inline(never)]
-    fn run_whole<'a>(block: &Block, field: &Handle, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
-        block.run_on_field(field, node, seen);
-    }
     let block = Block::new(ops, Subject::of(&field));
     task(move |node, seen| {
         let value = field.scanned(node.value);
         if !value.is_set(field.is_pointer()) || !shortcut.passes(node.cx.reader, value, seen) {
-            run_whole(&block, &field, node, seen);
+            block.run_on_field(&field, node, seen);
+        }
+    })
+}
+
+/// The commonest task, compiled for each sort of field: to go down to one that is set.
+fn on_own_field<const IS_STRUCT: bool, const HAS_SCREENS: bool>(
+    block: Block,
+    field: Handle,
+) -> Task {
+    let index = usize::from(field.first_index());
+    task(move |node, seen| {
+        let value = node.value.slot(index);
+        let presence = match value {
+            Value::Struct(_) if IS_STRUCT => value.presence(),
+            _ if !IS_STRUCT && value.is_set(field.is_pointer()) => Presence::ITSELF,
+            _ => return block.run_on_field(&field, node, seen),
+        };
+        let due =
+            if HAS_SCREENS { block.due(node, value, presence) } else { block.tasks.due(presence) };
+        if !due.is_empty() {
+            run(due, &node.child(&field, value, node.old_value.slot(index)), seen);
         }
     })
 }

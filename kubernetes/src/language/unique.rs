@@ -63,19 +63,18 @@ fn identity<'a>(node: &Node<'_, 'a>, keys: &[Handle]) -> &'a [u8] {
         ([], Value::Nil | Value::Int(0)) => return &[],
         _ => {}
     }
-    let mut bytes = BumpVec::with_capacity_in(32, node.arena());
-    let mut add = |value: Value<'_>| {
-        let (number, text) = match value {
-            Value::Str(text) | Value::Bytes(text) => (text.len() as i64, text),
-            Value::Int(n) => (n, &[][..]),
-            other => (matches!(other, Value::Bool(true)).into(), &[][..]),
-        };
-        bytes.extend_from_slice_copy(&number.to_le_bytes());
-        bytes.extend_from_slice_copy(text);
+    let parts = |value: Value<'a>| match value {
+        Value::Str(text) | Value::Bytes(text) => (text.len() as i64, text),
+        Value::Int(n) => (n, &[][..]),
+        other => (matches!(other, Value::Bool(true)).into(), &[][..]),
     };
-    match keys {
-        [] => add(*node.value),
-        _ => keys.iter().for_each(|&key| add(node.get(key))),
+    let mut bytes = BumpVec::with_capacity_in(32, node.arena());
+    for at in 0..keys.len().max(1) {
+        let (number, text) = parts(keys.get(at).map_or(*node.value, |&key| node.get(key)));
+        bytes.extend_from_slice_copy(&number.to_le_bytes());
+        if !text.is_empty() {
+            bytes.extend_from_slice_copy(text);
+        }
     }
     bytes.into_bump_slice()
 }

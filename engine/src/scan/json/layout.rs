@@ -86,21 +86,25 @@ impl Layout {
         }
     }
 
-    /// Turns flat slots into the struct's own.
-    #[inline]
+    /// Turns flat slots into the struct's own. Both come with the bits of those that are given, or
+    /// with all bits.
+    #[inline(always)]
     pub(super) fn pack<'a>(
         &self,
-        mut slots: &'a mut [Value<'a>],
+        (mut slots, mut given): (&'a mut [Value<'a>], u64),
         reader: Reader<'a>,
-    ) -> &'a [Value<'a>] {
+    ) -> (&'a [Value<'a>], u64) {
         for &Inlined { parent, start, message } in self.inlined.iter().rev() {
             let inner;
             (slots, inner) = slots.split_at_mut(start);
             if !slots[parent].is_nil() || inner.iter().any(|slot| !slot.is_nil()) {
-                let record = reader.schema.record(message, inner);
+                // The bits that come round lie past the last of these slots.
+                let record =
+                    reader.schema.sparse_record(message, inner, given.rotate_right(start as u32));
                 slots[parent] = Value::Struct(reader.arena.alloc(record));
+                given |= 1_u64.wrapping_shl(parent as u32);
             }
         }
-        slots
+        (slots, given)
     }
 }

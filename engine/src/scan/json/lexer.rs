@@ -248,6 +248,25 @@ impl<'a> Lexer<'a> {
         Ok(self.since(start))
     }
 
+    /// Reads the number that is next, if it is nothing but one to nine digits.
+    #[inline(always)]
+    pub(super) fn short_natural(&mut self) -> Option<u32> {
+        let (text, mut number) = (&self.input[self.at..], 0);
+        for (len, &byte) in text.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' if len < 9 && (len == 0 || number > 0) => {
+                    number = number * 10 + u32::from(byte - b'0');
+                }
+                b'0'..=b'9' | b'.' | b'e' | b'E' => break,
+                _ => {
+                    self.at += len;
+                    return (len > 0).then_some(number);
+                }
+            }
+        }
+        None
+    }
+
     #[inline(always)]
     fn eat<const N: usize>(&mut self, any_of: &[u8; N]) -> bool {
         let found = self.input.get(self.at).is_some_and(|byte| any_of.iter().any(|b| b == byte));
@@ -266,7 +285,7 @@ impl<'a> Lexer<'a> {
     pub(crate) fn skip(&mut self, depth: u32) -> Result<&'a [u8], DecodeError> {
         self.peek()?;
         let start = self.at;
-        self.at = self.value_end(depth, |_| {})?;
+        self.at = self.value_end(depth, &mut |_| {})?;
         Ok(self.since(start))
     }
 
@@ -274,7 +293,7 @@ impl<'a> Lexer<'a> {
     pub(crate) fn is_plain_object(mut self) -> bool {
         // A number can be out of range only by its exponent, or with hundreds of digits.
         let (mut has_odd_number, depth) = (false, GO_MAX_DEPTH as u32 - MAX_DEPTH / 2);
-        let on_number = |text: &[u8]| {
+        let on_number = &mut |text: &[u8]| {
             has_odd_number |= text.len() > 20 || text.iter().any(|it| matches!(it, b'e' | b'E'));
         };
         let Ok(b'{') = self.peek() else { return false };
@@ -285,36 +304,43 @@ impl<'a> Lexer<'a> {
     fn value_end(
         mut self,
         depth: u32,
-        mut on_number: impl FnMut(&[u8]),
+        on_number: &mut impl FnMut(&[u8]),
     ) -> Result<usize, DecodeError> {
-        let mut closers = smallvec::SmallVec::<[u8; 128]>::new();
+        // A bit for each collection that is open, innermost lowest, which is set for an object.
+        let (mut objects, mut open) = (0_u64, 0);
+        let room = (GO_MAX_DEPTH as u32).saturating_sub(depth).min(u64::BITS);
         loop {
             let entered = match self.peek()? {
                 b'"' => self.quoted().map(|_| false),
-                open @ (b'{' | b'[') => {
-                    if closers.len() + depth as usize >= GO_MAX_DEPTH {
+                b'{' | b'[' if open == room => {
+                    if open < u64::BITS {
                         return Err(self.syntax_error());
                     }
+                    self.at = self.value_end(depth + open, on_number)?;
+                    Ok(false)
+                }
+                bracket @ (b'{' | b'[') => {
                     // Each closing bracket comes two after its opening one in ASCII.
-                    let entered = self.open(open, open + 2)?;
+                    let entered = self.open(bracket, bracket + 2)?;
                     if entered {
-                        closers.push(open + 2);
+                        (objects, open) = (objects << 1 | u64::from(bracket == b'{'), open + 1);
                     }
                     Ok(entered)
                 }
                 b't' => self.literal(b"true").map(|()| false),
                 b'f' => self.literal(b"false").map(|()| false),
                 b'n' => self.literal(b"null").map(|()| false),
-                _ => self.number().map(&mut on_number).map(|()| false),
+                _ => self.number().map(&mut *on_number).map(|()| false),
             }?;
-            let close = loop {
-                let Some(&close) = closers.last() else { return Ok(self.at) };
-                if entered || self.more(close)? {
-                    break close;
+            while !entered {
+                if open == 0 {
+                    return Ok(self.at);
+                } else if self.more(if objects & 1 == 1 { b'}' } else { b']' })? {
+                    break;
                 }
-                closers.pop();
-            };
-            if close == b'}' {
+                (objects, open) = (objects >> 1, open - 1);
+            }
+            if objects & 1 == 1 {
                 self.key()?;
             }
         }

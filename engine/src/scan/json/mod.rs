@@ -42,7 +42,6 @@ pub(crate) fn scan_noting_unknown<'a>(
 
 struct Scanner<'a> {
     reader: Reader<'a>,
-    layouts: &'a [Layout],
     /// The rules are protojson's.
     strict: bool,
     saw_unknown: bool,
@@ -58,7 +57,6 @@ impl<'a> Scanner<'a> {
     fn new(reader: Reader<'a>, input: &'a [u8]) -> Self {
         Self {
             reader,
-            layouts: reader.schema.json(),
             strict: reader.schema.dialect == Dialect::Proto,
             saw_unknown: false,
             lexer: Lexer::new(input),
@@ -90,6 +88,11 @@ impl<'a> Scanner<'a> {
     fn store(&mut self, shape: &Shape, slot: &mut Value<'a>) -> Result<(), DecodeError> {
         match (self.lexer.peek()?, shape.pointee()) {
             (b'"', Shape::String) => *slot = Value::Str(self.text()?),
+            (b'0'..=b'9', Shape::Int(Int { bits: 32.., .. }))
+                if let Some(number) = self.lexer.short_natural() =>
+            {
+                *slot = Value::Int(number.into());
+            }
             _ => *slot = self.value(shape, *slot)?,
         }
         Ok(())
@@ -136,7 +139,7 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn message(&mut self, id: MessageId, previous: Value<'a>) -> Scanned<'a> {
-        let layout = &self.layouts[id.0 as usize];
+        let layout = self.reader.schema.json(id);
         if layout.form != JsonForm::Object {
             return self.custom_form(id, previous);
         }
@@ -147,14 +150,17 @@ impl<'a> Scanner<'a> {
             return Ok(if previous.is_nil() { zero } else { previous });
         }
         let slots = self.reader.arena.alloc_slice_fill_with(layout.width, |_| Value::Nil);
+        let mut given = if layout.width > u64::BITS as usize { u64::MAX } else { 0 };
         if let Value::Struct(previous) = previous {
             layout.unpack(previous, slots);
+            given = u64::MAX;
         }
         while more {
             let key = self.lexer.key()?;
             match layout.find(self.decode(key)?) {
                 Some(member) => {
                     let slot = &mut slots[member.slot];
+                    given |= 1_u64.wrapping_shl(member.slot as u32);
                     if self.strict && !slot.is_nil() {
                         return Err(self.lexer.error(DecodeErrorKind::RepeatedField));
                     }
@@ -188,7 +194,8 @@ impl<'a> Scanner<'a> {
                 return Err(self.lexer.error(DecodeErrorKind::RepeatedField));
             }
         }
-        let record = self.reader.schema.record(id, layout.pack(slots, self.reader));
+        let (slots, given) = layout.pack((slots, given), self.reader);
+        let record = self.reader.schema.sparse_record(id, slots, given);
         let source = if previous.is_nil() { Source::Json } else { Source::Assembled };
         let record = Record { raw: self.lexer.since(start), source, ..record };
         Ok(Value::Struct(self.reader.arena.alloc(record)))

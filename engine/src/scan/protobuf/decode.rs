@@ -126,6 +126,7 @@ impl<'a> Scanner<'a> {
                 (Keep::Structs, _, Some(slot @ Value::Nil)) if !ALL => {
                     wire = self
                         .run(op, table, wire, slot, |scanner, raw| scanner.child(op, raw, depth))?;
+                    self.marks |= table.marking.of_keys(op.field.into(), slot.items());
                 }
                 (Keep::Strs, _, Some(slot @ Value::Nil)) => {
                     wire = self.run(op, table, wire, slot, |_, text| Ok(Value::Str(text)))?;
@@ -332,6 +333,7 @@ impl<'a> Scanner<'a> {
             let Some(next) = self.same_field(table, op, wire) else { break };
             (op, wire) = next;
         }
+        self.marks |= table.marking.of_keys(op.field.into(), &items);
         if !items.is_empty() {
             *slot = Value::List(items.into_bump_slice());
         }

@@ -39,7 +39,7 @@ fn are_times(text: &str) -> bool {
     }
     let mut lists = text.split_whitespace();
     let admits =
-        |field: &Field, list: &str| list.split(',').all(|it| it.is_empty() || field.admits(it));
+        |field: &Field, list: &str| list.split([',']).all(|it| it.is_empty() || field.admits(it));
     FIELDS.iter().all(|field| lists.next().is_some_and(|list| admits(field, list)))
         && lists.next().is_none()
 }
@@ -47,8 +47,8 @@ fn are_times(text: &str) -> bool {
 impl Field {
     /// Whether it is a value, a range or a wildcard, with an optional step.
     fn admits(&self, text: &str) -> bool {
-        let (range, step) = text.split_once('/').unwrap_or((text, "1"));
-        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let (range, step) = text.split_once(['/']).unwrap_or((text, "1"));
+        let (first, last) = range.split_once(['-']).unwrap_or((range, range));
         let is_ordered = || self.value(first).zip(self.value(last)).is_some_and(|(a, b)| a <= b);
         // The server ignores whatever follows a wildcard and a dash.
         step.parse().is_ok_and(|step: i64| step > 0) && (matches!(first, "*" | "?") || is_ordered())

@@ -28,7 +28,7 @@ pub(super) fn request_policy(t: &Table<'_>, field: &'static str, applies: &Cond)
 
 /// An amount in whole units, rounded away from zero.
 fn units(nanos: i128) -> i128 {
-    nanos / UNIT + (nanos % UNIT).signum()
+    dv_engine::lowering::shorten(nanos, 9)
 }
 
 fn valid_values(t: &Table<'_>, Amounts { capacity, default }: Amounts) {

@@ -1,12 +1,14 @@
 //! One device of a ResourceSlice.
 
+use dv_engine::lowering::is_same_name;
+
 use super::capacity::request_policy;
 use super::parts::{binding_conditions, qualified_name, taint};
 use crate::common::formats::DNS_LABEL;
 use crate::common::semver::Version;
 use crate::groups::core::resource_names::{is_huge_pages, is_native};
 use crate::language::{
-    Bytes, Cond, Format, Handle, Invalid, Node, NotFound, Required, Row, Selector, Table,
+    Bytes, Cond, Format, Handle, Invalid, Node, NotFound, Required, Row, Selector, Table, Value,
 };
 
 pub(super) const VALUE_LISTS: [&str; 4] = ["bools", "ints", "strings", "versions"];
@@ -64,8 +66,11 @@ impl History {
     fn kept(self, t: &Table<'_>, field: Handle, since: u32) -> Cond {
         let is_kept = t.test("the device had the same before", move |device| {
             let (old, name) = (device.at(self.devices).old(), device.get(self.name));
-            let counterpart = old.each().find(|it| it.get(self.name) == name);
-            counterpart.is_some_and(|old| device.at(field).equals(&old.get(field)))
+            let is_namesake = |it: &&Value<'_>| {
+                is_same_name(self.name.scanned(it).as_str().unwrap_or_default(), name)
+            };
+            let counterpart = old.value.items().iter().position(|it| is_namesake(&it));
+            counterpart.is_some_and(|at| device.at(field).equals(&old.item(at).get(field)))
         });
         is_kept & (t.is_update() && t.since(since) && !t.since(38))
     }

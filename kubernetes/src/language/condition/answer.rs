@@ -37,11 +37,18 @@ impl Question {
     /// Joined conditions are answered here, where nothing has to be saved for a search.
     fn answer(&self, node: &Node<'_, '_>) -> bool {
         match self {
-            Self::Any(selector, Match::Set, false)
+            Self::Any(selector, Match::Set, in_old)
                 if !selector.searches || node.message() == selector.owner =>
             {
-                selector.branches.finds(node.anchor(selector.owner).1)
+                let (_, new, old) = node.anchor(selector.owner);
+                selector.branches.finds(if *in_old { old } else { new })
             }
+            Self::Any(Selector { only: Some(field), .. }, Match::OneOf(values), in_old) => {
+                let (_, new, old) = node.anchor(field.owner());
+                let value = field.scanned(if *in_old { old } else { new });
+                value.is_set(field.is_pointer()) && is_among(values, value)
+            }
+            Self::Changed(field) => node.changed(*field),
             Self::Function(owner, _, test) if node.message() == *owner => test(node),
             Self::Not(inner) => !inner.holds(node),
             Self::Both(first, second) => first.holds(node) && second.holds(node),
@@ -82,7 +89,6 @@ impl Question {
                 !node.is_changed() && !node.old_value.is_nil()
                     || selector.any(&node.old(), |old| node.equals(old.value))
             }
-            Self::Changed(field) => node.changed(*field),
             Self::Clean(selector) => {
                 node.cx.faults.get() == 0 || !has_fault(selector, &node.ancestor(selector.owner))
             }
@@ -96,7 +102,7 @@ impl Question {
                 }
             }
             Self::Function(owner, _, test) => test(&node.ancestor(*owner)),
-            Self::Not(_) | Self::Both(..) | Self::Either(..) => self.answer(node),
+            Self::Changed(_) | Self::Not(_) | Self::Both(..) | Self::Either(..) => self.answer(node),
         }
     }
 }

@@ -41,8 +41,8 @@ impl Addresses {
     /// Adds the family of each address that has none yet.
     fn infer_families(self, spec: &mut Draft<'_, '_>) {
         let (known, given) = (spec.get(self.families).items(), **spec);
-        let addresses = given.items(self.all).map(|it| it.text()).take_while(|&it| it != "None");
-        let mut inferred = addresses.skip(known.len()).map(|it| text(family(it))).peekable();
+        let addresses = given.items(self.all).take_while(|&it| !is_none(it));
+        let mut inferred = addresses.skip(known.len()).map(|it| text(family(it.text()))).peekable();
         if inferred.peek().is_some() {
             spec.set_list(self.families, known.iter().copied().chain(inferred));
         }
@@ -101,7 +101,9 @@ pub(super) fn complete(e: &Edits<'_>) {
         let old = **service;
         let mut modern = Draft::of(old.at(spec));
         fields.modernize(&mut modern, old.get(type_) == "ExternalName");
-        service.set(spec, *modern.value);
+        if !std::ptr::eq(modern.value, old.at(spec).value) {
+            service.set(spec, *modern.value);
+        }
     });
     e.within("spec", |e| {
         let (now, old) = (Traits::new(e), Traits::old(e));
@@ -138,7 +140,7 @@ fn keep_allocations(e: &Edits<'_>, fields: Addresses, now: &Traits, old: &Traits
         inherit(e, "clusterIP");
         inherit(e, "clusterIPs");
     });
-    e.when(e.unchanged("clusterIP"), |e| inherit(e, "clusterIPs"));
+    e.when(!e.has("clusterIPs") & e.unchanged("clusterIP"), |e| e.keep("clusterIPs"));
     e.when(e.changed("clusterIP") & e.unchanged("clusterIPs"), |e| {
         e.edit(move |spec| fields.list_first(spec))
     });
@@ -220,7 +222,8 @@ fn choose_families(e: &Edits<'_>, fields: Addresses, old: &Traits) {
     check(e, address_rules);
     e.when(is_sound(e), |e| {
         for (name, list) in [("clusterIPs", fields.all), ("ipFamilies", fields.families)] {
-            e.when(&is_single & e.unchanged(name), |e| {
+            let has_several = e.test("it has several", move |spec| spec.get(list).count() > 1);
+            e.when(has_several & &is_single & e.unchanged(name), |e| {
                 e.edit(move |spec| spec.set_list(list, spec.get(list).items().first().copied()));
             });
         }
@@ -252,7 +255,7 @@ fn add_second_family(spec: &mut Draft<'_, '_>, Addresses { all, families, .. }: 
 
 /// The addresses and families of a Service that is no `ExternalName`.
 pub(super) fn address_rules(t: &Table<'_>) {
-    let Addresses { first, families, .. } = Addresses::new(t);
+    let Addresses { first, all, families, .. } = Addresses::new(t);
     t.field(POLICY).one_of(["SingleStack", "PreferDualStack", "RequireDualStack"]);
     t.field("ipFamilies[]").one_of([V4, V6]).unique();
     t.field("clusterIPs")
@@ -263,7 +266,8 @@ pub(super) fn address_rules(t: &Table<'_>) {
             all.has(first) && all.at(first).bytes() == all.item(0).bytes()
         });
     t.group(|t| {
-        let starts_with_none = t.any("clusterIPs", "starts with None", |all| is_none(all.item(0)));
+        let starts_with_none =
+            t.test("clusterIPs starts with None", move |spec| is_none(spec.at(all).item(0)));
         let format = t.legacy_ip();
         t.field("clusterIPs").count(0, 1).when(&starts_with_none);
         t.field("clusterIPs[]")
@@ -274,7 +278,7 @@ pub(super) fn address_rules(t: &Table<'_>) {
         t.then();
         t.stop_if(starts_with_none);
         t.field("clusterIPs")
-            .only_if(t.any("clusterIPs", "has several items", |all| all.count() > 1))
+            .only_if(t.test("clusterIPs has several items", move |it| it.get(all).count() > 1))
             .holds("must have only addresses", |all| all.each().all(is_address))
             .reported_as(Internal)
             .holds("must have an address of each family", |all| {
@@ -305,7 +309,7 @@ fn policy_rules(t: &Table<'_>) {
         .holds("must allow two families if there are two addresses or families", move |it| {
             it.at(all).count() < 2 && it.at(families).count() < 2
         });
-    t.field(POLICY).only_if(!is_single).holds(
+    t.field(POLICY).only_if(!is_single & t.is_update()).holds(
         "must be SingleStack to give up the second address or family",
         move |it| {
             [all, families]

@@ -119,7 +119,10 @@ fn note_missing_health_port(e: &Edits<'_>) {
 fn prepare(e: &Edits<'_>) {
     allocation::complete(e);
     e.keep("status");
-    e.when(e.is_update(), |e| e.within("spec", shed_former_type));
+    e.within("spec", |e| {
+        let is_retyped = e.changed("type") | e.changed("externalTrafficPolicy");
+        e.when(is_retyped | e.had("externalIPs"), shed_former_type);
+    });
 }
 
 /// A change of type takes away what only the old type had a use for, unless the request changes it.
@@ -202,9 +205,9 @@ fn spec(t: &Table<'_>, now: &Traits) {
     let (has_several, is_internal) =
         (t.any("ports", "has several items", |ports| ports.count() > 1), t.is("type", "ClusterIP"));
     t.field("ports[]").rules(|t| port(t, &has_several, &is_internal));
-    t.field("clusterIPs[]")
-        .only_if(&now.has_node_ports & &now.is_headless)
-        .refuse(Invalid, "must not be None for a NodePort or a LoadBalancer");
+    t.when(&now.has_node_ports & &now.is_headless, |t| {
+        t.field("clusterIPs[]").refuse(Invalid, "must not be None for a NodePort or a LoadBalancer");
+    });
     t.field("externalIPs[]")
         .format(t.legacy_ip())
         .unless(t.among_old("externalIPs[]"))
@@ -215,7 +218,7 @@ fn spec(t: &Table<'_>, now: &Traits) {
         .range(1, 86400)
         .when(t.is("sessionAffinity", "ClientIP"));
     t.field("internalTrafficPolicy").one_of(["Cluster", "Local"]);
-    t.field("externalTrafficPolicy").only_if(&now.is_exposed).one_of(["Cluster", "Local"]);
+    t.when(&now.is_exposed, |t| _ = t.field("externalTrafficPolicy").one_of(["Cluster", "Local"]));
     t.field("externalTrafficPolicy")
         .forbidden()
         .unless(&now.is_exposed)
@@ -323,6 +326,7 @@ fn fixed_addresses(t: &Table<'_>, now: &Traits, old: &Traits) {
     }
     const FIXED: &str = "must not change once it is set";
     let addresses = t.handle("clusterIPs");
+    t.stop_if(t.unchanged("clusterIPs") & t.unchanged("ipFamilies"));
     t.field("clusterIPs")
         .rule("keeps its addresses", |list| changed(*list).for_each(|it| it.invalid(FIXED)));
     t.field("ipFamilies").only_if(!&now.is_headless & !&old.is_headless).rule(
