@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::schema::{Message, MessageId};
 use crate::step::{Closure, Op};
 use crate::trail::Trail;
-use crate::{At, Cue, Cx, Lifecycle, Marks, Reader, RuleSource, Step, Value};
+use crate::{At, Cue, Cx, FailsOnlyIf, Lifecycle, Marks, Reader, RuleSource, Step, Value};
 
 /// Whether a short-circuiting rule fired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -229,7 +229,12 @@ impl GraphBuilder {
         let Block { start, end, .. } = self.blocks[id.0 as usize];
         let steps = &self.steps[start as usize..end as usize];
         let zeros = [Value::Nil, Value::Int(0), Value::Str(b"")];
-        let passes = |step: &Step| matches!(&step.op, Op::Require(constraint) if zeros.iter().all(|it| constraint.holds(it)));
+        let passes = |step: &Step| match &step.op {
+            Op::Require(constraint) => zeros.iter().all(|it| constraint.holds(it)),
+            Op::Elements(_) | Op::Keys(_) => true,
+            Op::Only(cause) => matches!(cause, FailsOnlyIf::ItemRepeats(_) | FailsOnlyIf::ItemIsNil),
+            Op::Opaque | Op::Fields(_) => false,
+        };
         // A block that is only reserved so far has no steps yet.
         !steps.is_empty() && steps.iter().all(passes)
     }

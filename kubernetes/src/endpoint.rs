@@ -157,11 +157,27 @@ impl Endpoint {
 #[cfg(test)]
 mod tests {
     use std::cell::RefCell;
-    use std::collections::BTreeMap;
+    use std::collections::{BTreeMap, BTreeSet};
 
     use dv_compiler::builtin;
 
     use super::*;
+
+    /// A function that takes its caller's position has none of its own once it is passed as a value.
+    #[test]
+    fn every_rule_cites_a_file_of_this_crate() {
+        let rules = builtin::rules(builtin::NEWEST).unwrap();
+        let settings = Arc::new(Settings::of(&rules));
+        let endpoints = rules.kinds().iter().filter_map(|it| Endpoint::new(&rules, &settings, it));
+        let requests = [Request::Create, Request::Update, Request::Status];
+        let statements = endpoints.flat_map(|it| requests.map(|request| it.explain(request)));
+        let is_astray = |statement: &Statement| {
+            let (file, _) = statement.position.split_once(':').unwrap();
+            !std::path::Path::new(file.trim_start_matches("dv-kubernetes/")).is_file()
+        };
+        let astray: BTreeSet<_> = statements.flatten().filter(is_astray).map(|it| it.text).collect();
+        assert_eq!(astray, BTreeSet::new());
+    }
 
     /// A row whose field is unknown is left out, which must never happen because of a slip.
     #[test]

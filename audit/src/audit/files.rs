@@ -51,7 +51,9 @@ impl Audit<'_> {
         custom.drain(&mut check)?;
 
         let unpaired = old.is_some().then_some(unpaired);
-        Ok(run.finish(self, Summary { errors, unpaired, skipped, ..Summary::default() }))
+        let summary = run.finish(self, Summary { errors, unpaired, skipped, ..Summary::default() });
+        catalog.discard();
+        Ok(summary)
     }
 }
 

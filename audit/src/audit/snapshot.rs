@@ -10,6 +10,9 @@ use crate::finding::{Check, Flagged};
 use crate::snapshot::{Guard, KEYS_AHEAD, Past, Snapshot, Survey, prefetch};
 use crate::summary::Summary;
 
+/// A small object is checked in less time than the next one takes to arrive.
+const VALUES_AHEAD: usize = 2;
+
 /// How to read a snapshot.
 #[derive(Default)]
 pub struct SnapshotOptions {
@@ -63,7 +66,7 @@ impl Audit<'_> {
             run.wave(wave.len(), |checker, at| {
                 // Asking for a key early also has the processor look up its page in time.
                 wave.get(at + KEYS_AHEAD).inspect(|next| prefetch(next.key));
-                wave.get(at + 1).inspect(|next| prefetch(next.value));
+                wave.get(at + VALUES_AHEAD).inspect(|next| prefetch(next.value));
                 checker.row(&wave[at], &servers, Some(&past))
             })?;
             done += wave.len() as u64;

@@ -95,7 +95,7 @@ impl Checker<'_> {
             Ok(Outcome::Flagged(Box::new(Flagged { subject, findings: vec![finding] })))
         };
         if let Some(fault) = &document.fault {
-            return refused(fault.clone(), None);
+            return refused(Finding::clone(fault), None);
         }
         let (api_version, kind) = ((&*document.api_version).into(), (&*document.kind).into());
         let Some(type_meta) = self.catalog.type_of(TypeMeta { api_version, kind }) else {

@@ -58,7 +58,7 @@ impl Collator {
                 self.failures.push(failure);
             }
             Event::EndOf(path) => self.end_path(&path),
-            Event::Packed(..) => unreachable!("the caller unpacks the file"),
+            Event::Stream(..) => unreachable!("the caller reads the stream"),
         }
     }
 

@@ -25,7 +25,7 @@ pub(crate) struct Document {
     pub(crate) encoding: Encoding,
     pub(crate) bytes: Vec<u8>,
     /// Why it cannot be handed to the engine.
-    pub(crate) fault: Option<Finding>,
+    pub(crate) fault: Option<Box<Finding>>,
     /// It came from a Velero archive, so a restore will send it, not kubectl.
     pub(crate) is_from_backup: bool,
     /// It lies in a repository, where a tool may fill in `${NAME}` before it is sent.
@@ -56,7 +56,7 @@ impl Document {
     }
 
     pub(super) fn faulty(source: &Arc<str>, fault: Finding) -> Self {
-        Self { fault: Some(fault), ..Self::new(source, 0, Encoding::Json, Vec::new()) }
+        Self { fault: Some(fault.into()), ..Self::new(source, 0, Encoding::Json, Vec::new()) }
     }
 
     pub(crate) fn place(&self) -> Place {

@@ -15,21 +15,23 @@ pub(super) const CHART_MARKER: &str = "Chart.yaml";
 /// The file that makes a folder or an archive a Velero backup.
 pub(super) const BACKUP_MARKER: &str = "metadata/version";
 
-fn is_among(extension: Option<&OsStr>, extensions: &[&str]) -> bool {
-    extension.is_some_and(|its| extensions.iter().any(|one| its.eq_ignore_ascii_case(one)))
+/// The last name of a path. `Path::file_name` parses more of it, and is asked of every file.
+fn last_name(path: &Path) -> &[u8] {
+    let is_separator = |byte: &u8| byte.is_ascii() && std::path::is_separator(char::from(*byte));
+    path.as_os_str().as_encoded_bytes().rsplit(is_separator).next().unwrap_or_default()
 }
 
-pub(super) fn has_packed_name(path: &Path) -> bool {
-    is_among(path.extension(), &PACKED_EXTENSIONS)
+/// A name without its extension, if that is one of these.
+fn stem<'n>(name: &'n [u8], extensions: &[&str]) -> Option<&'n [u8]> {
+    let dot = name.iter().rposition(|&byte| byte == b'.').filter(|&at| at > 0)?;
+    let is_its = |one: &&str| name[dot + 1..].eq_ignore_ascii_case(one.as_bytes());
+    extensions.iter().any(is_its).then_some(&name[..dot])
 }
 
 /// Whether the extension, not counting that of a compressor, is one of these.
 pub(super) fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    let extension = match path.extension() {
-        last if !is_among(last, &PACKED_EXTENSIONS) => last,
-        _ => path.file_stem().and_then(|stem| Path::new(stem).extension()),
-    };
-    is_among(extension, extensions)
+    let name = last_name(path);
+    stem(stem(name, &PACKED_EXTENSIONS).unwrap_or(name), extensions).is_some()
 }
 
 pub(super) fn has_text_name(path: &Path) -> bool {
@@ -51,7 +53,7 @@ pub(super) fn is_hidden(name: &OsStr) -> bool {
 
 pub(super) fn is_kustomization(path: &Path) -> bool {
     let names = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-    path.file_name().is_some_and(|name| names.iter().any(|known| name == *known))
+    names.map(str::as_bytes).contains(&last_name(path))
 }
 
 /// Whether `path` is a chart's folder of templates, its description or its values.

@@ -94,7 +94,7 @@ impl Parser<'_> {
             }
             Err(error) if error.kind() != DecodeErrorKind::WrongType || !is_well_formed() => {
                 let mut document = self.document(line, Encoding::Json, json);
-                document.fault = Some(document.explain(&error));
+                document.fault = Some(document.explain(&error).into());
                 let is_stray = !tools::may_be_manifest(&document.bytes);
                 self.push(document, is_stray.then_some(SkipReason::OtherTool));
             }
@@ -129,7 +129,7 @@ impl Parser<'_> {
             let is_near_miss = !self.untyped && header.resembles_manifest();
             let mut document = self.document(line, Encoding::Json, json);
             document.fault =
-                is_near_miss.then(|| Finding::undecodable(missing).at_line(Some(line)));
+                is_near_miss.then(|| Finding::undecodable(missing).at_line(Some(line)).into());
             let is_stray = !self.untyped && !is_near_miss;
             return self.push(document, is_stray.then_some(SkipReason::OtherTool));
         }

@@ -56,14 +56,15 @@ impl Source {
     }
 }
 
+/// Cuts up a file that is expected to hold `len` bytes.
 pub(super) fn small_file(
     path: &Path,
     origin: Origin,
-    len: usize,
+    (mut file, len): (File, usize),
     reading: &Reading,
     emit: &mut Emit<'_>,
 ) -> io::Result<()> {
-    let (mut file, mut bytes) = (File::open(path)?, vec![0; len + 1]);
+    let mut bytes = vec![0; len + 1];
     let read = file.read(&mut bytes)?;
     bytes.truncate(read);
     // System calls are most of a small file's cost, and a read of the expected length saves one.
@@ -71,7 +72,7 @@ pub(super) fn small_file(
         file.take(limits::OBJECT_BYTES as u64).read_to_end(&mut bytes)?;
     }
     if unpack::is_compressed(&bytes) || unpack::is_tar(&bytes) {
-        return emit(Piece::Done(Event::Packed(path.to_owned(), origin)));
+        return emit(Piece::Done(Event::Stream(path.to_owned(), origin)));
     }
     let start = &bytes[..bytes.len().min(unpack::TAR_HEADER_BYTES as usize)];
     content(path, origin, start, Box::new(&bytes[..]), reading, emit)

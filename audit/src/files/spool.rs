@@ -3,7 +3,8 @@
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
-use super::{BYTES_PER_WAVE, Document, PIECES_PER_WAVE};
+use super::Document;
+use super::waves::{BYTES_PER_WAVE, PIECES_PER_WAVE};
 use crate::error::Error;
 use crate::unpack;
 

@@ -53,15 +53,20 @@ pub(super) struct Stamps {
 }
 
 impl Stamps {
-    pub(super) fn add_file(&mut self, path: &Path, about: &Metadata) {
+    pub(super) fn add_file(&mut self, path: PathBuf, about: &Metadata) {
         // A pipe has no state to compare.
         if about.is_file() {
-            self.files.push((path.to_owned(), Stamp::of(about)));
+            self.files.push((path, Stamp::of(about)));
         }
     }
 
     pub(super) fn add_folder(&mut self, path: &Path, stamp: Option<Stamp>, names: Vec<OsString>) {
         self.folders.push((path.to_owned(), stamp, names));
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.folders.extend(other.folders);
     }
 
     /// An error for each file that has changed since, and for each manifest that has appeared.

@@ -242,11 +242,6 @@ impl<'a> Page<'a> {
         mut visit: impl FnMut(&'a [u8], &'a [u8]) -> Result<(), &'static str>,
     ) -> Result<(), Damage> {
         let elements = self.elements()?;
-        for (index, element) in elements.iter().enumerate() {
-            let start =
-                HEADER_BYTES + index * ELEMENT_BYTES + u32_at(element, 4).unwrap_or(0) as usize;
-            prefetch(self.bytes.get(start..start + ENTRY_HEAD_BYTES).unwrap_or_default());
-        }
         // bbolt writes entries one after another. Insisting on that keeps the work linear.
         let mut used = HEADER_BYTES + size_of_val(elements);
         for (index, element) in elements.iter().enumerate() {
@@ -263,6 +258,15 @@ impl<'a> Page<'a> {
             visit(key, value).map_err(|problem| self.damage(problem))?;
         }
         Ok(())
+    }
+
+    /// Asks for the start of each entry of a leaf.
+    pub(super) fn prefetch_entries(self) {
+        for (index, element) in self.elements().unwrap_or_default().iter().enumerate() {
+            let start =
+                HEADER_BYTES + index * ELEMENT_BYTES + u32_at(element, 4).unwrap_or(0) as usize;
+            prefetch(self.bytes.get(start..start + ENTRY_HEAD_BYTES).unwrap_or_default());
+        }
     }
 
     fn elements(self) -> Result<&'a [[u8; ELEMENT_BYTES]], Damage> {

@@ -11,7 +11,8 @@ use super::bbolt::{Bucket, Damage, Database, LeafId, Meta};
 use super::store::{Order, Record, Row, Space, describe_other};
 
 const LEAVES_PER_WAVE: usize = 2048;
-const LEAVES_PER_TASK: usize = 64;
+const LEAVES_PER_TASK: usize = 128;
+/// A leaf's entries are asked for this far ahead, and its header, which places them, twice as far.
 const LEAVES_AHEAD: usize = 4;
 const REVISION_BYTES: usize = 17;
 const DAMAGE_LISTED: usize = 5;
@@ -165,7 +166,9 @@ impl<'a> Etcd<'a> {
 fn read<'a>(database: Database<'a>, log: &Bucket<'a>, leaves: &[LeafId]) -> Part<'a> {
     let mut part = Part { records: Vec::with_capacity(leaves.len() * 8), ..Part::default() };
     for (at, &leaf) in leaves.iter().enumerate() {
-        leaves.get(at + LEAVES_AHEAD).inspect(|&&next| database.prefetch_header(next));
+        leaves.get(at + 2 * LEAVES_AHEAD).inspect(|&&next| database.prefetch_header(next));
+        let next = leaves.get(at + LEAVES_AHEAD).and_then(|&next| database.leaf(log, next).ok());
+        next.inspect(|page| page.prefetch_entries());
         let read = database.leaf(log, leaf).and_then(|page| {
             part.last_page = page.id;
             part.bytes += page.bytes.len();

@@ -133,7 +133,7 @@ impl<'a> Store<'a> {
         // Growing would copy the keys, and so touch twice the memory.
         let mut keys: Vec<T> = Vec::with_capacity(self.likely_keys());
         // Half of each key's hash and its place in `keys`, so that growing never touches the file.
-        let mut index: HashTable<(u32, u32)> = HashTable::new();
+        let mut index: HashTable<(u32, u32)> = HashTable::with_capacity(keys.capacity());
         let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let Ok(()) = self.walk::<Infallible>(Order::NewestFirst, |records| {
             for (at, record) in records.iter().enumerate() {

@@ -222,7 +222,7 @@ impl Rules {
         }
         found.extend(oversized(pack, &types));
         Diagnostics::from(found).into_result()?;
-        let mut lowering = Lowering::new(root, config);
+        let mut lowering = Lowering::new(root, config, &self.heading.options);
         let mut passes = Vec::new();
         if serves(named, &config.subresource) {
             passes.extend(lowering.family(&tags));

@@ -74,7 +74,9 @@ pub(crate) fn defaults(type_name: &str) -> Option<StateEdits> {
     let (path, name) = type_name.strip_prefix("k8s.io/")?.rsplit_once('.')?;
     let package = path.rsplit('/').nth(1)?;
     let is_meant =
-        |key: &str| key.strip_suffix(name).and_then(|it| it.strip_suffix('.')) == Some(package);
+        |key: &str| {
+        key.len() == package.len() + 1 + name.len() && key.starts_with(package) && key.ends_with(name)
+    };
     GROUPS
         .iter()
         .flat_map(|group| group.defaults)

@@ -48,7 +48,7 @@ impl<'t, 'b> Row<'t, 'b> {
     /// Goes on with a field of the struct reached so far.
     #[track_caller]
     pub(crate) fn field(mut self, path: &'static str) -> Self {
-        for step in path.split('.') {
+        for step in path.split(['.']) {
             let name = step.strip_suffix("[]").unwrap_or(step);
             let field = self.scope().handle(name);
             (self.shape, self.subject) = (self.table.build.shape(&field), name);

@@ -5,6 +5,7 @@
 //! first, so a node is made only on the way to a function, a condition or a fault.
 
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::LazyLock;
 
 use dv_engine::lowering::{Agenda, Cue, Due, Presence};
 use dv_engine::schema::MessageId;
@@ -36,6 +37,9 @@ struct Block {
 type Task =
     Box<dyn for<'a> Fn(&Node<'_, 'a>, &mut Seen<'a>, usize) -> ControlFlow<()> + Send + Sync>;
 
+/// A block that is lowered when it first runs. Most are about what few objects have.
+type LazyBlock = LazyLock<Block, Box<dyn FnOnce() -> Block + Send>>;
+
 impl Rows {
     pub(super) fn new(ops: Vec<Op>, message: MessageId) -> Self {
         Self(Block::new(ops, Subject::plain(message)))
@@ -59,6 +63,9 @@ impl Rows {
 }
 
 impl Block {
+    fn lazy(ops: Vec<Op>, subject: Subject) -> LazyBlock {
+        LazyLock::new(Box::new(move || Self::new(ops, subject)))
+    }
     fn new(mut ops: Vec<Op>, subject: Subject) -> Self {
         open_last_table(&mut ops, subject);
         let (mut later, mut tasks, mut screens) = (Cue::NEVER, Vec::new(), Vec::new());
@@ -179,7 +186,7 @@ fn lower(op: Op, subject: Subject) -> Task {
     match op {
         Op::Field(field, ops) => lower_field(field, ops),
         Op::Each(message, ops) => {
-            let block = Block::new(ops, Subject::plain(message));
+            let block = Block::lazy(ops, Subject::plain(message));
             task(move |node, _| {
                 block.run_on_each(&if node.is_item() { node.below() } else { *node }, message)
             })
@@ -201,7 +208,7 @@ fn lower(op: Op, subject: Subject) -> Task {
                 _ => true.into(),
             };
             ops.drain(..usize::from(matches!(ops.first(), Some(Op::OnlyIf(_)))));
-            let block = Block::new(ops, Subject::plain(subject.message));
+            let block = Block::lazy(ops, Subject::plain(subject.message));
             task(move |node, seen| {
                 if !node.is_nil_pointer() && condition.holds(node) {
                     block.run(node, seen);
@@ -223,7 +230,7 @@ fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
         if let [Op::Each(message, inner)] | [Op::Optional, Op::Each(message, inner)] = &mut ops[..]
         {
             let (block, message) =
-                (Block::new(std::mem::take(inner), Subject::plain(*message)), *message);
+                (Block::lazy(std::mem::take(inner), Subject::plain(*message)), *message);
             return task(move |node, _| {
                 block.run_on_each(
                     &node.child(&field, field.scanned(node.value), field.scanned(node.old_value)),
@@ -231,15 +238,14 @@ fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
                 );
             });
         }
-        let block = Block::new(ops, Subject::of(&field));
-        return match (field.is_direct(), field.target(), block.screens.is_empty()) {
-            (true, Some(_), true) => on_own_field::<true, false>(block, field),
-            (true, Some(_), false) => on_own_field::<true, true>(block, field),
-            (true, None, true) => on_own_field::<false, false>(block, field),
+        let block = Block::lazy(ops, Subject::of(&field));
+        return match (field.is_direct(), field.target()) {
+            (true, Some(_)) => on_own_field::<true>(block, field),
+            (true, None) => on_own_field::<false>(block, field),
             _ => task(move |node, seen| block.run_on_field(&field, node, seen)),
         };
     };
-    let block = Block::new(ops, Subject::of(&field));
+    let block = Block::lazy(ops, Subject::of(&field));
     task(move |node, seen| {
         let value = field.scanned(node.value);
         if !value.is_set(field.is_pointer()) || !shortcut.passes(node.cx.reader, value, seen) {
@@ -248,9 +254,9 @@ fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
     })
 }
 
-/// The commonest task, compiled for each sort of field: to go down to one that is set.
-fn on_own_field<const IS_STRUCT: bool, const HAS_SCREENS: bool>(
-    block: Block,
+/// The commonest task, compiled once for structs and once for the rest: to go down to a field.
+fn on_own_field<const IS_STRUCT: bool>(
+    block: LazyBlock,
     field: Handle,
 ) -> Task {
     let index = usize::from(field.first_index());
@@ -261,8 +267,9 @@ fn on_own_field<const IS_STRUCT: bool, const HAS_SCREENS: bool>(
             _ if !IS_STRUCT && value.is_set(field.is_pointer()) => Presence::ITSELF,
             _ => return block.run_on_field(&field, node, seen),
         };
+        // Only a struct has fields to screen.
         let due =
-            if HAS_SCREENS { block.due(node, value, presence) } else { block.tasks.due(presence) };
+            if IS_STRUCT { block.due(node, value, presence) } else { block.tasks.due(presence) };
         if !due.is_empty() {
             run(due, &node.child(&field, value, node.old_value.slot(index)), seen);
         }

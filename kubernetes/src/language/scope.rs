@@ -152,7 +152,7 @@ impl Scope<'_> {
     #[track_caller]
     pub(crate) fn bind<T: Reading>(&self, path: &'static str) -> Handle<T> {
         let (mut owner, mut rest) = (self.message, path);
-        while let Some((list, after)) = rest.split_once('[')
+        while let Some((list, after)) = rest.split_once(['['])
             && let Some(below) = after.strip_prefix("].")
         {
             let shape = self.build.shape(&self.build.try_bind(owner, list));

@@ -65,10 +65,10 @@ impl Scope<'_> {
 
 #[track_caller]
 fn branches(build: &Build<'_>, owner: MessageId, path: &'static str) -> Branches {
-    let (first, rest) = path.split_once('.').unwrap_or((path, ""));
+    let (first, rest) = path.split_once(['.']).unwrap_or((path, ""));
     let names = first.strip_suffix("[]").unwrap_or(first);
     let mut found = Vec::new();
-    for name in names.trim_matches(['{', '}']).split(',') {
+    for name in names.trim_matches(['{', '}']).split([',']) {
         let (field, is_each) = (build.try_bind(owner, name), names.len() < first.len());
         build.note(name, field.is_bound());
         let message = match is_each {

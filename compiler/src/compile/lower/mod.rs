@@ -11,7 +11,7 @@ mod shapes;
 mod type_rules;
 mod types;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dv_engine::lowering::{BlockId, GraphBuilder, Rule, RuleId, Step, call};
@@ -47,6 +47,8 @@ pub(crate) struct Lowering<'p> {
     pub(crate) config: &'p Config,
     pub(crate) graph: GraphBuilder,
     pub(crate) missing_customs: BTreeSet<String>,
+    /// The pack's own values for the options.
+    defaults: &'p BTreeMap<String, bool>,
     root: Ty<'p>,
     root_shape: Shape,
     shapes: Shapes<'p>,
@@ -61,7 +63,7 @@ struct Steps {
 }
 
 impl<'p> Lowering<'p> {
-    pub(crate) fn new(root: Ty<'p>, config: &'p Config) -> Self {
+    pub(crate) fn new(root: Ty<'p>, config: &'p Config, defaults: &'p BTreeMap<String, bool>) -> Self {
         let mut shapes = Shapes::new(root.pack, config.defaults);
         let root_shape = shapes.describe(root);
         let (graph, missing_customs, undefined_options, requested) = Default::default();
@@ -69,6 +71,7 @@ impl<'p> Lowering<'p> {
             config,
             graph,
             missing_customs,
+            defaults,
             root,
             root_shape,
             shapes,
@@ -104,7 +107,7 @@ impl<'p> Lowering<'p> {
 
     /// The value of an option: the caller's, or else the pack's default.
     pub(crate) fn option(&mut self, name: &str) -> Option<bool> {
-        let value = self.config.options.get(name).or(self.root.pack.options.get(name)).copied();
+        let value = self.config.options.get(name).or(self.defaults.get(name)).copied();
         if value.is_none() {
             self.undefined_options.insert(name.to_owned());
         }

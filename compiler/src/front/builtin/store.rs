@@ -18,7 +18,10 @@ use serde::de::DeserializeOwned;
 
 use super::minor_release;
 use crate::pack::file::references;
-use crate::pack::ir::{Pack, Position, TagLine, TypeDef};
+use crate::pack::ir::{Kind, Pack, Position, TagLine, TypeDef};
+
+/// About the length of a type's line. Within that, halving gains nothing over reading on.
+const LINE_BYTES: usize = 512;
 
 #[derive(Clone, Copy)]
 pub(super) struct Store<'t>(pub(super) &'t str);
@@ -39,8 +42,9 @@ impl Line<'_> {
         serde_json::from_str(self.json).expect("the built-in store is well formed")
     }
 
-    fn read_type(&self, positions: Option<Self>) -> TypeDef {
+    fn read_type(&self, positions: impl FnOnce() -> Option<Self>) -> TypeDef {
         let mut def = self.read();
+        let positions = tags(&mut def).next().and_then(|_| positions());
         let positions: Vec<Position> = positions.map(|line| line.read()).unwrap_or_default();
         tags(&mut def).zip(positions).for_each(|(tag, at)| tag.at = at);
         def
@@ -51,17 +55,23 @@ impl<'t> Store<'t> {
     /// The lines from the first one on that does not sort before `start`.
     fn from(self, start: &str) -> Self {
         let (text, mut low, mut high) = (self.0.as_bytes(), 0, self.0.len());
-        // Both bounds are the starts of lines.
-        while low < high {
+        let line_from = |at: usize| match at {
+            0 => 0,
+            _ => memchr::memchr(b'\n', &text[at - 1..]).map_or(text.len(), |len| at + len),
+        };
+        // Every line that starts before `low` sorts before `start`.
+        while high - low > LINE_BYTES {
             let middle = low.midpoint(high);
-            let line = memchr::memrchr(b'\n', &text[low..middle]).map_or(low, |at| low + at + 1);
-            if text[line..] < *start.as_bytes() {
-                low = memchr::memchr(b'\n', &text[middle..]).map_or(high, |at| middle + at + 1);
-            } else {
-                high = line;
+            match line_from(middle) {
+                line if line < high && text[line..] < *start.as_bytes() => low = line + 1,
+                _ => high = middle,
             }
         }
-        Self(&self.0[low..])
+        let mut line = line_from(low);
+        while line < text.len() && text[line..] < *start.as_bytes() {
+            line = line_from(line + 1);
+        }
+        Self(&self.0[line..])
     }
 
     fn section(self, section: &'static str) -> impl Iterator<Item = Line<'t>> {
@@ -72,6 +82,7 @@ impl<'t> Store<'t> {
         let lines = self.from(&[section, name].join(" ")).lines();
         lines.take_while(move |line| (line.section, line.name) == (section, name))
     }
+
     fn lines(self) -> impl Iterator<Item = Line<'t>> {
         let ends = memchr::memchr_iter(b'\n', self.0.as_bytes());
         ends.scan(0, move |start, end| {
@@ -93,18 +104,14 @@ impl<'t> Store<'t> {
 
     /// A release's pack without its types.
     pub(super) fn heading(self, release: &str) -> Pack {
-        let mut pack = self.gates(release);
-        pack.kinds.extend(self.section("kind").filter(|it| it.is_of(release)).map(|it| it.read()));
-        pack.kinds.sort_by(|a, b| (&a.api_version, &a.kind).cmp(&(&b.api_version, &b.kind)));
-        pack
-    }
-
-    /// The same without its kinds.
-    fn gates(self, release: &str) -> Pack {
+        let mut kinds: Vec<Kind> =
+            self.section("kind").filter(|it| it.is_of(release)).map(|it| it.read()).collect();
+        kinds.sort_by(|a, b| (&a.api_version, &a.kind).cmp(&(&b.api_version, &b.kind)));
         let gates = self.section("gate").filter(|it| it.is_of(release));
         let gates: Vec<(_, (bool, bool))> = gates.map(|line| (line.name, line.read())).collect();
         Pack {
             release: Some(release.into()),
+            kinds,
             options: gates.iter().map(|&(name, (is_on, _))| (name.into(), is_on)).collect(),
             locked: gates
                 .iter()
@@ -118,20 +125,20 @@ impl<'t> Store<'t> {
     pub(super) fn pack(self, release: &str) -> Pack {
         let mut positions = self.section("where").filter(|it| it.is_of(release)).peekable();
         let types = self.section("type").filter(|it| it.is_of(release)).map(|line| {
-            (line.name.into(), line.read_type(positions.next_if(|it| it.name == line.name)))
+            (line.name.into(), line.read_type(|| positions.next_if(|it| it.name == line.name)))
         });
         Pack { types: types.collect(), ..self.heading(release) }
     }
 
-    /// A release's gates, with only one type and those that it refers to.
+    /// A pack of nothing but one type and those that it refers to.
     pub(super) fn part(self, release: &str, type_name: &str) -> Pack {
-        let (mut pack, mut pending) = (self.gates(release), vec![type_name.to_owned()]);
+        let (mut pack, mut pending) = (Pack::default(), vec![type_name.to_owned()]);
         while let Some(name) = pending.pop() {
             let find = |section| self.named(section, &name).find(|it| it.is_of(release));
             if !pack.types.contains_key(&name)
                 && let Some(line) = find("type")
             {
-                let def = line.read_type(find("where"));
+                let def = line.read_type(|| find("where"));
                 pending.extend(references(&def).into_iter().map(String::from));
                 pack.types.insert(name, def);
             }

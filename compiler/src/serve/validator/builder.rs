@@ -195,7 +195,7 @@ impl CustomRule {
         }
         config.customs.insert_binder(name, self.binder.clone());
         let errors =
-            Lowering::new(ty, config).bind_custom(&*self.binder, ty).err().unwrap_or_default();
+            Lowering::new(ty, config, &ty.pack.options).bind_custom(&*self.binder, ty).err().unwrap_or_default();
         let in_context = |error: Diagnostic| Diagnostic {
             message: format!("in the custom rule for {shown}: {}", error.message),
             ..error

@@ -82,15 +82,17 @@ impl Scope<'_> {
     /// The value that a row is checking equals one that `path` selects in the old object.
     #[track_caller]
     pub(crate) fn among_old(&self, path: &'static str) -> Cond {
-        let selector = self.select(path);
-        Cond::from(self.is_update()) & Question::AmongOld(selector)
+        if self.is_update() { Question::AmongOld(self.select(path)).into() } else { false.into() }
     }
 
     /// This is an update, and it changes the field. The path has no wildcards.
     #[track_caller]
     pub(crate) fn changed(&self, path: &'static str) -> Cond {
+        if self.is_create() {
+            return false.into();
+        }
         let field = self.handle(path);
-        Cond::from(self.is_update() && field.is_bound()) & Question::Changed(field)
+        Cond::from(field.is_bound()) & Question::Changed(field)
     }
 
     /// This is an update, and it leaves the field as it was.
@@ -122,8 +124,10 @@ impl Scope<'_> {
 
     #[track_caller]
     fn matching(&self, path: &'static str, test: Match, in_old: bool) -> Cond {
+        if in_old && self.is_create() {
+            return false.into();
+        }
         let selector = self.select(path);
-        let is_possible = !selector.branches.is_empty() && (!in_old || self.is_update());
-        Cond::from(is_possible) & Question::Any(selector, test, in_old)
+        Cond::from(!selector.branches.is_empty()) & Question::Any(selector, test, in_old)
     }
 }

@@ -73,7 +73,10 @@ impl<'b> Edits<'b> {
     /// Drops fields while their feature gate is off, unless the old object has any of them.
     #[track_caller]
     pub(crate) fn gated(&self, gate: &'static str, paths: &[&'static str]) {
-        let mut is_kept = Cond::from(self.enabled(gate));
+        if self.enabled(gate) {
+            return;
+        }
+        let mut is_kept = Cond::from(false);
         for path in paths {
             is_kept = is_kept | self.had(path);
         }
@@ -83,13 +86,17 @@ impl<'b> Edits<'b> {
     /// Drops the fields of a feature unless a condition holds, for a gate that is not so simple.
     #[track_caller]
     pub(crate) fn drop_unless(&self, is_kept: impl Into<Cond>, paths: &[&'static str]) {
+        let is_kept = is_kept.into();
+        if is_kept.constant() == Some(true) {
+            return;
+        }
         let (drops, mut is_used) =
             (Edits { scope: self.scope, edits: RefCell::default() }, Cond::from(false));
         for path in paths {
             is_used = is_used | self.has(path);
             drops.at_each(path, &Edit::Drop);
         }
-        self.push_when(is_used & !is_kept.into(), drops.edits.into_inner());
+        self.push_when(is_used & !is_kept, drops.edits.into_inner());
     }
 
     /// Rounds the quantities of a resource list away from zero, to a thousandth.

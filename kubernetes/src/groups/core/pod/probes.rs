@@ -95,7 +95,6 @@ fn http_get(t: &Table<'_>) {
     });
 }
 
-#[track_caller]
 fn port<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
     row.holds("must be from 1 to 65535, or the name of a port", |port| match port.int_or_text() {
         IntOrText::Int(number) => (1..=65535).contains(&number),

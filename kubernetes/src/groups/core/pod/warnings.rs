@@ -78,7 +78,6 @@ fn node_labels(t: &Table<'_>) {
     });
 }
 
-#[track_caller]
 fn whole_bytes<'t, 'b>(entry: Row<'t, 'b>) -> Row<'t, 'b> {
     entry.holds("has a fraction of a byte; is 'm' meant to be 'M'?", |it| {
         !(it.has_key("memory") || it.has_key("ephemeral-storage")) || it.nanos() % UNIT == 0

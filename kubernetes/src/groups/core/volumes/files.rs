@@ -41,12 +41,10 @@ const BUNDLE_NAME: Format =
 const USER_ANNOTATION_KEY: Format =
     Format::new(PREFIXED_LABEL_KEY.noun, |key| admits_lowercased(PREFIXED_LABEL_KEY, key));
 
-#[track_caller]
 fn mode<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
     row.range(0, 0o777).because("must be from 0 to 0777 in octal, which is 511")
 }
 
-#[track_caller]
 fn user<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
     row.range(0, i32::MAX.into())
 }
