@@ -6,10 +6,8 @@
 
 use std::marker::PhantomData;
 
-use smallvec::{SmallVec, smallvec};
-
 use crate::scalar::{Instant, Quantity};
-use crate::schema::{JsonForm, Message, MessageId, Shape};
+use crate::schema::{Field, JsonForm, Message, MessageId, Shape};
 use crate::value::{Record, Source};
 use crate::{Marks, Presence, Reader, Size, Value};
 
@@ -202,19 +200,12 @@ impl<T: Reading> Handle<T> {
         path: &'static str,
     ) -> Result<Self, BindError> {
         let mut handle = Self::unbound(owner, path);
-        let mut holder = Some(owner);
-        for name in path.split(['.']) {
+        let (mut holder, mut rest) = (Some(owner), Some(path));
+        while let Some(path) = rest {
+            let dot = memchr::memchr(b'.', path.as_bytes());
+            let name = &path[..dot.unwrap_or(path.len())];
             let parent = holder.ok_or(BindError::WrongType("a struct"))?;
-            let route = find(messages, parent, name).ok_or(BindError::NoSuchField(parent, name))?;
-            for (message, index) in route.into_iter().rev() {
-                *handle.hops.get_mut(usize::from(handle.len)).ok_or(BindError::TooDeep)? =
-                    index as u16;
-                handle.len += 1;
-                messages[message.0 as usize].record(index);
-                let shape = &messages[message.0 as usize].fields[index].shape;
-                handle.is_pointer = matches!(shape, Shape::Pointer(_));
-                holder = shape.message();
-            }
+            (holder, rest) = (handle.descend(messages, parent, name)?, dot.map(|at| &path[at + 1..]));
         }
         handle.target = holder;
         handle.find_bit(messages);
@@ -223,6 +214,27 @@ impl<T: Reading> Handle<T> {
         }
         holder.into_iter().for_each(|target| messages[target.0 as usize].record_if_scalar());
         Ok(handle)
+    }
+
+    /// Adds the hops to the field called `name`, and gives its type if that is a struct.
+    fn descend(
+        &mut self,
+        messages: &mut [Message],
+        mut id: MessageId,
+        name: &'static str,
+    ) -> Result<Option<MessageId>, BindError> {
+        loop {
+            let (index, is_own) = find(messages, id, name).ok_or(BindError::NoSuchField(id, name))?;
+            *self.hops.get_mut(usize::from(self.len)).ok_or(BindError::TooDeep)? = index as u16;
+            let message = &mut messages[id.0 as usize];
+            message.record(index);
+            let shape = &message.fields[index].shape;
+            (self.len, self.is_pointer) = (self.len + 1, matches!(shape, Shape::Pointer(_)));
+            match shape.message() {
+                Some(inlined) if !is_own => id = inlined,
+                target => return Ok(target),
+            }
+        }
     }
 }
 
@@ -240,21 +252,14 @@ impl Handle {
     }
 }
 
-/// The field called `name`, and then each inlined struct around it, innermost first.
-fn find(
-    messages: &[Message],
-    id: MessageId,
-    name: &str,
-) -> Option<SmallVec<[(MessageId, usize); 2]>> {
+/// The index of the field called `name`, with `true`, or else of the inlined struct that has it.
+fn find(messages: &[Message], id: MessageId, name: &str) -> Option<(usize, bool)> {
     let fields = &messages[id.0 as usize].fields;
-    let own = fields.iter().position(|it| it.name == name || it.alias.as_deref() == Some(name));
-    own.map(|index| smallvec![(id, index)]).or_else(|| {
-        fields.iter().enumerate().filter(|(_, field)| field.inline).find_map(|(index, field)| {
-            let mut route = find(messages, field.shape.message()?, name)?;
-            route.push((id, index));
-            Some(route)
-        })
-    })
+    let has_it = |field: &Field| {
+        field.inline && field.shape.message().is_some_and(|it| find(messages, it, name).is_some())
+    };
+    let own = fields.iter().position(|field| field.is_called(name));
+    own.map(|index| (index, true)).or_else(|| Some((fields.iter().position(has_it)?, false)))
 }
 
 impl<T> Handle<T> {

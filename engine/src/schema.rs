@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::{Marking, Presence, Value};
+use crate::{Marking, Presence, Value, is_same_name};
 
 /// Whose decoder the scanners imitate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -209,6 +209,13 @@ impl Field {
             recorded: false,
         }
     }
+
+    /// Whether this is its name or its alias.
+    #[inline(always)]
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        let is_it = |own: &String| is_same_name(own.as_bytes(), name.as_bytes());
+        is_it(&self.name) || self.alias.as_ref().is_some_and(is_it)
+    }
 }
 
 /// The value of an unset field.
@@ -251,9 +258,8 @@ impl Message {
 
     /// Has the scanner record a field, and returns the handle that reads it.
     pub fn record(&mut self, index: usize) -> Slot {
-        let siblings = self.fields[index].default.as_ref().map(FieldDefault::siblings);
-        for sibling in siblings.into_iter().flatten() {
-            self.record(sibling);
+        if let Some(default) = &self.fields[index].default {
+            default.siblings().for_each(|sibling| _ = self.record(sibling));
         }
         self.fields[index].recorded = true;
         Slot::of(index, &self.fields[index])

@@ -7,7 +7,7 @@ use std::fmt;
 use crate::handle::Reading;
 use crate::schema::{Field, JsonForm, MessageId, Shape, Slot};
 use crate::value::Source;
-use crate::{Handle, Instant, Reader, Value, is_same_name, quote};
+use crate::{Handle, Instant, Reader, Value, quote};
 
 /// A decoded value whose fields, tagged or not, can be read by name or through a [`Handle`].
 ///
@@ -61,17 +61,11 @@ impl<'a> Reader<'a> {
     /// The field that has this name or alias, in a struct or in one that JSON inlines there.
     pub fn field_named(self, id: MessageId, name: &str) -> Option<&'a Field> {
         let fields = &self.schema.message(id).fields;
-        fields.iter().find(|field| is_called(field, name)).or_else(|| {
+        fields.iter().find(|field| field.is_called(name)).or_else(|| {
             let mut inlined = fields.iter().filter(|field| field.inline);
             inlined.find_map(|field| self.field_named(field.shape.message()?, name))
         })
     }
-}
-
-#[inline(always)]
-fn is_called(field: &Field, name: &str) -> bool {
-    let is_it = |own: &String| is_same_name(own.as_bytes(), name.as_bytes());
-    is_it(&field.name) || field.alias.as_ref().is_some_and(is_it)
 }
 
 impl<'a> View<'a> {
@@ -165,7 +159,7 @@ impl<'a> View<'a> {
             let record = if at_hand { record } else { self.reader.open(record) };
             self.reader.field(Value::Struct(record), Slot::of(index, &fields[index]))
         };
-        fields.iter().position(|field| is_called(field, name)).map(read).or_else(|| {
+        fields.iter().position(|field| field.is_called(name)).map(read).or_else(|| {
             let mut inlined = (0..fields.len()).filter(|&index| fields[index].inline);
             inlined.find_map(|index| self.reader.view(read(index)).find(name))
         })

@@ -123,7 +123,10 @@ impl<'a> Run<'a> {
                 }
             };
             // Tasks are taken in order, so that what is held can soon be reported.
-            tasks.iter_mut().take_while(|_| has_room()).par_bridge().for_each(work);
+            match tasks.len() {
+                1 => tasks.iter_mut().for_each(work),
+                _ => tasks.iter_mut().take_while(|_| has_room()).par_bridge().for_each(work),
+            }
             while let Some(task) = tasks.front_mut() {
                 for flagged in task.found.drain(..) {
                     let mut flagged = flagged?;

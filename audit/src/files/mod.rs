@@ -10,6 +10,7 @@
 
 mod archive;
 mod collate;
+mod cursor;
 mod document;
 mod flags;
 mod header;

@@ -1,48 +1,16 @@
 //! Notices files and folders that change while they are read.
 //!
 //! A file that is being rewritten can look whole at any moment, so its content proves nothing. Each
-//! is looked at before it is opened, and again once the whole input has been read.
+//! is looked at before it is read, and again once the whole input has been read.
 
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use rayon::prelude::*;
 
+use super::cursor::{Cursor, Stamp};
 use super::layout;
-
-/// What a write to a file, or its replacement, changes.
-#[derive(PartialEq)]
-pub(super) struct Stamp {
-    len: u64,
-    modified: Option<SystemTime>,
-    /// The device and the inode, where the system has them.
-    identity: Option<(u64, u64)>,
-    /// When the inode last changed, which `cp -p` cannot set back as it does `modified`.
-    changed: Option<(i64, i64)>,
-}
-
-impl Stamp {
-    pub(super) fn of(about: &Metadata) -> Self {
-        #[cfg(unix)]
-        let (identity, changed) = {
-            use std::os::unix::fs::MetadataExt;
-            (Some((about.dev(), about.ino())), Some((about.ctime(), about.ctime_nsec())))
-        };
-        #[cfg(not(unix))]
-        let (identity, changed) = (None, None);
-        Self { len: about.len(), modified: about.modified().ok(), identity, changed }
-    }
-
-    pub(super) fn at(path: &Path) -> Option<Self> {
-        fs::metadata(path).ok().as_ref().map(Self::of)
-    }
-
-    pub(super) fn is_same_file(&self, other: &Self) -> bool {
-        self.identity.is_some() && self.identity == other.identity
-    }
-}
 
 /// The input as it was before it was read.
 #[derive(Default)]
@@ -53,10 +21,10 @@ pub(super) struct Stamps {
 }
 
 impl Stamps {
-    pub(super) fn add_file(&mut self, path: PathBuf, about: &Metadata) {
+    pub(super) fn add_file(&mut self, path: PathBuf, stamp: Stamp) {
         // A pipe has no state to compare.
-        if about.is_file() {
-            self.files.push((path, Stamp::of(about)));
+        if stamp.is_file {
+            self.files.push((path, stamp));
         }
     }
 
@@ -71,11 +39,12 @@ impl Stamps {
 
     /// An error for each file that has changed since, and for each manifest that has appeared.
     pub(super) fn changes(&self) -> Vec<String> {
-        let files =
-            self.files.par_iter().filter(|(path, before)| Stamp::at(path).as_ref() != Some(before));
-        let mut changes: Vec<_> = files
-            .map(|(path, _)| format!("{} changed while it was read; audit a copy", path.display()))
-            .collect();
+        let change = |cursor: &mut Cursor, (path, before): &(PathBuf, Stamp)| {
+            let is_changed = cursor.stamp(path).as_ref() != Some(before);
+            is_changed.then(|| format!("{} changed while it was read; audit a copy", path.display()))
+        };
+        let files = self.files.par_iter().map_init(Cursor::default, change);
+        let mut changes: Vec<_> = files.flatten_iter().collect();
         for (folder, before, names) in &self.folders {
             if Stamp::at(folder) == *before {
                 continue;

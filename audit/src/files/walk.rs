@@ -14,7 +14,8 @@ use ahash::AHashSet;
 use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
 
-use super::stamp::{Stamp, Stamps};
+use super::cursor::Stamp;
+use super::stamp::Stamps;
 use super::{Event, Origin, Piece, Reading, SkipReason, layout, tools};
 
 /// The later one overrides the earlier.
@@ -27,15 +28,15 @@ pub(super) fn named(
     stamps: &mut Stamps,
 ) -> impl Iterator<Item = Piece> + use<> {
     let is_stdin = path == Path::new("-");
-    let place = if is_stdin { Path::new("/dev/stdin") } else { path };
-    let about = fs::metadata(place);
+    let about = fs::metadata(path);
     let is_folder = about.as_ref().is_ok_and(fs::Metadata::is_dir);
     let is_excluded = !is_stdin && reading.exclusions.cover(path, is_folder);
     let mut found = None;
     let own = match about {
         _ if is_excluded => Some(Piece::skipped(path, SkipReason::Excluded)),
-        about if is_stdin => {
-            about.iter().for_each(|about| stamps.add_file(place.to_owned(), about));
+        _ if is_stdin => {
+            let redirected = Path::new("/dev/stdin");
+            Stamp::at(redirected).into_iter().for_each(|it| stamps.add_file(redirected.into(), it));
             Some(Piece::Done(Event::Stream(path.to_owned(), Origin::Named)))
         }
         Err(error) => Some(Piece::Done(Event::failure(path, &error))),

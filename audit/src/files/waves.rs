@@ -10,7 +10,8 @@ use std::sync::mpsc;
 use rayon::prelude::*;
 
 use super::collate::Collator;
-use super::stamp::{Stamp, Stamps};
+use super::cursor::{Cursor, Stamp};
+use super::stamp::Stamps;
 use super::{Document, Emit, Event, Origin, Piece, Reading, Remainder, SkipReason};
 use super::{parse, split, walk};
 use crate::error::Error;
@@ -32,7 +33,7 @@ pub(super) fn read(
     visit: Visit<'_>,
 ) -> Result<Remainder, Error> {
     let (collator, stamps, mut walked) = Default::default();
-    let report = Stamp::at(Path::new("/dev/stdout"));
+    let report = Stamp::at(Path::new("/dev/stdout")).filter(|it| it.identity.is_some());
     let mut flow = Flow { reading, report: report.as_ref(), collator, stamps, visit };
     let mut pieces = paths.iter().flat_map(|path| walk::named(path, reading, &mut walked));
     let waves = std::iter::repeat_with(|| Vec::from_iter(pieces.by_ref().take(PIECES_PER_WAVE)));
@@ -72,7 +73,7 @@ impl Flow<'_, '_> {
 
     fn hand_on(&mut self, parsed: Vec<Parsed>) -> Result<(), Error> {
         let mut streams = Vec::new();
-        for Parsed { events, stamps } in parsed {
+        for Parsed { events, stamps, .. } in parsed {
             self.stamps.add(stamps);
             for event in events {
                 if let Event::Stream(path, origin) = event {
@@ -154,6 +155,7 @@ pub(super) struct Wave<'r> {
 pub(super) struct Parsed {
     pub(super) events: Vec<Event>,
     stamps: Stamps,
+    cursor: Cursor,
 }
 
 impl<'r> Wave<'r> {
@@ -166,7 +168,10 @@ impl<'r> Wave<'r> {
             self.parse(piece, &mut parsed);
             parsed
         };
-        pieces.into_par_iter().fold(Parsed::default, add).collect()
+        // One file and the end of its path are not worth waking a worker.
+        let runs = pieces.into_par_iter().with_min_len(2).fold(Parsed::default, add);
+        // A wave can have more runs than a process may hold folders open.
+        runs.map(|parsed| Parsed { cursor: Cursor::default(), ..parsed }).collect()
     }
 
     pub(super) fn parse(&self, piece: Piece, parsed: &mut Parsed) {
@@ -178,15 +183,15 @@ impl<'r> Wave<'r> {
     }
 
     fn read_file(&self, path: PathBuf, origin: Origin, parsed: &mut Parsed) {
-        let (about, file) = match File::open(&path).and_then(|it| Ok((it.metadata()?, it))) {
+        let (file, stamp) = match parsed.cursor.open(&path) {
             Ok(opened) => opened,
             Err(error) => return parsed.events.push(Event::failure(&path, &error)),
         };
-        let is_report = |report: &Stamp| report.is_same_file(&Stamp::of(&about));
+        let is_report = |report: &Stamp| report.identity == stamp.identity;
         if origin != Origin::Named && self.report.is_some_and(is_report) {
             return self.parse(Piece::skipped(&path, SkipReason::OtherTool), parsed);
         }
-        let (len, file_bytes) = (about.len(), &self.file_bytes);
+        let (len, file_bytes) = (stamp.len, &self.file_bytes);
         let has_room = || file_bytes.fetch_add(len, Ordering::Relaxed) < FILE_BYTES_PER_WAVE;
         let emit = &mut |piece| {
             self.parse(piece, parsed);
@@ -197,6 +202,6 @@ impl<'r> Wave<'r> {
             false => emit(Piece::Done(Event::Stream(path.clone(), origin))),
         };
         parsed.events.extend(read.err().map(|error| Event::failure(&path, &error)));
-        parsed.stamps.add_file(path, &about);
+        parsed.stamps.add_file(path, stamp);
     }
 }

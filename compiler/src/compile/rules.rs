@@ -7,7 +7,7 @@ use std::sync::Arc;
 use dv_engine::lowering::{BlockId, Names, is_same_name, step};
 use dv_engine::{Fault, Operation, Program, RuleSource, ViolationKind};
 
-use crate::compile::analysis::oversized;
+use crate::compile::analysis::{near_tags, oversized};
 use crate::compile::families::{list_keys, metadata};
 use crate::compile::lower::{Analysis, Lowering, Reporting};
 use crate::compile::outline::{self, Outline};
@@ -212,7 +212,13 @@ impl Rules {
             .ok_or_else(|| Diagnostic::general(format!("type {type_name} is not defined")))?;
         let (root, types) = (Ty::named(pack, named), reachable(pack, [type_name]));
         let is_validated = named.def.root || !self.kinds().iter().any(|kind| kind.ty == type_name);
-        let tagged = if config.families.tags { &types[..] } else { &[] };
+        // The built-in releases are tested to be free of errors, so there is no need to look for any.
+        let is_sound = self.deferred.is_some();
+        let tagged = &match config.families.tags {
+            true if is_sound => near_tags(&types),
+            true => types.clone(),
+            false => Vec::new(),
+        };
         let ([mut tags, overlays], mut found) =
             analyse(pack, if is_validated { tagged } else { &[] }, tagged);
         for &(owner, name) in config.ignored_fields {
@@ -220,7 +226,9 @@ impl Rules {
                 rules.fields.retain(|(member, _)| member.json() != name);
             }
         }
-        found.extend(oversized(pack, &types));
+        if !is_sound {
+            found.extend(oversized(pack, &types));
+        }
         Diagnostics::from(found).into_result()?;
         let mut lowering = Lowering::new(root, config, &self.heading.options);
         let mut passes = Vec::new();

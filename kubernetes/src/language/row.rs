@@ -7,7 +7,7 @@ use super::check::{Elsewhere, Format, Plain, Report, RowCheck, Source, Test};
 use super::condition::Cond;
 use super::node::{Node, UNIT};
 use super::op::{Function, Op};
-use super::scope::{NO_MESSAGE, Scope};
+use super::scope::{NO_MESSAGE, Scope, parts};
 use super::table::Table;
 
 /// A row under construction. It joins its table when it is dropped, at the end of its statement.
@@ -48,9 +48,10 @@ impl<'t, 'b> Row<'t, 'b> {
     /// Goes on with a field of the struct reached so far.
     #[track_caller]
     pub(crate) fn field(mut self, path: &'static str) -> Self {
-        for step in path.split(['.']) {
+        for step in parts(path, b'.') {
             let name = step.strip_suffix("[]").unwrap_or(step);
-            let field = self.scope().handle(name);
+            let field = self.table.build.try_bind(self.scope().message, name);
+            self.table.build.note(name, field.is_bound());
             (self.shape, self.subject) = (self.table.build.shape(&field), name);
             self.cells.push(Cell::Field(field));
             if name.len() < step.len() {

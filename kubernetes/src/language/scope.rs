@@ -92,6 +92,23 @@ impl Build<'_> {
     }
 }
 
+/// `path.split_once(mark)`, which takes several times as long. A plan has thousands of paths.
+#[inline]
+pub(super) fn cut(path: &str, mark: u8) -> Option<(&str, &str)> {
+    memchr::memchr(mark, path.as_bytes()).map(|at| (&path[..at], &path[at + 1..]))
+}
+
+/// `path.split(mark)`, likewise.
+pub(super) fn parts(path: &str, mark: u8) -> impl Iterator<Item = &str> {
+    let mut rest = Some(path);
+    std::iter::from_fn(move || {
+        let path = rest.take()?;
+        let Some((first, after)) = cut(path, mark) else { return Some(path) };
+        rest = Some(after);
+        Some(first)
+    })
+}
+
 /// One struct type within a [`Build`]. Tables and edits both dereference to it.
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'b> {
@@ -152,7 +169,7 @@ impl Scope<'_> {
     #[track_caller]
     pub(crate) fn bind<T: Reading>(&self, path: &'static str) -> Handle<T> {
         let (mut owner, mut rest) = (self.message, path);
-        while let Some((list, after)) = rest.split_once(['['])
+        while let Some((list, after)) = cut(rest, b'[')
             && let Some(below) = after.strip_prefix("].")
         {
             let shape = self.build.shape(&self.build.try_bind(owner, list));

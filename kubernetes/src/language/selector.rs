@@ -9,7 +9,7 @@ use dv_engine::schema::MessageId;
 use dv_engine::{Handle, Value};
 
 use super::node::Node;
-use super::scope::{Build, NO_MESSAGE, Scope};
+use super::scope::{Build, NO_MESSAGE, Scope, cut, parts};
 
 /// The values that a path leads to from one struct.
 pub(crate) struct Selector {
@@ -51,8 +51,12 @@ impl Scope<'_> {
     pub(crate) fn select(&self, path: &'static str) -> Selector {
         let mut branches = self.branches(path);
         branches.mark(self.build);
-        let only = (!path.contains(['[', '{'])).then(|| self.build.try_bind(self.message, path));
-        let (searches, only) = (path.contains('['), only.filter(Handle::is_bound));
+        let searches = cut(path, b'[').is_some();
+        let only = match &*branches {
+            _ if searches || cut(path, b'{').is_some() => None,
+            [branch] if branch.below.is_empty() => Some(branch.field),
+            _ => Some(self.build.try_bind(self.message, path)).filter(Handle::is_bound),
+        };
         Selector { text: path, owner: self.message, searches, branches, only }
     }
 
@@ -65,10 +69,11 @@ impl Scope<'_> {
 
 #[track_caller]
 fn branches(build: &Build<'_>, owner: MessageId, path: &'static str) -> Branches {
-    let (first, rest) = path.split_once(['.']).unwrap_or((path, ""));
+    let (first, rest) = cut(path, b'.').unwrap_or((path, ""));
     let names = first.strip_suffix("[]").unwrap_or(first);
-    let mut found = Vec::new();
-    for name in names.trim_matches(['{', '}']).split([',']) {
+    // Most steps have one name, and a list of exactly that length need not be shrunk.
+    let mut found = Vec::with_capacity(1);
+    for name in parts(names.trim_matches(['{', '}']), b',') {
         let (field, is_each) = (build.try_bind(owner, name), names.len() < first.len());
         build.note(name, field.is_bound());
         let message = match is_each {

@@ -19,7 +19,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const COULD_NOT_RUN: u8 = 2;
 
 fn main() -> ExitCode {
-    run(Cli::parse()).unwrap_or_else(|error| {
+    let status = run(Cli::parse()).unwrap_or_else(|error| {
         if !is_closed_pipe(&error) {
             // Nothing more can be done if standard error is gone too.
             let _ = writeln!(
@@ -29,7 +29,17 @@ fn main() -> ExitCode {
             );
         }
         ExitCode::from(COULD_NOT_RUN)
-    })
+    });
+    // At exit the allocator gives its pages back one by one, a tenth of the time for one manifest.
+    #[cfg(unix)]
+    if status == ExitCode::SUCCESS && io::stdout().flush().is_ok() {
+        // SAFETY: every file has been closed or flushed, and no exit handler has other work.
+        #[allow(unsafe_code)]
+        unsafe {
+            libc::_exit(0)
+        }
+    }
+    status
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {

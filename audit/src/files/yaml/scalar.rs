@@ -84,6 +84,15 @@ pub(super) fn write_string(json: &mut Vec<u8>, text: &str) {
     }
 }
 
+/// Whether a plain scalar starts with a letter, and stands for a string.
+#[inline(always)]
+pub(super) fn is_name(text: &str) -> bool {
+    let may_be_keyword = |first: u8| text.len() <= 5 && b"nytfo".contains(&(first | 0x20));
+    text.bytes().next().is_some_and(|first| {
+        first.is_ascii_alphabetic() && (!may_be_keyword(first) || resolve(text) == Scalar::Text)
+    })
+}
+
 fn resolve(text: &str) -> Scalar {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Scalar::Null,

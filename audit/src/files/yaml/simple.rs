@@ -6,19 +6,25 @@
 
 use std::borrow::Cow;
 
+use super::scalar;
 use super::writer::Writer;
 
 /// Longer keys come near the length at which YAML stops looking for their colon.
 const KEY_BYTES: usize = 512;
 
-/// By byte. Looking one up is quicker than comparing it with each of these.
-const MAY_END_SCALAR: [bool; 256] = {
-    let (mut table, mut marks) = ([false; 256], b":#,[]{}?".as_slice());
-    while let [mark, rest @ ..] = marks {
-        (table[*mark as usize], marks) = (true, rest);
+const MAY_END_SCALAR: [bool; 256] = table_of(b":#,[]{}?");
+/// What means nothing to YAML or JSON, and makes up nearly all keys and most values.
+const IS_IN_WORD: [bool; 256] =
+    table_of(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-");
+
+/// By byte, whether it is one of these. Looking one up is quicker than comparing it with each.
+const fn table_of(mut bytes: &[u8]) -> [bool; 256] {
+    let mut table = [false; 256];
+    while let [byte, rest @ ..] = bytes {
+        (table[*byte as usize], bytes) = (true, rest);
     }
     table
-};
+}
 
 /// Writes `text` if it is one mapping or sequence in simple style. It ends with a line break.
 pub(super) fn parse(text: &str, first_line: usize, writer: &mut Writer) -> Option<()> {
@@ -85,13 +91,18 @@ impl<'a> Parser<'a, '_> {
     fn item(&mut self, column: usize) -> Option<()> {
         let text = skip_spaces(&self.text[1..]);
         (self.indent, self.text) = (Some(column + self.text.len() - text.len()), text);
-        let has_key = scalar(text, false).is_some_and(|(.., rest)| rest.starts_with(':'));
+        let has_key = word_key(text).is_some() || scalar(text, false).is_some_and(|(.., rest)| rest.starts_with(':'));
         if has_key || self.is_item() { self.collection() } else { self.value(column) }
     }
 
     fn member(&mut self, column: usize) -> Option<()> {
-        let is_marker = self.text.starts_with("---") || self.text.starts_with("...");
-        self.key(false).filter(|()| !is_marker)?;
+        if let Some((key, rest)) = word_key(self.text) {
+            self.writer.word(self.number, key).ok()?;
+            self.text = rest;
+        } else {
+            let is_marker = self.text.starts_with("---") || self.text.starts_with("...");
+            self.key(false).filter(|()| !is_marker)?;
+        }
         if !ends_line(self.text) {
             self.text = skip_spaces(self.text);
             return self.value(column);
@@ -109,6 +120,9 @@ impl<'a> Parser<'a, '_> {
         match self.text {
             "|" => self.literal(column, "\n"),
             "|-" => self.literal(column, ""),
+            text if word(text).is_some_and(|(_, rest)| rest.is_empty()) => {
+                self.writer.word(self.number, text).ok()
+            }
             _ => self.inline(false).filter(|()| ends_line(self.text)),
         }?;
         self.advance();
@@ -164,14 +178,33 @@ impl<'a> Parser<'a, '_> {
     fn key(&mut self, in_flow: bool) -> Option<()> {
         let (key, is_plain, rest) = scalar(self.text, in_flow)?;
         (self.text.len() - rest.len() < KEY_BYTES).then_some(())?;
-        self.text =
-            rest.strip_prefix(':').filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
+        self.text = after_colon(rest)?;
         self.write(&key, is_plain)
     }
 
     fn write(&mut self, text: &str, is_plain: bool) -> Option<()> {
         self.writer.scalar(self.number, 0, text, is_plain, None).ok()
     }
+}
+
+/// The word that `text` starts with, if that is a string by itself, and what follows it.
+#[inline(always)]
+fn word(text: &str) -> Option<(&str, &str)> {
+    let len = text.bytes().take_while(|&byte| IS_IN_WORD[usize::from(byte)]).count();
+    let (word, rest) = text.split_at_checked(len)?;
+    (len < KEY_BYTES && scalar::is_name(word)).then_some((word, rest))
+}
+
+/// The same for a word that is a key, with what follows its colon.
+#[inline(always)]
+fn word_key(text: &str) -> Option<(&str, &str)> {
+    let (key, rest) = word(text)?;
+    Some((key, after_colon(rest)?))
+}
+
+#[inline(always)]
+fn after_colon(text: &str) -> Option<&str> {
+    text.strip_prefix(':').filter(|rest| rest.is_empty() || rest.starts_with(' '))
 }
 
 /// The scalar that `text` starts with, whether it is plain, and what follows it.

@@ -60,7 +60,8 @@ impl Writer {
     /// A writer for a document of `len` bytes.
     pub(super) fn new(len: usize) -> Self {
         let allowance = limits::YAML_ALIAS_BYTES.min(len.saturating_mul(limits::YAML_ALIAS_FACTOR));
-        Self { json: Vec::with_capacity(len + len / 8), allowance, ..Self::default() }
+        let (open, keys) = (Vec::with_capacity(16), Vec::with_capacity(32));
+        Self { json: Vec::with_capacity(len + len / 8), open, keys, allowance, ..Self::default() }
     }
 
     /// The document, unless it is empty.
@@ -87,6 +88,16 @@ impl Writer {
         }
         scalar::write(&mut self.json, text, is_plain, tag).map_err(Refusal::Invalid)?;
         self.end(start, anchor)
+    }
+
+    /// Writes a string that has no anchor and needs no escapes.
+    #[inline(always)]
+    pub(super) fn word(&mut self, line: usize, word: &str) -> Result<(), Refusal> {
+        let start = self.begin(line);
+        self.json.push(b'"');
+        self.json.extend_from_slice(word.as_bytes());
+        self.json.push(b'"');
+        self.end(start, 0)
     }
 
     pub(super) fn alias(&mut self, line: usize, anchor: usize) -> Result<(), Refusal> {
@@ -131,11 +142,12 @@ impl Writer {
     }
 
     /// Moves to a node's line and returns where its JSON starts. A value stays on its key's line.
+    #[inline(always)]
     fn begin(&mut self, line: usize) -> usize {
         match self.open.last().map(|parent| parent.next) {
             None => (self.first_line, self.line) = (line, line),
             Some(Next::Key | Next::Item) if line > self.line => {
-                self.json.resize(self.json.len() + line - self.line, b'\n');
+                (self.line..line).for_each(|_| self.json.push(b'\n'));
                 self.line = line;
             }
             _ => {}
@@ -144,10 +156,10 @@ impl Writer {
     }
 
     /// Fits the node that was written from `start` on into its parent.
+    #[inline(always)]
     fn end(&mut self, start: usize, anchor: usize) -> Result<(), Refusal> {
         if anchor != 0 {
-            self.count_copy(start)?;
-            self.anchors.insert(anchor, on_one_line(&self.json[start..]).collect());
+            self.keep(start, anchor)?;
         }
         let Some(parent) = self.open.last_mut() else { return Ok(()) };
         let role = parent.next;
@@ -164,6 +176,14 @@ impl Writer {
         Ok(())
     }
 
+    #[cold]
+    fn keep(&mut self, start: usize, anchor: usize) -> Result<(), Refusal> {
+        self.count_copy(start)?;
+        self.anchors.insert(anchor, on_one_line(&self.json[start..]).collect());
+        Ok(())
+    }
+
+    #[inline(always)]
     fn end_key(&mut self, start: usize) -> Result<(), Refusal> {
         match self.json[start] {
             b'"' => {}
@@ -185,6 +205,7 @@ impl Writer {
 
     /// Replaces a mapping, or a sequence of them, with its members. As in go-yaml, they override
     /// the keys before them, and an earlier mapping of a sequence overrides a later one.
+    #[cold]
     fn merge(&mut self, start: usize) -> Result<(), Refusal> {
         type Members<'a> = BTreeMap<String, &'a RawValue>;
         self.count_copy(start)?;

@@ -14,7 +14,7 @@ use ahash::AHashMap;
 use self::shape_check::Contents;
 pub(crate) use self::shape_check::oversized;
 use self::tagged::TaggedTypes;
-pub(crate) use self::tagged::with_holders;
+pub(crate) use self::tagged::{near_tags, with_holders};
 use crate::compile::lower::{Analysis, Descent, Semantics, TagCheck, TypeRules, ValueRules, Via};
 use crate::compile::tags::{self, Here, Layer, Placement, Problem, Site};
 use crate::pack::ir::{Pack, Position, Type};
@@ -82,7 +82,7 @@ impl<'p> Analyser<'_, 'p> {
         let site = Site::of_type(Ty::named(self.pack, named), named.split().1);
         let mut placement = Placement::new(self.layer);
         let mut placed = Vec::new();
-        for member in named.members() {
+        for member in named.members().filter(|member| member.may_lead_to_rules()) {
             if member.def.oneof.is_empty() {
                 let (site, ty) = (&site, site.ty.resolve(&member.def.ty));
                 let site = (!member.def.tags.is_empty()).then(|| site.field(member.into()));

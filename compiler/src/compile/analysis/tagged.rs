@@ -6,6 +6,7 @@
 use std::cell::OnceCell;
 
 use ahash::{AHashMap, AHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use crate::pack::ir::{TagLine, Type};
 use crate::pack::resolve::Named;
@@ -40,16 +41,30 @@ impl<'t, 'p> TaggedTypes<'t, 'p> {
     }
 
     fn holders(&self, counts: impl Fn(Named<'p>) -> bool) -> AHashSet<&'p str> {
-        let mut edges = Vec::new();
-        for named in self.types {
-            let entered = named.def.fields.iter().filter(|field| !is_opaque(&field.tags));
-            let held = entered.map(|field| &field.ty).chain(&named.def.underlying);
-            edges.extend(held.flat_map(names_in).map(|held| (named.name, held)));
-        }
-        let tagged =
-            self.types.iter().filter(|named| named.lines().any(is_rule) && counts(**named));
-        with_holders(tagged.map(|named| named.name).collect(), edges)
+        holders(self.types, |named| named.lines().any(is_rule) && counts(named))
     }
+}
+
+/// Those of `types` in which the analysis of the source's tags can find a check, at any depth.
+pub(crate) fn near_tags<'p>(types: &[Named<'p>]) -> Vec<Named<'p>> {
+    // A list of pointers is checked for nil items, even if it has no tag.
+    let holds_pointers = |ty: &Type| matches!(ty, Type::List(item) if matches!(**item, Type::Pointer(_)));
+    let near = holders(types, |named| {
+        named.lines().any(|line| line.text.starts_with("+k8s:"))
+            || named.def.fields.iter().map(|it| &it.ty).chain(&named.def.underlying).any(holds_pointers)
+    });
+    types.iter().copied().filter(|named| near.contains(named.name)).collect()
+}
+
+/// The types that are `wanted`, and those that lead to one through fields which are not opaque.
+fn holders<'p>(types: &[Named<'p>], wanted: impl Fn(Named<'p>) -> bool) -> AHashSet<&'p str> {
+    let mut edges = Vec::new();
+    for named in types {
+        let entered = named.def.fields.iter().filter(|field| !is_opaque(&field.tags));
+        let held = entered.map(|field| &field.ty).chain(&named.def.underlying);
+        edges.extend(held.flat_map(names_in).map(|held| (named.name, held)));
+    }
+    with_holders(types.iter().filter(|named| wanted(**named)).map(|it| it.name).collect(), edges)
 }
 
 /// The types in `pending`, and all that lead to one by way of `edges` from a holder to what it holds.
@@ -71,7 +86,8 @@ pub(crate) fn with_holders<'p>(
 
 /// Whether the tags turn off the rules of a value's type, or of its elements' type.
 pub(super) fn is_opaque(lines: &[TagLine]) -> bool {
-    lines.iter().any(|line| without_comment(line).ends_with("+k8s:opaqueType"))
+    let is_tag = |line: &&TagLine| line.text.starts_with("+k8s:");
+    lines.iter().filter(is_tag).any(|line| without_comment(line).ends_with("+k8s:opaqueType"))
 }
 
 fn is_rule(line: &TagLine) -> bool {
@@ -84,11 +100,11 @@ fn without_comment(line: &TagLine) -> &str {
     line.text.split('#').next().unwrap_or_default().trim_end()
 }
 
-fn names_in(ty: &Type) -> Vec<&str> {
+fn names_in(ty: &Type) -> SmallVec<[&str; 2]> {
     match ty {
-        Type::Named(name) => vec![name],
+        Type::Named(name) => smallvec![&**name],
         Type::Pointer(inner) | Type::List(inner) => names_in(inner),
-        Type::Map(key, value) => [names_in(key), names_in(value)].concat(),
-        _ => Vec::new(),
+        Type::Map(key, value) => names_in(key).into_iter().chain(names_in(value)).collect(),
+        _ => SmallVec::new(),
     }
 }

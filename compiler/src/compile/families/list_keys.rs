@@ -11,8 +11,8 @@ use crate::pack::resolve::{Named, Ty};
 pub(crate) fn analyse<'p>(pack: &'p Pack, types: &[Named<'p>]) -> Analysis<'p> {
     let rules = |&named: &Named<'p>| {
         let own = value(named, &named.def.tags, Ty { named: None, ..Ty::named(pack, named) });
-        let fields =
-            named.members().map(|m| (m, value(named, &m.def.tags, Ty::of(pack, &m.def.ty))));
+        let members = named.members().filter(|member| member.may_lead_to_rules());
+        let fields = members.map(|m| (m, value(named, &m.def.tags, Ty::of(pack, &m.def.ty))));
         (named.name, TypeRules { own, fields: fields.collect(), customs: Vec::new() })
     };
     Analysis::pruned(types.iter().map(rules).collect()).guarded(pack)

@@ -1,5 +1,6 @@
 //! The rules of Kubernetes releases, embedded in the crate.
 
+mod fields;
 mod store;
 
 use std::borrow::Cow;

@@ -6,7 +6,7 @@
 //! gate SidecarContainers 1.34,1.35 [true,true]
 //! ```
 //!
-//! The lines are sorted, so one manifest's few dozen types are found without reading the others.
+//! A type's [`fields`] follow its JSON. The lines are sorted, so one manifest's few dozen types are found without reading the others.
 //!
 //! Declarations move about in their files from one release to the next without changing. So a type
 //! is stored without positions, and the section `where` has those of its tags, which reports cite.
@@ -16,12 +16,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::fields::{self, take_until};
 use super::minor_release;
 use crate::pack::file::references;
 use crate::pack::ir::{Kind, Pack, Position, TagLine, TypeDef};
 
 /// About the length of a type's line. Within that, halving gains nothing over reading on.
-const LINE_BYTES: usize = 512;
+const LINE_BYTES: usize = 256;
+const WELL_FORMED: &str = "the built-in store is well formed";
 
 #[derive(Clone, Copy)]
 pub(super) struct Store<'t>(pub(super) &'t str);
@@ -39,11 +41,17 @@ impl Line<'_> {
     }
 
     fn read<T: DeserializeOwned>(&self) -> T {
-        serde_json::from_str(self.json).expect("the built-in store is well formed")
+        serde_json::from_str(self.json).expect(WELL_FORMED)
+    }
+
+    fn read_unplaced_type(&self) -> TypeDef {
+        let json = take_until(&mut { self.json }, fields::SEPARATOR);
+        let fields = fields::read(&self.json[json.len()..]).expect(WELL_FORMED);
+        TypeDef { fields, ..Self { json, ..*self }.read() }
     }
 
     fn read_type(&self, positions: impl FnOnce() -> Option<Self>) -> TypeDef {
-        let mut def = self.read();
+        let mut def = self.read_unplaced_type();
         let positions = tags(&mut def).next().and_then(|_| positions());
         let positions: Vec<Position> = positions.map(|line| line.read()).unwrap_or_default();
         tags(&mut def).zip(positions).for_each(|(tag, at)| tag.at = at);
@@ -87,12 +95,7 @@ impl<'t> Store<'t> {
         let ends = memchr::memchr_iter(b'\n', self.0.as_bytes());
         ends.scan(0, move |start, end| {
             let mut rest = &self.0[std::mem::replace(start, end + 1)..end];
-            let mut word = || {
-                let (word, after) =
-                    rest.split_at(memchr::memchr(b' ', rest.as_bytes()).unwrap_or_default());
-                rest = after.get(1..).unwrap_or_default();
-                word
-            };
+            let mut word = || take_until(&mut rest, b' ');
             Some(Line { section: word(), name: word(), releases: word(), json: rest })
         })
     }
@@ -139,7 +142,8 @@ impl<'t> Store<'t> {
                 && let Some(line) = find("type")
             {
                 let def = line.read_type(|| find("where"));
-                pending.extend(references(&def).into_iter().map(String::from));
+                let unread = references(&def).into_iter().filter(|it| !pack.types.contains_key(*it));
+                pending.extend(unread.map(String::from));
                 pack.types.insert(name, def);
             }
         }
@@ -150,7 +154,7 @@ impl<'t> Store<'t> {
     pub(super) fn variants(self, release: &str, type_name: &str) -> Vec<TypeDef> {
         self.named("type", type_name)
             .filter(|line| !line.is_of(release))
-            .map(|line| line.read())
+            .map(|line| line.read_unplaced_type())
             .collect()
     }
 
@@ -172,7 +176,7 @@ impl<'t> Store<'t> {
             add("kind", &format!("{}/{}", kind.api_version, kind.kind), without_positions(kind));
         }
         for (name, def) in &pack.types {
-            add("type", name, without_positions(def));
+            add("type", name, write_type(def));
             let positions: Vec<_> = tags(&mut def.clone()).map(|tag| tag.at).collect();
             if !positions.is_empty() {
                 add("where", name, without_positions(&positions));
@@ -190,6 +194,13 @@ fn tags(def: &mut TypeDef) -> impl Iterator<Item = &mut TagLine> {
     let on_fields = def.fields.iter_mut().flat_map(|field| &mut field.tags);
     let on_constants = def.constants.iter_mut().flat_map(|constant| &mut constant.tags);
     def.tags.iter_mut().chain(on_fields).chain(on_constants)
+}
+
+fn write_type(def: &TypeDef) -> String {
+    let mut def: TypeDef = serde_json::from_str(&without_positions(def)).expect("it was just written");
+    let fields = std::mem::take(&mut def.fields).into_iter();
+    let cells = |field| fields::write(&field).unwrap_or_else(|| format!("\t{}", without_positions(&field)));
+    without_positions(&def) + &fields.map(cells).collect::<String>()
 }
 
 fn without_positions(fact: &impl Serialize) -> String {
