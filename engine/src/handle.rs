@@ -394,6 +394,35 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// A copy of `parent`, a struct of type `id`, with other values at some indices.
+    #[inline(always)]
+    pub fn with_slots(
+        self,
+        parent: Value<'a>,
+        id: MessageId,
+        changes: &[(usize, Value<'a>)],
+    ) -> Value<'a> {
+        let record = self.record_of(parent, id);
+        let len = changes.iter().fold(record.slots.len(), |len, (index, _)| len.max(index + 1));
+        let slots = match len == record.slots.len() {
+            true => self.arena.alloc_slice_copy(record.slots),
+            false => self.arena.alloc_slice_fill_with(len, |at| record.slot(at)),
+        };
+        let (mut presence, mut marks) = (record.presence, record.marks);
+        for (index, value) in changes {
+            slots[*index] = *value;
+            presence = self.schema.presence_maps[id.0 as usize].revise(presence, *index, slots);
+            marks |= Marks::within(value);
+        }
+        marks |= self.schema.message(id).marking.of(presence);
+        // The bytes no longer say what the struct holds, so equality must not go by them.
+        let source = match record.source {
+            Source::Recorded | Source::Edited => Source::Edited,
+            _ => Source::Assembled,
+        };
+        Value::Struct(self.arena.alloc(Record { slots, presence, marks, source, ..*record }))
+    }
+
     /// A struct with no field set.
     pub fn empty(self, message: MessageId) -> Value<'a> {
         self.zero(&Shape::Message(message))
@@ -408,32 +437,22 @@ impl<'a> Reader<'a> {
     ) -> Value<'a> {
         let [hop, rest @ ..] = hops else { return value };
         let index = usize::from(*hop);
-        let record = match parent {
-            Value::Struct(record) => self.with_recorded_fields(record),
-            _ => &self.schema.zeros[id.0 as usize],
-        };
         let value = match rest {
             [] => value,
             _ => {
                 let inner = self.schema.message(id).fields[index].shape.message().unwrap_or(id);
-                self.replace(record.slot(index), inner, rest, value)
+                self.replace(self.record_of(parent, id).slot(index), inner, rest, value)
             }
         };
-        let slots = match index < record.slots.len() {
-            true => self.arena.alloc_slice_copy(record.slots),
-            false => self.arena.alloc_slice_fill_with(index + 1, |at| record.slot(at)),
-        };
-        slots[index] = value;
-        let presence =
-            self.schema.presence_maps[id.0 as usize].revise(record.presence, index, slots);
-        // The bytes no longer say what the struct holds, so equality must not go by them.
-        let source = match record.source {
-            Source::Recorded | Source::Edited => Source::Edited,
-            _ => Source::Assembled,
-        };
-        let own = self.schema.message(id).marking.of(presence);
-        let marks = record.marks | own | Marks::within(&value);
-        Value::Struct(self.arena.alloc(Record { slots, presence, marks, source, ..*record }))
+        self.with_slots(parent, id, &[(index, value)])
+    }
+
+    #[inline(always)]
+    fn record_of(self, value: Value<'a>, id: MessageId) -> &'a Record<'a> {
+        match value {
+            Value::Struct(record) => self.with_recorded_fields(record),
+            _ => &self.schema.zeros[id.0 as usize],
+        }
     }
 
     #[inline]

@@ -19,6 +19,7 @@ use crate::unpack::Reader;
 
 pub(super) const PIECES_PER_WAVE: usize = 512;
 pub(super) const BYTES_PER_WAVE: usize = 4 << 20;
+const RUNS_PER_WORKER: usize = 8;
 /// How much the files of one wave may hold. Those that find no room are read as streams.
 const FILE_BYTES_PER_WAVE: u64 = 8 << 20;
 /// A larger file is read as a stream too, so that several workers can share it.
@@ -164,14 +165,18 @@ impl<'r> Wave<'r> {
     }
 
     fn parse_all(&self, pieces: Vec<Piece>) -> Vec<Parsed> {
-        let add = |mut parsed, piece| {
-            self.parse(piece, &mut parsed);
-            parsed
+        let len = pieces.len().div_ceil(rayon::current_num_threads() * RUNS_PER_WORKER);
+        let parse = |run: Vec<Piece>| {
+            let mut parsed = Parsed::default();
+            parsed.events.reserve(run.len());
+            run.into_iter().for_each(|piece| self.parse(piece, &mut parsed));
+            // This closes its last folder.
+            Parsed { cursor: Cursor::default(), ..parsed }
         };
         // One file and the end of its path are not worth waking a worker.
-        let runs = pieces.into_par_iter().with_min_len(2).fold(Parsed::default, add);
-        // A wave can have more runs than a process may hold folders open.
-        runs.map(|parsed| Parsed { cursor: Cursor::default(), ..parsed }).collect()
+        let (mut pieces, len) = (pieces.into_iter(), len.max(2));
+        let runs = std::iter::repeat_with(|| Vec::from_iter(pieces.by_ref().take(len)));
+        Vec::from_iter(runs.take_while(|run| !run.is_empty())).into_par_iter().map(parse).collect()
     }
 
     pub(super) fn parse(&self, piece: Piece, parsed: &mut Parsed) {

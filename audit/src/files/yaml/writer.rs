@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ahash::AHashMap;
 use serde_json::value::RawValue;
 
 use super::scalar;
@@ -34,7 +33,7 @@ pub(super) struct Writer {
     open: Vec<Collection>,
     /// The keys of every open mapping, outermost first.
     keys: Vec<Range<usize>>,
-    anchors: AHashMap<usize, Vec<u8>>,
+    anchors: BTreeMap<usize, Vec<u8>>,
     /// How many more bytes anchors, aliases and merge keys may copy.
     allowance: usize,
     header: Header,

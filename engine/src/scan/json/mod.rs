@@ -93,6 +93,9 @@ impl<'a> Scanner<'a> {
             {
                 *slot = Value::Int(number.into());
             }
+            (b'{', Shape::Message(id)) => {
+                *slot = self.nested(|scanner| scanner.message(*id, *slot))?;
+            }
             _ => *slot = self.value(shape, *slot)?,
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use bumpalo::collections::Vec as BumpVec;
 use dv_engine::lowering::{Marks, Presence};
 use dv_engine::{Entry, Handle, Value};
 
@@ -113,10 +114,22 @@ impl<'p, 'a> Draft<'p, 'a> {
     fn write(&mut self, edit: &Edit) {
         let has = |field: Handle| field.scanned(self.value).is_set(field.is_pointer());
         match *edit {
-            Edit::Default(field, _) if has(field) => {}
-            Edit::Default(field, ref constant) | Edit::Set(field, ref constant) => {
-                self.set(field, constant.value(self));
+            Edit::Defaults(ref all) if let [(field, constant)] = &all[..] => {
+                if !has(*field) {
+                    self.set(*field, constant.value(self));
+                }
             }
+            Edit::Defaults(ref all) => {
+                let mut changes = BumpVec::with_capacity_in(all.len(), self.cx.reader.arena());
+                for (field, constant) in all.iter().filter(|(field, _)| !has(*field)) {
+                    changes.push((field.first_index().into(), constant.value(self)));
+                }
+                if !changes.is_empty() {
+                    let edited = self.cx.reader.with_slots(*self.value, all[0].0.owner(), &changes);
+                    self.node = self.node.holding(edited);
+                }
+            }
+            Edit::Set(field, ref constant) => self.set(field, constant.value(self)),
             Edit::Clear(field) if has(field) => self.set(field, Value::Nil),
             Edit::Drop(field) if has(field) => {
                 self.cx.may_hide_faults.set(true);

@@ -56,7 +56,8 @@ impl Constant {
 }
 
 enum Edit {
-    Default(Handle, Constant),
+    /// The defaults of one field, or of several of the struct's own, which then is copied only once.
+    Defaults(Vec<(Handle, Constant)>),
     Set(Handle, Constant),
     Clear(Handle),
     /// Clears a field because its feature gate is off.
@@ -75,6 +76,18 @@ enum Edit {
 }
 
 impl Edit {
+    /// Takes over the default that follows it, if the two can be made at once.
+    fn absorbs(&mut self, next: &mut Self) -> bool {
+        let (Self::Defaults(all), Self::Defaults(more)) = (self, next) else { return false };
+        let is_apart = |a: &Handle, b: &Handle| {
+            a.is_direct() && b.is_direct() && a.first_index() != b.first_index()
+        };
+        let fits = more.iter().all(|(new, _)| all.iter().all(|(own, _)| is_apart(own, new)));
+        if fits {
+            all.append(more);
+        }
+        fits
+    }
     /// What a struct of type `message` must be like for the edit to change it, or something in it.
     fn cue(&self, message: MessageId) -> Cue {
         match self {
@@ -88,7 +101,9 @@ impl Edit {
     /// The same, apart from the changes that [marks](Self::marks) tell of.
     fn own_cue(&self, message: MessageId) -> Cue {
         match self {
-            Self::Default(field, _) => Cue::unset(field.presence()),
+            Self::Defaults(all) => {
+                all.iter().fold(Cue::NEVER, |cue, (field, _)| cue.or(Cue::unset(field.presence())))
+            }
             Self::Clear(field) | Self::Drop(field) => Cue::set(field.presence()),
             // Go sees an absent struct that is no pointer as one of zeros, which edits can change too.
             Self::Within { field, is_each: false, inner }
@@ -128,7 +143,8 @@ struct Body {
 }
 
 impl Body {
-    fn new(edits: Vec<Edit>, message: MessageId) -> Self {
+    fn new(mut edits: Vec<Edit>, message: MessageId) -> Self {
+        edits.dedup_by(|later, earlier| earlier.absorbs(later));
         let own = edits.iter().fold(Cue::NEVER, |all, edit| all.or(edit.own_cue(message)));
         let below = edits.iter().fold(Marks::NONE, |all, edit| all | edit.marks());
         Self {

@@ -50,7 +50,7 @@ impl<'b> Edits<'b> {
     #[track_caller]
     pub(crate) fn default(&self, path: &'static str, value: impl Into<Literal>) {
         let value = value.into();
-        self.at_each(path, &|field| Edit::Default(field, self.constant(field, &value)));
+        self.at_each(path, &|field| Edit::Defaults(vec![(field, self.constant(field, &value))]));
     }
 
     #[track_caller]
@@ -211,7 +211,7 @@ impl Edits<'_> {
             {
                 let constant = Constant::new(default.json, field.shape.clone());
                 let field = Handle::of_field(&mut messages, self.message, index);
-                self.edits.borrow_mut().push(Edit::Default(field, constant));
+                self.edits.borrow_mut().push(Edit::Defaults(vec![(field, constant)]));
             }
         }
     }
