@@ -232,7 +232,9 @@ impl GraphBuilder {
         let passes = |step: &Step| match &step.op {
             Op::Require(constraint) => zeros.iter().all(|it| constraint.holds(it)),
             Op::Elements(_) | Op::Keys(_) => true,
-            Op::Only(cause) => matches!(cause, FailsOnlyIf::ItemRepeats(_) | FailsOnlyIf::ItemIsNil),
+            Op::Only(cause) => {
+                matches!(cause, FailsOnlyIf::ItemRepeats(_) | FailsOnlyIf::ItemIsNil)
+            }
             Op::Opaque | Op::Fields(_) => false,
         };
         // A block that is only reserved so far has no steps yet.

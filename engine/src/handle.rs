@@ -205,7 +205,8 @@ impl<T: Reading> Handle<T> {
             let dot = memchr::memchr(b'.', path.as_bytes());
             let name = &path[..dot.unwrap_or(path.len())];
             let parent = holder.ok_or(BindError::WrongType("a struct"))?;
-            (holder, rest) = (handle.descend(messages, parent, name)?, dot.map(|at| &path[at + 1..]));
+            (holder, rest) =
+                (handle.descend(messages, parent, name)?, dot.map(|at| &path[at + 1..]));
         }
         handle.target = holder;
         handle.find_bit(messages);
@@ -224,7 +225,8 @@ impl<T: Reading> Handle<T> {
         name: &'static str,
     ) -> Result<Option<MessageId>, BindError> {
         loop {
-            let (index, is_own) = find(messages, id, name).ok_or(BindError::NoSuchField(id, name))?;
+            let (index, is_own) =
+                find(messages, id, name).ok_or(BindError::NoSuchField(id, name))?;
             *self.hops.get_mut(usize::from(self.len)).ok_or(BindError::TooDeep)? = index as u16;
             let message = &mut messages[id.0 as usize];
             message.record(index);

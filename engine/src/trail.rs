@@ -90,7 +90,12 @@ impl<'g> Trail<'g> {
     }
 
     /// Follows the steps on a struct's list or map, and tells whether marks stand for them all.
-    fn follow_items(&mut self, ops: &[Op], (id, index): (MessageId, usize), item: MessageId) -> bool {
+    fn follow_items(
+        &mut self,
+        ops: &[Op],
+        (id, index): (MessageId, usize),
+        item: MessageId,
+    ) -> bool {
         ops.iter().all(|op| match op {
             Op::Elements(block) => {
                 self.follow(*block, item);

@@ -29,8 +29,8 @@ pub struct KindOf<'s> {
 }
 
 /// Each object must name its kind: JSON in `apiVersion` and `kind`, protobuf in its envelope.
-/// A valid object of a built-in kind causes no heap allocation, unless it holds an RSA signature,
-/// a cron time zone, or a CRD's patterns and defaults.
+/// Once its rules are compiled, a valid object of a built-in kind causes no heap allocation, unless
+/// it holds an RSA signature, a cron time zone, or a CRD's patterns and defaults.
 impl Server {
     /// What `kubectl create --dry-run=server` would say.
     pub fn create(&self, object: Object<'_>) -> Result<(), Refusal> {
@@ -133,10 +133,13 @@ impl KindOf<'_> {
     ) -> Option<Result<(), Refusal>> {
         let TypeMeta { api_version, kind } = TypeMeta::first_in_json(new)?;
         let names = [api_version.as_bytes(), kind.as_bytes()];
-        let is_wanted = self.kind.is_empty() || (self.api_version, self.kind) == (&api_version, &kind);
+        let is_wanted =
+            self.kind.is_empty() || (self.api_version, self.kind) == (&api_version, &kind);
         let is_all_json = matches!(old, None | Some(Input::Json(_)));
-        let built_in = self.server.built_in(names).filter(|it| it.is_served && is_wanted && is_all_json)?;
-        let outcome = built_in.endpoint.plan(request).ok()?.judge(arena, Input::Json(new), old).ok()?;
+        let built_in =
+            self.server.built_in(names).filter(|it| it.is_served && is_wanted && is_all_json)?;
+        let outcome =
+            built_in.endpoint.plan(request).ok()?.judge(arena, Input::Json(new), old).ok()?;
         let is_right = outcome.confirms(names);
         is_right.then(|| outcome.flaws.map_or(Ok(()), |judgement| conclude(names, *judgement)))
     }

@@ -175,7 +175,8 @@ mod tests {
             let (file, _) = statement.position.split_once(':').unwrap();
             !std::path::Path::new(file.trim_start_matches("dv-kubernetes/")).is_file()
         };
-        let astray: BTreeSet<_> = statements.flatten().filter(is_astray).map(|it| it.text).collect();
+        let astray: BTreeSet<_> =
+            statements.flatten().filter(is_astray).map(|it| it.text).collect();
         assert_eq!(astray, BTreeSet::new());
     }
 

@@ -40,8 +40,6 @@ pub(crate) struct Plan {
 
 struct Steps {
     defaults: ByType,
-    /// For a stored object: reports the fields that the release does not have.
-    lost: ByType,
     prepare: Rewrite,
     rules: Rows,
     rule_count: usize,
@@ -49,10 +47,14 @@ struct Steps {
     fallback: (Handle, Rows),
     checks_metadata: bool,
     stops_at_metadata: bool,
+    /// One of the steps from here on has something to do.
+    has_extras: bool,
     consumed: Option<Rewrite>,
     /// For a restore: the status, and the rules for writing it back.
     status: Option<(Handle, Rows)>,
     warnings: Rows,
+    /// For a stored object: reports the fields that the release does not have.
+    lost: ByType,
 }
 
 /// What a plan is for.
@@ -233,16 +235,7 @@ impl Plan {
         }
         let is_clean = cx.faults.get() == 0;
 
-        let mut tagged = prepared.value;
-        if let Some(consumed) = &steps.consumed {
-            tagged = consumed.apply_to_root(cx, (new, edited_old)).0;
-        }
-        if let Some((status, rules)) = &steps.status {
-            rules.run(&Node::root(cx, given, given));
-            tagged = reader.arena().alloc(reader.with(*tagged, status, *status.scanned(given)));
-        }
-        steps.warnings.run(&prepared);
-        steps.lost.apply(cx, given);
+        let tagged = if steps.has_extras { self.run_extras(given, &prepared) } else { new };
         let mut verdict = self.program.objections(reader, tagged, old);
         let mut has_stopped_at_metadata = false;
         if let Some(Verdict { violations, .. }) = verdict.as_deref_mut() {
@@ -260,6 +253,23 @@ impl Plan {
         };
         let may_hide_faults = cx.may_hide_faults.get();
         Outcome { flaws, reader, new: given, old, may_hide_faults, has_unknown: false }
+    }
+
+    /// Takes the steps that few plans of a server have, and gives the object that the tags see.
+    #[inline(never)]
+    fn run_extras<'a>(&self, given: &'a Value<'a>, prepared: &Node<'_, 'a>) -> &'a Value<'a> {
+        let (steps, cx, mut tagged) = (&self.steps, prepared.cx, prepared.value);
+        if let Some(consumed) = &steps.consumed {
+            tagged = consumed.apply_to_root(cx, (tagged, prepared.old_value)).0;
+        }
+        if let Some((status, rules)) = &steps.status {
+            rules.run(&Node::root(cx, given, given));
+            tagged =
+                cx.reader.arena().alloc(cx.reader.with(*tagged, status, *status.scanned(given)));
+        }
+        steps.warnings.run(prepared);
+        steps.lost.apply(cx, given);
+        tagged
     }
 
     /// Puts together what the tables and the program have found.
@@ -379,6 +389,9 @@ impl Steps {
             fallback,
             checks_metadata,
             stops_at_metadata,
+            has_extras: consumed.is_some()
+                || build.settings.gives_advice
+                || request == Request::Stored,
             consumed,
             status,
             warnings,

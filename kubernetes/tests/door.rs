@@ -171,3 +171,18 @@ fn huge_valid_values_repeat_each_other_where_they_are_read_as_integers() {
         ["spec.devices[0].capacity[queues].requestPolicy.validValues[1]"]
     );
 }
+
+/// The server's `SimpleMetaFactory` reads these two members with `encoding/json`: in any case, the last one wins.
+#[test]
+fn the_last_kind_in_json_counts() {
+    let server = server().allowing_unknown_fields();
+    let create = |rest: &str| {
+        let start = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web"}"#;
+        server.create(Object::json(&format!("{start}{rest}")))
+    };
+    create("}").unwrap();
+    for rest in [r#", "kind": "Pod"}"#, r#", "KIND": "Pod"}"#] {
+        assert_eq!(fields(create(rest)), ["spec.containers"], "{rest}");
+    }
+    assert!(matches!(create("} {}"), Err(Refusal::Unreadable(_))));
+}

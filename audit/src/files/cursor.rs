@@ -47,7 +47,12 @@ impl Cursor {
 
 #[cfg(not(unix))]
 fn stamp(about: &std::fs::Metadata) -> Stamp {
-    Stamp { len: about.len(), is_file: about.is_file(), identity: None, times: about.modified().ok() }
+    Stamp {
+        len: about.len(),
+        is_file: about.is_file(),
+        identity: None,
+        times: about.modified().ok(),
+    }
 }
 
 #[cfg(unix)]
@@ -77,7 +82,12 @@ mod unix {
             len: it.st_size as u64,
             is_file: FileType::from_raw_mode(it.st_mode).is_file(),
             identity: Some([it.st_dev as u64, it.st_ino as u64]),
-            times: [it.st_mtime as i64, it.st_mtime_nsec as i64, it.st_ctime as i64, it.st_ctime_nsec as i64],
+            times: [
+                it.st_mtime as i64,
+                it.st_mtime_nsec as i64,
+                it.st_ctime as i64,
+                it.st_ctime_nsec as i64,
+            ],
         }
     }
 

@@ -28,9 +28,6 @@ mod walk;
 mod waves;
 pub(crate) mod yaml;
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 pub(crate) use self::document::Document;
 pub use self::flags::FileOptions;
 use self::skip::Exclusions;
@@ -40,6 +37,9 @@ pub(crate) use self::split::decode_text;
 pub(crate) use self::spool::Spool;
 use crate::error::Error;
 use crate::finding::Finding;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// How to read an input.
 #[derive(Clone, Default)]

@@ -41,7 +41,8 @@ impl Stamps {
     pub(super) fn changes(&self) -> Vec<String> {
         let change = |cursor: &mut Cursor, (path, before): &(PathBuf, Stamp)| {
             let is_changed = cursor.stamp(path).as_ref() != Some(before);
-            is_changed.then(|| format!("{} changed while it was read; audit a copy", path.display()))
+            is_changed
+                .then(|| format!("{} changed while it was read; audit a copy", path.display()))
         };
         let files = self.files.par_iter().map_init(Cursor::default, change);
         let mut changes: Vec<_> = files.flatten_iter().collect();

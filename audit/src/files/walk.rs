@@ -158,7 +158,8 @@ impl<'a> Walk<'a> {
             Child::Folder(path) => Some(path),
             _ => None,
         });
-        let listings: Vec<_> = Vec::from_iter(folders).par_iter().map(|it| Listing::of(it)).collect();
+        let listings: Vec<_> =
+            Vec::from_iter(folders).par_iter().map(|it| Listing::of(it)).collect();
         let mut listings = listings.into_iter();
         for child in children {
             match child {
@@ -173,7 +174,13 @@ impl<'a> Walk<'a> {
         self.stamps.add_folder(&folder, stamp, listed.into_iter().map(|(name, _)| name).collect());
     }
 
-    fn child(&mut self, folder: &Path, name: &Path, own_type: FileType, in_templates: bool) -> Child {
+    fn child(
+        &mut self,
+        folder: &Path,
+        name: &Path,
+        own_type: FileType,
+        in_templates: bool,
+    ) -> Child {
         let mut path =
             PathBuf::with_capacity(folder.as_os_str().len() + name.as_os_str().len() + 1);
         path.extend([folder, name]);

@@ -237,3 +237,19 @@ fn a_fault_in_a_value_that_awaits_substitution_is_no_blocker() {
         folder.audit("m/a.yaml").exits(1);
     }
 }
+
+/// Together these files are more than one wave holds, and one is too large for a worker by itself.
+#[test]
+fn files_that_are_read_as_streams_keep_their_place() {
+    let names: Vec<_> = (10..40).map(|number| format!("m/{number}.yaml")).collect();
+    let folder = names.iter().enumerate().fold(Folder::new(), |folder, (at, name)| {
+        let padding = [0, 900 << 10, 900 << 10][at % 3] + if at == 4 { 1 << 20 } else { 0 };
+        folder.and(name, format!("{BAD}---\n#{}\n{BAD}", "x".repeat(padding)))
+    });
+    let expected: Vec<_> =
+        names.iter().flat_map(|it| [0, 1].map(|at| format!("{it} {at}"))).collect();
+    for jobs in [1, 4] {
+        let run = folder.audit(&format!("m --jobs {jobs}"));
+        assert_eq!(run.rows("violation", "source index"), expected);
+    }
+}

@@ -151,7 +151,7 @@ impl Rules {
     }
 
     /// Where that registration is among the pack's kinds.
-    #[inline]
+    #[inline(always)]
     pub fn kind_index(&self, api_version: &[u8], kind: &[u8]) -> Option<usize> {
         let versions = &self.versions[self.names.position(kind)?];
         let version = |index: usize| self.heading.kinds[index].api_version.as_bytes();

@@ -84,7 +84,8 @@ impl<'p> Member<'p> {
     /// It has tags, or is more than one of the commonest scalars. Half of all fields are not.
     pub(crate) fn may_lead_to_rules(self) -> bool {
         let ty = if let Type::Pointer(inner) = &self.def.ty { inner } else { &self.def.ty };
-        !self.def.tags.is_empty() || !matches!(ty, Type::Bool | Type::String | Type::Int32 | Type::Int64)
+        !self.def.tags.is_empty()
+            || !matches!(ty, Type::Bool | Type::String | Type::Int32 | Type::Int64)
     }
 
     /// JSON holds its members in the enclosing object, provided that it is a struct.

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use dv_compiler::builtin;
 use dv_compiler::ir::Pack;
+use dv_compiler::{Config, Rules, builtin};
+use dv_engine::Operation;
 
 use crate::sources::{Tree, field};
 
@@ -103,4 +104,20 @@ fn the_default_release_is_current() {
     let version = builtin::source_version(builtin::NEWEST).unwrap();
     let rebuilt = builtin::store_with(&store(), version, &pack.unwrap());
     assert!(rebuilt == store(), "run compiler/packs/build.sh {version}");
+}
+
+/// A built-in release is compiled without a look at the types that are far from any tag.
+#[test]
+fn a_built_in_release_gives_the_rules_of_its_whole_pack() {
+    let config = Config { operation: Operation::Update, ..Config::default() };
+    for release in builtin::releases() {
+        let (quick, whole) =
+            (builtin::rules(release).unwrap(), Rules::new(builtin::release(release).unwrap()));
+        for kind in whole.kinds() {
+            let [quick, whole] = [&quick, &whole].map(|rules| {
+                format!("{:?}", rules.compile(&kind.ty, &config).unwrap().program.rules())
+            });
+            assert!(quick == whole, "{} in {release}", kind.ty);
+        }
+    }
 }

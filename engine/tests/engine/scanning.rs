@@ -1,7 +1,10 @@
 //! Protobuf's rules for merging and for damage, as its encoding guide states them.
 
+use dv_engine::schema::{Dialect, Field, Message, MessageId, Shape};
 use dv_engine::wire::{self, Payload};
-use dv_engine::{DecodeErrorKind, Input, Instant, Operation, Scratch, Size};
+use dv_engine::{
+    DecodeErrorKind, Input, Instant, Operation, Reader, Schema, Scratch, Size, TypeMeta,
+};
 
 use crate::depot::{delimited, on_create, program};
 
@@ -94,5 +97,54 @@ fn only_a_whole_object_with_ordinary_numbers_is_plain_json() {
     assert!(is_plain("{}") && is_plain(r#" {"a": [1, -2.5, "e", null, {"b": true}]} "#));
     for other in ["", "[]", "null", "{} {}", r#"{"a": 1"#, r#"{"a": 1,}"#, r#"{"a": 1e999}"#] {
         assert!(!is_plain(other), "{other}");
+    }
+}
+
+#[test]
+fn json_numbers_have_the_grammar_of_rfc_8259() {
+    let (program, mut scratch) = (program(Operation::Create), Scratch::default());
+    let mut bays = |text: &str| {
+        let json = format!(r#"{{"bays":{text}}}"#);
+        let verdict = program.validate(&mut scratch, Input::Json(json.as_bytes()), None);
+        verdict.ok().and_then(|it| it.object.get("bays").as_int())
+    };
+    for number in [0, 7, 10, 999_999_999, 1_000_000_000, 4_294_967_296, -1] {
+        assert_eq!(bays(&number.to_string()), Some(number));
+    }
+    for text in ["00", "01", "1.5", "1e2", "1x", "1-"] {
+        assert_eq!(bays(text), None, "{text}");
+    }
+}
+
+/// Go's `encoding/json` refuses what nests deeper than 10,000.
+#[test]
+fn json_that_is_passed_over_must_close_its_brackets_in_order() {
+    let is_well_formed =
+        |value: String| TypeMeta::of_json(format!(r#"{{"a":{value}}}"#).as_bytes()).is_ok();
+    for pairs in [1, 31, 32, 33, 64, 200] {
+        let (opening, closing) = (r#"[0,{"a":"#.repeat(pairs), r#","b":[]},1]"#.repeat(pairs - 1));
+        assert!(is_well_formed(format!("{opening}0}}]{closing}")), "{pairs}");
+        assert!(!is_well_formed(format!("{opening}0]}}{closing}")), "{pairs}");
+    }
+    let lists = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    assert!(is_well_formed(lists(9_999)) && !is_well_formed(lists(10_000)));
+}
+
+#[test]
+fn a_list_of_strings_may_have_any_length() {
+    let names =
+        Field { recorded: true, ..Field::new("names", 1, Shape::List(Shape::String.into())) };
+    let message = Message { fields: vec![names], ..Message::default() };
+    let (schema, mut scratch) =
+        (Schema::new(vec![message], Dialect::Kubernetes), Scratch::default());
+    for count in 1..300 {
+        let names: Vec<_> = (0..count).map(|number| number.to_string()).collect();
+        let mut bytes: Vec<_> = names.iter().flat_map(|name| delimited(1, name)).collect();
+        // An unknown field in between makes the scanner start again.
+        bytes.splice(3..3, delimited(2, "").into_iter().filter(|_| count % 2 == 0));
+        let reader = Reader::new(&schema, scratch.reset());
+        let object = reader.scan(&Shape::Message(MessageId(0)), Input::Protobuf(&bytes)).unwrap();
+        let read = reader.view(object).get("names").items().map(|it| it.as_str().unwrap());
+        assert_eq!(Vec::from_iter(read), names);
     }
 }

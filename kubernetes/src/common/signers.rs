@@ -20,7 +20,6 @@ fn split(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The string is set, to the name of a signer. A pointer to an empty one counts as unset.
-#[track_caller]
 pub(crate) fn signer_name<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
     row.holds("must be set", |it| !it.bytes().is_empty())
         .reported_as(Required)

@@ -73,9 +73,10 @@ pub(crate) fn kind(registration: &ir::Kind) -> Option<&'static Kind> {
 pub(crate) fn defaults(type_name: &str) -> Option<StateEdits> {
     let (path, name) = type_name.strip_prefix("k8s.io/")?.rsplit_once('.')?;
     let package = path.rsplit('/').nth(1)?;
-    let is_meant =
-        |key: &str| {
-        key.len() == package.len() + 1 + name.len() && key.starts_with(package) && key.ends_with(name)
+    let is_meant = |key: &str| {
+        key.len() == package.len() + 1 + name.len()
+            && key.starts_with(package)
+            && key.ends_with(name)
     };
     GROUPS
         .iter()

@@ -68,6 +68,7 @@ impl Block {
     }
     fn new(mut ops: Vec<Op>, subject: Subject) -> Self {
         open_last_table(&mut ops, subject);
+        ops.dedup_by(|later, earlier| join_rows(earlier, later));
         let (mut later, mut tasks, mut screens) = (Cue::NEVER, Vec::new(), Vec::new());
         for (position, op) in ops.into_iter().map(ask_first).enumerate().rev() {
             let cue = match &op {
@@ -158,6 +159,22 @@ fn ask_first(op: Op) -> Op {
         }
         other => other,
     }
+}
+
+/// Lets the rows about one struct that follow each other share the way down to it, if neither can stop.
+fn join_rows(first: &mut Op, second: &mut Op) -> bool {
+    let (Op::Field(field, ops), Op::Field(other, more)) = (first, second) else { return false };
+    let is_same = field.name() == other.name() && field.target().is_some() && !field.is_pointer();
+    let never_stops = |ops: &[Op]| !ops.iter().any(Op::may_stop);
+    if !is_same || !never_stops(ops) || !never_stops(more) {
+        return false;
+    }
+    if let Some(Op::Table(inner)) = ops.pop_if(|op| matches!(op, Op::Table(it) if never_stops(it)))
+    {
+        ops.extend(inner);
+    }
+    ops.append(more);
+    true
 }
 
 /// Spares a row that ends in a table the call that the table would cost.
@@ -255,10 +272,7 @@ fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
 }
 
 /// The commonest task, compiled once for structs and once for the rest: to go down to a field.
-fn on_own_field<const IS_STRUCT: bool>(
-    block: LazyBlock,
-    field: Handle,
-) -> Task {
+fn on_own_field<const IS_STRUCT: bool>(block: LazyBlock, field: Handle) -> Task {
     let index = usize::from(field.first_index());
     task(move |node, seen| {
         let value = node.value.slot(index);

@@ -91,7 +91,8 @@ impl<'a> Parser<'a, '_> {
     fn item(&mut self, column: usize) -> Option<()> {
         let text = skip_spaces(&self.text[1..]);
         (self.indent, self.text) = (Some(column + self.text.len() - text.len()), text);
-        let has_key = word_key(text).is_some() || scalar(text, false).is_some_and(|(.., rest)| rest.starts_with(':'));
+        let has_key = word_key(text).is_some()
+            || scalar(text, false).is_some_and(|(.., rest)| rest.starts_with(':'));
         if has_key || self.is_item() { self.collection() } else { self.value(column) }
     }
 

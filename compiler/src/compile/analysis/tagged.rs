@@ -48,10 +48,17 @@ impl<'t, 'p> TaggedTypes<'t, 'p> {
 /// Those of `types` in which the analysis of the source's tags can find a check, at any depth.
 pub(crate) fn near_tags<'p>(types: &[Named<'p>]) -> Vec<Named<'p>> {
     // A list of pointers is checked for nil items, even if it has no tag.
-    let holds_pointers = |ty: &Type| matches!(ty, Type::List(item) if matches!(**item, Type::Pointer(_)));
+    let holds_pointers =
+        |ty: &Type| matches!(ty, Type::List(item) if matches!(**item, Type::Pointer(_)));
     let near = holders(types, |named| {
         named.lines().any(|line| line.text.starts_with("+k8s:"))
-            || named.def.fields.iter().map(|it| &it.ty).chain(&named.def.underlying).any(holds_pointers)
+            || named
+                .def
+                .fields
+                .iter()
+                .map(|it| &it.ty)
+                .chain(&named.def.underlying)
+                .any(holds_pointers)
     });
     types.iter().copied().filter(|named| near.contains(named.name)).collect()
 }

@@ -42,6 +42,7 @@ fn member<'a>(parent: &Value<'a>, name: &str) -> Value<'a> {
 }
 
 /// The fields that the check reads, in the order of [`PARTS`] and [`OWNER_FIELDS`].
+#[derive(Clone, Copy)]
 struct Fields {
     parts: [Lookup; 4],
     owner: [Lookup; 5],
@@ -67,11 +68,12 @@ pub(crate) fn lower<'p>(lowering: &mut Lowering<'p>, root: Ty<'p>) -> Option<Ste
     let bits = PARTS.map(|name| lowering.presence_of(meta.field(name)?.member));
     let (getter, cues) = (lowering.getter(&root.field("metadata")?), bits.map(Cue::set));
     let slot = getter.direct();
-    let (block, cue) = (block(&mut lowering.graph, fields, cues), any_of(cues));
+    let check = Check::new(&mut lowering.graph, fields, cues);
+    let (block, cue) = (check.block(&mut lowering.graph), any_of(cues));
     let enter = step(move |cx, at| {
         let meta = cx.reader.follow(&at.new, &getter.slots);
         if cue.is_met(meta.presence()) {
-            cx.run(block, &at.child(Segment::Field("metadata"), *meta, Value::Nil));
+            check.run(cx, &at.child(Segment::Field("metadata"), *meta, Value::Nil));
         }
         Flow::Continue
     });
@@ -86,35 +88,63 @@ fn any_of(cues: [Cue; 4]) -> Cue {
 #[cfg(feature = "crd")]
 pub(crate) fn check(graph: &mut GraphBuilder) -> BlockId {
     let (parts, owner) = (PARTS.map(Lookup::Name), OWNER_FIELDS.map(Lookup::Name));
-    block(graph, Fields { parts, owner }, [Cue::ALWAYS; 4])
+    Check::new(graph, Fields { parts, owner }, [Cue::ALWAYS; 4]).block(graph)
 }
 
-fn block(graph: &mut GraphBuilder, fields: Fields, cues: [Cue; 4]) -> BlockId {
-    let rules = PARTS.map(|name| {
-        let (text, file) =
-            (format!("valid {name}"), "k8s.io/apimachinery/pkg/api/validation/objectmeta.go");
-        let source = RuleSource { check: "metadata", text, file: file.into(), line: 0 }.into();
-        graph.rule(Rule { source, ..Rule::default() })
-    });
-    let check = step(move |cx, at| {
-        let presence = at.new.presence();
-        for (index, rule) in
-            rules.into_iter().enumerate().filter(|&(index, _)| cues[index].is_met(presence))
-        {
-            let value = fields.parts[index].get(cx, at.new);
+/// The check of an `ObjectMeta`. Its cues and its rules are in the order of [`PARTS`].
+#[derive(Clone, Copy)]
+struct Check {
+    fields: Fields,
+    cues: [Cue; 4],
+    rules: [RuleId; 4],
+}
+
+impl Check {
+    fn new(graph: &mut GraphBuilder, fields: Fields, cues: [Cue; 4]) -> Self {
+        let rules = PARTS.map(|name| {
+            let (text, file) =
+                (format!("valid {name}"), "k8s.io/apimachinery/pkg/api/validation/objectmeta.go");
+            let source = RuleSource { check: "metadata", text, file: file.into(), line: 0 }.into();
+            graph.rule(Rule { source, ..Rule::default() })
+        });
+        Self { fields, cues, rules }
+    }
+
+    fn block(self, graph: &mut GraphBuilder) -> BlockId {
+        let check = step(move |cx, at| {
+            self.run(cx, at);
+            Flow::Continue
+        });
+        graph.single(check.waiting_for(any_of(self.cues)))
+    }
+
+    #[inline(always)]
+    fn run<'a>(&self, cx: &mut Cx<'a>, at: &At<'_, 'a>) {
+        self.run_part(0, cx, at, labels);
+        self.run_part(1, cx, at, annotations);
+        self.run_part(2, cx, at, |cx, rule, at| owners(cx, rule, at, &self.fields.owner));
+        self.run_part(3, cx, at, finalizers);
+    }
+
+    #[inline(always)]
+    fn run_part<'a>(
+        &self,
+        index: usize,
+        cx: &mut Cx<'a>,
+        at: &At<'_, 'a>,
+        check: impl FnOnce(&mut Cx<'a>, RuleId, &At<'_, 'a>),
+    ) {
+        if self.cues[index].is_met(at.new.presence()) {
+            let value = self.fields.parts[index].get(cx, at.new);
             if value.count() > 0 {
-                let at = at.child(Segment::Field(PARTS[index]), value, Value::Nil);
-                match index {
-                    0 => labels(cx, rule, &at),
-                    1 => annotations(cx, rule, &at),
-                    2 => owners(cx, rule, &at, &fields.owner),
-                    _ => finalizers(cx, rule, &at),
-                }
+                check(
+                    cx,
+                    self.rules[index],
+                    &at.child(Segment::Field(PARTS[index]), value, Value::Nil),
+                );
             }
         }
-        Flow::Continue
-    });
-    graph.single(check.waiting_for(any_of(cues)))
+    }
 }
 
 fn text(value: Value<'_>) -> &[u8] {

@@ -63,7 +63,11 @@ struct Steps {
 }
 
 impl<'p> Lowering<'p> {
-    pub(crate) fn new(root: Ty<'p>, config: &'p Config, defaults: &'p BTreeMap<String, bool>) -> Self {
+    pub(crate) fn new(
+        root: Ty<'p>,
+        config: &'p Config,
+        defaults: &'p BTreeMap<String, bool>,
+    ) -> Self {
         let mut shapes = Shapes::new(root.pack, config.defaults);
         let root_shape = shapes.describe(root);
         let (graph, missing_customs, undefined_options, requested) = Default::default();

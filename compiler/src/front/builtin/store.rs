@@ -142,7 +142,8 @@ impl<'t> Store<'t> {
                 && let Some(line) = find("type")
             {
                 let def = line.read_type(|| find("where"));
-                let unread = references(&def).into_iter().filter(|it| !pack.types.contains_key(*it));
+                let unread =
+                    references(&def).into_iter().filter(|it| !pack.types.contains_key(*it));
                 pending.extend(unread.map(String::from));
                 pack.types.insert(name, def);
             }
@@ -197,9 +198,11 @@ fn tags(def: &mut TypeDef) -> impl Iterator<Item = &mut TagLine> {
 }
 
 fn write_type(def: &TypeDef) -> String {
-    let mut def: TypeDef = serde_json::from_str(&without_positions(def)).expect("it was just written");
+    let mut def: TypeDef =
+        serde_json::from_str(&without_positions(def)).expect("it was just written");
     let fields = std::mem::take(&mut def.fields).into_iter();
-    let cells = |field| fields::write(&field).unwrap_or_else(|| format!("\t{}", without_positions(&field)));
+    let cells =
+        |field| fields::write(&field).unwrap_or_else(|| format!("\t{}", without_positions(&field)));
     without_positions(&def) + &fields.map(cells).collect::<String>()
 }
 

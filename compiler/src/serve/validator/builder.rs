@@ -194,8 +194,10 @@ impl CustomRule {
             return Err(error.help("combine them").into());
         }
         config.customs.insert_binder(name, self.binder.clone());
-        let errors =
-            Lowering::new(ty, config, &ty.pack.options).bind_custom(&*self.binder, ty).err().unwrap_or_default();
+        let errors = Lowering::new(ty, config, &ty.pack.options)
+            .bind_custom(&*self.binder, ty)
+            .err()
+            .unwrap_or_default();
         let in_context = |error: Diagnostic| Diagnostic {
             message: format!("in the custom rule for {shown}: {}", error.message),
             ..error

@@ -332,10 +332,10 @@ impl<'a> Lexer<'a> {
                 b'n' => self.literal(b"null").map(|()| false),
                 _ => self.number().map(&mut *on_number).map(|()| false),
             }?;
-            while !entered {
+            loop {
                 if open == 0 {
                     return Ok(self.at);
-                } else if self.more(if objects & 1 == 1 { b'}' } else { b']' })? {
+                } else if entered || self.more(if objects & 1 == 1 { b'}' } else { b']' })? {
                     break;
                 }
                 (objects, open) = (objects >> 1, open - 1);

@@ -124,18 +124,16 @@ impl<'a> Scanner<'a> {
             }
             match (op.keep, header.split(), slots.get_mut(usize::from(op.field))) {
                 (Keep::Structs, _, Some(slot @ Value::Nil)) if !ALL => {
-                    wire = self
-                        .run(op, table, wire, slot, |scanner, raw| scanner.child(op, raw, depth))?;
-                    self.marks |= table.marking.of_keys(op.field.into(), slot.items());
+                    wire = self.structs(op, table, wire, slot, depth)?;
                 }
                 (Keep::Strs, _, Some(slot @ Value::Nil)) => {
-                    wire = self.run(op, table, wire, slot, |_, text| Ok(Value::Str(text)))?;
+                    wire = self.strings(op, table, wire, slot)?;
                 }
                 (Keep::StrMap, _, Some(slot @ Value::Nil)) => {
                     wire = self.map::<ALL>(table, op, Element::Str, wire, slot, depth)?;
                 }
                 (Keep::NothingOfMessage, Some((raw, rest)), _)
-                    if !ALL && self.tables.is_plain(op.child, raw, levels(depth)) =>
+                    if !ALL && self.is_plain(op, raw, depth) =>
                 {
                     wire = rest;
                     continue;
@@ -155,7 +153,9 @@ impl<'a> Scanner<'a> {
         if self.spare.len() < len {
             self.make_spare(len);
         }
-        self.spare.split_off_mut(..len).unwrap_or_default()
+        let nils;
+        (nils, self.spare) = take(&mut self.spare).split_at_mut(len);
+        nils
     }
 
     /// Makes at least `len` of them. Making a few for each struct would cost more than filling them.
@@ -171,23 +171,52 @@ impl<'a> Scanner<'a> {
         self.recorded(self.tables.get(op.child), raw, depth + 1).map(Value::Struct)
     }
 
-    /// Scans the run of length-delimited items at `wire`, and returns what follows.
+    // These three are kept apart, or every struct would pay for preparing them.
+
     #[inline(never)]
-    fn run(
+    fn is_plain(&self, op: &Op, raw: &[u8], depth: u32) -> bool {
+        self.tables.is_plain_and_long(op.child, raw, levels(depth))
+    }
+
+    /// Scans the run of structs at `wire`, and returns what follows.
+    #[inline(never)]
+    fn structs(
         &mut self,
         op: &Op,
         table: &Table,
         mut wire: Wire<'a>,
         slot: &mut Value<'a>,
-        mut item: impl FnMut(&mut Self, &'a [u8]) -> Result<Value<'a>, Halt>,
+        depth: u32,
     ) -> Result<Wire<'a>, Halt> {
         let count = self.run_length(table, op, wire);
         let items = self.nils(count);
-        for slot in &mut *items {
-            *slot = item(self, wire.payload().ok_or(Halt)?)?;
+        for item in &mut *items {
+            *item = self.child(op, wire.payload().ok_or(Halt)?, depth)?;
         }
+        self.marks |= table.marking.of_keys(op.field.into(), items);
         *slot = Value::List(items);
         Ok(wire)
+    }
+
+    /// The same for strings. Nothing else takes slots meanwhile, so they need not be counted first.
+    #[inline(never)]
+    fn strings(
+        &mut self,
+        op: &Op,
+        table: &Table,
+        start: Wire<'a>,
+        slot: &mut Value<'a>,
+    ) -> Result<Wire<'a>, Halt> {
+        let (mut wire, mut count) = (start, 0);
+        while let Some(item) = self.spare.get_mut(count) {
+            (*item, count) = (Value::Str(wire.payload().ok_or(Halt)?), count + 1);
+            if !self.continues(table, op, start, wire) {
+                *slot = Value::List(self.nils(count));
+                return Ok(wire);
+            }
+        }
+        self.make_spare(self.run_length(table, op, start));
+        self.strings(op, table, start, slot)
     }
 
     /// Scans any field, or a run of list items or map entries. It returns what follows, and the
@@ -417,18 +446,22 @@ impl<'a> Scanner<'a> {
     /// How many length-delimited occurrences of a field come in a row. Counting them first is cheaper
     /// than growing a list between the allocations of its items.
     #[inline(always)]
-    fn run_length(&self, table: &Table, op: &Op, mut wire: Wire<'a>) -> usize {
-        let (first_byte, mut count) = (wire.0.first(), 1);
-        while wire.payload().is_some()
-            && match wire.0.first() {
-                None => false,
-                byte @ Some(..0x80) if first_byte < Some(&0x80) => byte == first_byte,
-                _ => self.same_field(table, *op, wire).is_some(),
-            }
-        {
+    fn run_length(&self, table: &Table, op: &Op, start: Wire<'a>) -> usize {
+        let (mut wire, mut count) = (start, 1);
+        while wire.payload().is_some() && self.continues(table, op, start, wire) {
             count += 1;
         }
         count
+    }
+
+    /// Whether the field at `next` is that of `op`, which is at `start`.
+    #[inline(always)]
+    fn continues(&self, table: &Table, op: &Op, start: Wire<'a>, next: Wire<'a>) -> bool {
+        match (start.0, next.0) {
+            (_, []) => false,
+            ([first, ..], [byte, ..]) if (first | byte) < 0x80 => first == byte,
+            _ => self.same_field(table, *op, next).is_some(),
+        }
     }
 
     /// Reads the next tag if it continues the field of `op`.

@@ -67,7 +67,8 @@ impl<'a> Scanner<'a> {
         table: &'a Table,
         extent: Extent,
     ) -> Result<&'a Record<'a>, DecodeError> {
-        self.overruns = 0;
+        // A list that was given up may have filled some of the spare slots.
+        (self.overruns, self.spare) = (0, &mut []);
         self.diagnose(table, self.input, 0)?;
         self.overruns = 0;
         let regular = self.normalize(table, self.input);

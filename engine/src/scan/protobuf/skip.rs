@@ -249,6 +249,14 @@ impl Tables {
         let rest = node.skip_short(Wire(body));
         rest.is_empty() || node.is_one_string(rest) || self.skip_plain(node, rest, levels) == 0
     }
+
+    /// The same for a message that is unlikely to have only short fields.
+    #[inline(always)]
+    pub(super) fn is_plain_and_long(&self, node: u32, body: &[u8], levels: u32) -> bool {
+        let (node, levels) = (self.nodes.get(node as usize), levels.checked_sub(1));
+        node.zip(levels)
+            .is_some_and(|(node, levels)| self.skip_plain(node, Wire(body), levels) == 0)
+    }
 }
 
 #[inline(never)]

@@ -159,7 +159,6 @@ pub(super) fn access_modes(t: &Table<'_>) {
 }
 
 /// An amount of storage, which the server made into a 64-bit integer until 1.38.
-#[track_caller]
 pub(super) fn not_negative<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
     match row.scope().since(38) {
         true => row.min(0),

@@ -147,7 +147,8 @@ fn attribute(t: &Table<'_>) {
     t.fields(["string", "strings[]"], |f| f.max_bytes(MAX_VALUE_BYTES));
     t.fields(["version", "versions[]"], |f| f.max_bytes(MAX_VALUE_BYTES).format(version));
     let lists = VALUE_LISTS.map(|list| t.handle(list));
-    let has_list = t.test("it has a list", move |it| lists.iter().any(|&list| !it.get(list).is_nil()));
+    let has_list =
+        t.test("it has a list", move |it| lists.iter().any(|&list| !it.get(list).is_nil()));
     t.when(has_list, |t| {
         t.fields(VALUE_LISTS, |f| {
             f.holds("must not be empty", |it| it.value.is_nil() || it.count() > 0)

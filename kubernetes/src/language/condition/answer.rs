@@ -102,7 +102,9 @@ impl Question {
                 }
             }
             Self::Function(owner, _, test) => test(&node.ancestor(*owner)),
-            Self::Changed(_) | Self::Not(_) | Self::Both(..) | Self::Either(..) => self.answer(node),
+            Self::Changed(_) | Self::Not(_) | Self::Both(..) | Self::Either(..) => {
+                self.answer(node)
+            }
         }
     }
 }

@@ -114,14 +114,12 @@ impl<'p, 'a> Draft<'p, 'a> {
     fn write(&mut self, edit: &Edit) {
         let has = |field: Handle| field.scanned(self.value).is_set(field.is_pointer());
         match *edit {
-            Edit::Defaults(ref all) if let [(field, constant)] = &all[..] => {
-                if !has(*field) {
-                    self.set(*field, constant.value(self));
-                }
-            }
             Edit::Defaults(ref all) => {
                 let mut changes = BumpVec::with_capacity_in(all.len(), self.cx.reader.arena());
                 for (field, constant) in all.iter().filter(|(field, _)| !has(*field)) {
+                    if !field.is_direct() {
+                        return self.set(*field, constant.value(self));
+                    }
                     changes.push((field.first_index().into(), constant.value(self)));
                 }
                 if !changes.is_empty() {

@@ -21,7 +21,6 @@ pub(super) fn rules(t: &Table<'_>) {
     t.when(t.has("{containers,initContainers}[].ports[].hostPort"), distinct_host_ports);
 }
 
-#[track_caller]
 pub(super) fn unpadded<'t, 'b>(image: Row<'t, 'b>) -> Row<'t, 'b> {
     image.format(UNPADDED)
 }

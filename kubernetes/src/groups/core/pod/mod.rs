@@ -81,7 +81,6 @@ fn each_container<'b>(t: &Table<'b>, rules: impl Fn(&Table<'b>)) {
 
 impl Row<'_, '_> {
     /// The list is not there at all, where the server tells that from an empty one.
-    #[track_caller]
     fn absent(self) -> Self {
         self.holds("must not be set", |list| list.value.is_nil()).reported_as(Forbidden)
     }

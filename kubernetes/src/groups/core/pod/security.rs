@@ -11,7 +11,6 @@ const SYSCTL: Format = Format::new("up to 253 bytes of words with '.' or '/' bet
     name.len() <= 253 && name.split(['.', '/']).all(is_word)
 });
 
-#[track_caller]
 pub(super) fn id<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
     row.range(0, i32::MAX.into())
 }

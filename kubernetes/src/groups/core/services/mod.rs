@@ -206,7 +206,8 @@ fn spec(t: &Table<'_>, now: &Traits) {
         (t.any("ports", "has several items", |ports| ports.count() > 1), t.is("type", "ClusterIP"));
     t.field("ports[]").rules(|t| port(t, &has_several, &is_internal));
     t.when(&now.has_node_ports & &now.is_headless, |t| {
-        t.field("clusterIPs[]").refuse(Invalid, "must not be None for a NodePort or a LoadBalancer");
+        t.field("clusterIPs[]")
+            .refuse(Invalid, "must not be None for a NodePort or a LoadBalancer");
     });
     t.field("externalIPs[]")
         .format(t.legacy_ip())

@@ -83,7 +83,6 @@ impl<'t, 'b> Sources<'t, 'b> {
 }
 
 /// The name of a CSI driver.
-#[track_caller]
 pub(crate) fn csi_driver_name<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
     match row.scope().since(35) {
         true => row.required().format(DRIVER_NAME).max_bytes(63),
@@ -197,7 +196,6 @@ pub(crate) fn azure_file(t: &Table<'_>) {
 }
 
 /// A pointer to a string is nil or has some text.
-#[track_caller]
 pub(crate) fn not_empty<'t, 'b>(row: Row<'t, 'b>) -> Row<'t, 'b> {
     row.holds("must not be empty", |it| !it.bytes().is_empty()).reported_as(Required)
 }
