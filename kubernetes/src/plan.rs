@@ -296,15 +296,10 @@ impl Plan {
             let mut violations = std::mem::take(&mut cx.findings().violations);
             verdict.truncated |= cx.faults.get() > violations.len();
             // The server checks some things twice, and a stored object meets two requests.
-            let mut seen = ahash::AHashSet::new();
-            violations.retain(|it| {
-                seen.insert((
-                    it.kind,
-                    it.field.clone(),
-                    it.detail.clone(),
-                    it.value.text().map(str::to_owned),
-                ))
-            });
+            let mut seen = ahash::AHashSet::with_capacity(violations.len());
+            let is_first = |it| seen.insert(sameness(it));
+            let mut is_first = Vec::from_iter(violations.iter().map(is_first)).into_iter();
+            violations.retain(|_| is_first.next() == Some(true));
             let ends_the_rules = |it: &Violation| {
                 it.rule.check == "metadata" && !it.field.starts_with("metadata.finalizers")
             };
@@ -397,6 +392,10 @@ impl Steps {
             warnings,
         }
     }
+}
+
+fn sameness(it: &Violation) -> (ViolationKind, &str, &str, Option<&str>) {
+    (it.kind, &it.field, &it.detail, it.value.text())
 }
 
 fn in_old_object(error: Unreadable) -> Unreadable {

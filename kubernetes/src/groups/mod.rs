@@ -71,8 +71,8 @@ pub(crate) fn kind(registration: &ir::Kind) -> Option<&'static Kind> {
 
 /// The defaults of the type with a full name, such as `k8s.io/api/core/v1.Container`.
 pub(crate) fn defaults(type_name: &str) -> Option<StateEdits> {
-    let (path, name) = type_name.strip_prefix("k8s.io/")?.rsplit_once('.')?;
-    let package = path.rsplit('/').nth(1)?;
+    let (path, name) = type_name.strip_prefix("k8s.io/")?.rsplit_once(['.'])?;
+    let package = path.rsplit(['/']).nth(1)?;
     let is_meant = |key: &str| {
         key.len() == package.len() + 1 + name.len()
             && key.starts_with(package)

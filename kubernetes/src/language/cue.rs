@@ -118,7 +118,8 @@ impl View {
                 cue => cue.or(Self { subject, ..self }.below(ops)),
             };
         match op {
-            Op::Optional | Op::OnlyIf(_) | Op::Then | Op::Met(_) => Cue::NEVER,
+            Op::Optional | Op::OnlyIf(_) | Op::Then => Cue::NEVER,
+            Op::Met(is_met, _) => (!is_met).cue(self.from),
             Op::Function(_) => Cue::ALWAYS,
             Op::Check(check) if self.may_fail(&check.test) => check.report.condition.cue(self.from),
             Op::Check(_) => Cue::NEVER,

@@ -25,7 +25,7 @@ impl Table<'_> {
                 | Op::Each(_, ops)
                 | Op::Keys(ops)
                 | Op::Table(ops)
-                | Op::Met(ops) => ops.iter().map(count).sum(),
+                | Op::Met(_, ops) => ops.iter().map(count).sum(),
                 Op::Optional | Op::OnlyIf(_) | Op::Then => 0,
             }
         }
@@ -58,7 +58,7 @@ fn explain(ops: &[Op], path: &str, outer: &str, statements: &mut Vec<Statement>)
             }
             Op::Each(_, ops) => explain(ops, &format!("{path}[*]"), &conditions, statements),
             Op::Keys(ops) => explain(ops, &format!("{path}[key]"), &conditions, statements),
-            Op::Table(ops) | Op::Met(ops) => explain(ops, path, &conditions, statements),
+            Op::Table(ops) | Op::Met(_, ops) => explain(ops, path, &conditions, statements),
             Op::OnlyIf(condition) if !condition.asks_about_faults() => {
                 conditions += &format!("; if {condition}")
             }

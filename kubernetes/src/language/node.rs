@@ -385,6 +385,7 @@ impl<'a> Node<'_, 'a> {
         Time::read(self.cx.reader, *self.value)
     }
 
+    #[inline]
     pub(crate) fn int_or_text(&self) -> IntOrText<'a> {
         IntOrText::read(self.cx.reader, *self.value)
     }
@@ -487,7 +488,7 @@ impl Node<'_, '_> {
         let in_schema = holder.map(|id| {
             &*self.cx.reader.messages()[id.0 as usize].fields[usize::from(self.index)].name
         });
-        let names = in_schema.unwrap_or(self.name).split('.').filter(|name| !name.is_empty());
+        let names = in_schema.unwrap_or(self.name).split(['.']).filter(|name| !name.is_empty());
         names.for_each(|name| path.push(PathStep::Field(name)));
         match self.position {
             Position::Whole => {}

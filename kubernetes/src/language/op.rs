@@ -24,8 +24,9 @@ pub(super) enum Op {
     /// A table of its own, which its stops do not reach beyond. It does not run on a nil pointer.
     Table(Vec<Op>),
     Function(Function),
-    /// Rules that are listed with the others, but that the object has passed before the table runs.
-    Met(Vec<Op>),
+    /// A table that is listed as any other, but need not run where this holds: there the kind's edits
+    /// have put the object to it already.
+    Met(Cond, Vec<Op>),
 }
 
 /// A rule that is stated in Rust.

@@ -12,6 +12,7 @@ use dv_engine::schema::MessageId;
 use dv_engine::{Handle, Value};
 
 use super::check::{RowCheck, Test};
+use super::condition::Cond;
 use super::cue::{self, Subject};
 use super::node::Node;
 use super::op::{Function, Op};
@@ -148,12 +149,13 @@ fn run<'a>(tasks: Due<'_, Task>, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
 }
 
 /// Has a row that starts with a condition ask that before it goes down to its field, unless a
-/// screen is quicker.
+/// screen or a [`precondition`] is quicker.
 fn ask_first(op: Op) -> Op {
     match op {
         Op::Field(field, mut ops)
             if matches!(&ops[..], [Op::OnlyIf(it), ..] if it.ignores(Subject::of(&field).message))
-                && Shortcut::of(&ops).is_none_or(|it| it.loops()) =>
+                && Shortcut::of(&ops)
+                    .map_or(precondition(&field, &ops).is_none(), |it| it.loops()) =>
         {
             Op::Table(vec![ops.remove(0), Op::Field(field, ops)])
         }
@@ -179,8 +181,10 @@ fn join_rows(first: &mut Op, second: &mut Op) -> bool {
 
 /// Spares a row that ends in a table the call that the table would cost.
 fn open_last_table(ops: &mut Vec<Op>, subject: Subject) {
-    // After stops alone there is no fault yet, so a `then` in the table means the same in the row.
-    if ops.iter().rev().skip(1).all(Op::may_stop)
+    let [before @ .., Op::Table(inner)] = &ops[..] else { return };
+    // A `then` in the table means the same in the row only if the row has no fault by then.
+    let is_clean = before.iter().all(Op::may_stop) || matches!(before.last(), Some(Op::Then));
+    if (is_clean || !inner.iter().any(|op| matches!(op, Op::Then)))
         && let Some(Op::Table(inner)) = ops.pop_if(|op| matches!(op, Op::Table(_)))
     {
         ops.extend(subject.is_pointer.then_some(Op::Optional).into_iter().chain(inner));
@@ -215,7 +219,10 @@ fn lower(op: Op, subject: Subject) -> Task {
             })
         }
         Op::Check(check) => lower_check(check),
-        Op::Met(_) => task(|_, _| {}),
+        Op::Met(is_met, mut ops) => {
+            ops.insert(0, Op::OnlyIf(!is_met));
+            lower(Op::Table(ops), subject)
+        }
         Op::Optional => stop(|node, _| node.is_set()),
         Op::OnlyIf(condition) => stop(move |node, _| condition.holds(node)),
         Op::Then => stop(|node, start| node.cx.faults.get() == start),
@@ -242,7 +249,37 @@ fn lower(op: Op, subject: Subject) -> Task {
     }
 }
 
+/// A quick condition without which a row reports nothing, and that can be asked at its struct.
+fn precondition(field: &Handle, ops: &[Op]) -> Option<Cond> {
+    let condition = match ops {
+        [Op::OnlyIf(condition), ..] | [Op::Optional, Op::OnlyIf(condition), ..] => condition,
+        [Op::Check(check)] | [Op::Optional, Op::Check(check)] => match check.test {
+            Test::Unique(_) => return None,
+            _ => &check.report.condition,
+        },
+        _ => return None,
+    };
+    (condition.is_quick() && condition.ignores(Subject::of(field).message))
+        .then(|| condition.clone())
+}
+
 fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
+    if let [Op::Check(RowCheck { test: Test::Unchanged, .. })] = &ops[..] {
+        let block = Block::lazy(ops, Subject::of(&field));
+        return task(move |node, seen| {
+            if node.changed(field) {
+                block.run_on_field(&field, node, seen);
+            }
+        });
+    }
+    if let Some(condition) = precondition(&field, &ops) {
+        let block = Block::lazy(ops, Subject::of(&field));
+        return task(move |node, seen| {
+            if condition.holds(node) {
+                block.run_on_field(&field, node, seen);
+            }
+        });
+    }
     let Some(shortcut) = Shortcut::of(&ops) else {
         if let [Op::Each(message, inner)] | [Op::Optional, Op::Each(message, inner)] = &mut ops[..]
         {

@@ -91,10 +91,10 @@ impl<'b> Table<'b> {
         }
     }
 
-    /// States rules that the kind's edits have already run on the object as it now is.
-    pub(crate) fn already_met(&self, rules: impl FnOnce(&Table<'b>)) {
+    /// States rules that an object is known to have passed in the kind's edits, where a condition holds.
+    pub(crate) fn already_met(&self, condition: Cond, rules: impl FnOnce(&Table<'b>)) {
         let ops = self.scope.ops(rules);
-        self.ops.borrow_mut().push(Op::Met(ops));
+        self.ops.borrow_mut().push(Op::Met(condition, ops));
     }
 
     /// The rest of this table runs only if the rows above have found no fault.

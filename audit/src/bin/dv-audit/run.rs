@@ -91,7 +91,9 @@ pub(crate) fn audit(args: AuditArgs) -> anyhow::Result<ExitCode> {
 pub(crate) fn start_workers(jobs: Option<NonZeroUsize>) -> anyhow::Result<()> {
     // As one of the workers, this thread need not be woken after every wave.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from));
-    Ok(pool.use_current_thread().build_global()?)
+    // That makes the pool its own for good. Building the global one would wait for each thread to start.
+    std::mem::forget(pool.use_current_thread().build()?);
+    Ok(())
 }
 
 pub(crate) fn keyring(paths: &[PathBuf]) -> Result<Option<Keyring>, Error> {

@@ -129,7 +129,7 @@ impl<'a> Scanner<'a> {
                 (Keep::Strs, _, Some(slot @ Value::Nil)) => {
                     wire = self.strings(op, table, wire, slot)?;
                 }
-                (Keep::StrMap, _, Some(slot @ Value::Nil)) => {
+                (Keep::StrMap | Keep::OtherMap, _, Some(slot @ Value::Nil)) => {
                     wire = self.map::<ALL>(table, op, Element::Str, wire, slot, depth)?;
                 }
                 (Keep::NothingOfMessage, Some((raw, rest)), _)

@@ -72,6 +72,8 @@ pub(crate) enum Keep {
     Strs,
     /// A map with such keys and values.
     StrMap,
+    /// A map with such keys and other values.
+    OtherMap,
     NothingOfMessage,
     #[default]
     Nothing,
@@ -198,6 +200,7 @@ impl WireField {
             (Cardinality::One, Element::Str) => Keep::Str,
             (Cardinality::One, Element::Message(TIME)) => Keep::Time,
             (Cardinality::Map(Element::Str), Element::Str) => Keep::StrMap,
+            (Cardinality::Map(Element::Str), _) => Keep::OtherMap,
             (Cardinality::One, Element::Bool) if self.is_pointer => Keep::BoolPointer,
             (Cardinality::One, Element::Bool) => Keep::Bool,
             (
@@ -288,11 +291,12 @@ impl Table {
     /// The same, and the varint after the tag.
     #[inline(always)]
     pub(crate) fn header<'a>(&self, mut wire: Wire<'a>) -> Option<(&Op, Header<'a>)> {
-        if let [tag, second, ref after @ ..] = *wire.0
-            && (tag | second) < 0x80
+        if let Some((&pair, after)) = wire.0.split_first_chunk()
+            && let word = u16::from_le_bytes(pair)
+            && word & 0x8080 == 0
         {
-            let header = Header { varint: second.into(), after: Wire(after) };
-            return Some((&self.near[usize::from(tag & 0x7f)], header));
+            let header = Header { varint: (word >> 8).into(), after: Wire(after) };
+            return Some((&self.near[usize::from(word & 0x7f)], header));
         }
         Some((self.op(&mut wire)?, Header { varint: wire.varint().ok()?, after: wire }))
     }

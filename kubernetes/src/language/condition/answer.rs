@@ -49,6 +49,12 @@ impl Question {
                 value.is_set(field.is_pointer()) && is_among(values, value)
             }
             Self::Changed(field) => node.changed(*field),
+            Self::Several(selector)
+                if let Some(bits) = selector.branches.bits()
+                    && !selector.searches =>
+            {
+                (node.anchor(selector.owner).1.presence() & bits).has_several()
+            }
             Self::Function(owner, _, test) if node.message() == *owner => test(node),
             Self::Not(inner) => !inner.holds(node),
             Self::Both(first, second) => first.holds(node) && second.holds(node),
@@ -94,12 +100,7 @@ impl Question {
             }
             Self::Several(selector) => {
                 let (from, mut seen) = (node.anchor(selector.owner).1, false);
-                match selector.branches.bits().filter(|_| !selector.searches) {
-                    Some(bits) => (from.presence() & bits).has_several(),
-                    None => selector
-                        .branches
-                        .any_value(from, &mut |_| std::mem::replace(&mut seen, true)),
-                }
+                selector.branches.any_value(from, &mut |_| std::mem::replace(&mut seen, true))
             }
             Self::Function(owner, _, test) => test(&node.ancestor(*owner)),
             Self::Changed(_) | Self::Not(_) | Self::Both(..) | Self::Either(..) => {

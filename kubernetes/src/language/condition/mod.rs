@@ -120,6 +120,16 @@ impl Cond {
         if let Form::Constant(holds) = self.0 { Some(holds) } else { None }
     }
 
+    /// Whether it depends on the object, and is answered from one field or one word of presence.
+    pub(super) fn is_quick(&self) -> bool {
+        matches!(self.0, Form::Bits(..) | Form::Text(..))
+    }
+
+    /// Whether it is about which text a field has. Its cue only tells that the field has one.
+    pub(super) fn compares_text(&self) -> bool {
+        matches!(self.0, Form::Text(..))
+    }
+
     /// Whether it depends on earlier faults. Such a condition only keeps one fault from bringing on
     /// others, so it is no part of what a valid object must be.
     pub(super) fn asks_about_faults(&self) -> bool {
@@ -268,6 +278,12 @@ impl<C: Into<Cond>> BitAnd<C> for Cond {
         match (self.constant(), other.constant()) {
             (Some(false), _) | (_, Some(true)) => self,
             (Some(true), _) | (_, Some(false)) => other,
+            // Nested to the right, a chain reaches its first question at once.
+            _ if let Form::Open(question) = &self.0
+                && let Question::Both(first, second) = &**question =>
+            {
+                first & (second & other)
+            }
             _ => Question::Both(self, other).into(),
         }
     }
@@ -281,6 +297,11 @@ impl<C: Into<Cond>> BitOr<C> for Cond {
         match (self.constant(), other.constant()) {
             (Some(true), _) | (_, Some(false)) => self,
             (Some(false), _) | (_, Some(true)) => other,
+            _ if let Form::Open(question) = &self.0
+                && let Question::Either(first, second) = &**question =>
+            {
+                first | (second | other)
+            }
             _ => Question::Either(self, other).into(),
         }
     }

@@ -113,6 +113,9 @@ impl Edit {
             }
             Self::Within { .. } | Self::OfOddNumber(..) => Cue::NEVER,
             Self::When(_, body) if body.own == Cue::NEVER => Cue::NEVER,
+            Self::When(condition, body) if condition.compares_text() && body.own != Cue::ALWAYS => {
+                body.own
+            }
             Self::When(condition, body) => condition.cue(message).and(body.own),
             Self::Function(cue, _) => *cue,
             Self::Set(..) | Self::Keep(_) => Cue::ALWAYS,

@@ -2,7 +2,7 @@
 //!
 //! The cluster is taken to have both families, and to grant whatever a request asks for once.
 
-use dv_engine::ViolationKind::Internal;
+use dv_engine::ViolationKind::{Internal, Invalid};
 
 use super::{TYPES_WITH_ADDRESSES, Traits};
 use crate::common::addresses::parse_ip;
@@ -97,13 +97,15 @@ fn family(address: impl AsRef<[u8]>) -> &'static str {
 pub(super) fn complete(e: &Edits<'_>) {
     let (spec, type_) = (e.handle("spec"), e.text("spec.type"));
     let fields = Addresses::new(&e.scope("spec"));
+    let lists = ["spec.clusterIPs", "spec.ipFamilies"].map(|list| e.handle(list));
     e.edit_old(move |service| {
         let old = **service;
+        if lists.iter().all(|&list| old.has(list)) {
+            return;
+        }
         let mut modern = Draft::of(old.at(spec));
         fields.modernize(&mut modern, old.get(type_) == "ExternalName");
-        if !std::ptr::eq(modern.value, old.at(spec).value) {
-            service.set(spec, *modern.value);
-        }
+        service.set(spec, *modern.value);
     });
     e.within("spec", |e| {
         let (now, old) = (Traits::new(e), Traits::old(e));
@@ -304,11 +306,12 @@ fn policy_rules(t: &Table<'_>) {
         let has_family = it.index() < it.at(families).count() && was_allocated.holds(it);
         has_family || it.bytes() == b"None" || is_address(*it)
     });
-    t.field(POLICY)
-        .only_if(&is_single)
-        .holds("must allow two families if there are two addresses or families", move |it| {
-            it.at(all).count() < 2 && it.at(families).count() < 2
-        });
+    let has_two =
+        t.test("there are two", move |it| it.get(all).count().max(it.get(families).count()) > 1);
+    t.when(has_two & &is_single, |t| {
+        t.field(POLICY)
+            .refuse(Invalid, "must allow two families if there are two addresses or families");
+    });
     t.field(POLICY).only_if(!is_single & t.is_update()).holds(
         "must be SingleStack to give up the second address or family",
         move |it| {

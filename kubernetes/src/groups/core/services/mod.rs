@@ -96,11 +96,13 @@ fn defaults(e: &Edits<'_>) {
             e.default("sessionAffinityConfig.clientIP", Literal::Json("{}"));
             e.default("sessionAffinityConfig.clientIP.timeoutSeconds", 10800);
         });
-        e.when(now.is_exposed, |e| e.default("externalTrafficPolicy", "Cluster"));
         e.when(e.is_one_of("type", TYPES_WITH_ADDRESSES), |e| {
             e.default("internalTrafficPolicy", "Cluster")
         });
-        e.when(now.is_balanced, |e| e.default("allocateLoadBalancerNodePorts", true));
+        e.when(now.is_exposed, |e| {
+            e.default("externalTrafficPolicy", "Cluster");
+            e.when(now.is_balanced, |e| e.default("allocateLoadBalancerNodePorts", true));
+        });
     });
     e.when(e.is("spec.type", "LoadBalancer"), |e| {
         e.within("status.loadBalancer.ingress[]", |e| {
@@ -185,10 +187,9 @@ fn service(t: &Table<'_>) {
         load_balancer(t, &now, &old);
         t.when(&now.is_external_name, external_name);
         t.stop_if(&now.is_external_name);
-        match t.is_create() {
-            true => t.already_met(allocation::address_rules),
-            false => allocation::address_rules(t),
-        }
+        // What the server fills in after these rules keeps a new or single-stack Service within them.
+        let is_met = t.is("ipFamilyPolicy", "SingleStack") | t.is_create();
+        t.already_met(is_met, allocation::address_rules);
         t.when(!&old.is_external_name & t.is_update(), |t| fixed_addresses(t, &now, &old));
     });
 }
