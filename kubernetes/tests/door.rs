@@ -186,3 +186,62 @@ fn the_last_kind_in_json_counts() {
     }
     assert!(matches!(create("} {}"), Err(Refusal::Unreadable(_))));
 }
+
+fn pod(spec: Value) -> Value {
+    json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "web" }, "spec": spec })
+}
+
+/// Upstream spares a StatefulSet's new Pod spec if the old one is invalid, which these rules do not make it.
+#[test]
+fn restart_rules_behind_their_gate_do_not_make_an_old_spec_invalid() {
+    let set = |image: &str| {
+        let rule = json!({ "action": "Restart", "exitCodes": { "operator": "In", "values": [1] } });
+        let container = json!({ "name": "db", "image": image, "restartPolicyRules": [rule] });
+        let mut set = serde_json::to_value(deployment(1)).unwrap();
+        set["kind"] = json!("StatefulSet");
+        set["spec"]["template"]["spec"]["containers"] = json!([container]);
+        set
+    };
+    let gates = [("ContainerRestartRules", false), ("RestartAllContainersOnContainerExits", false)];
+    let server = server().with_feature_gates(gates).unwrap();
+    assert_eq!(
+        fields(server.update(Object::value(&set("")), Object::value(&set("db")))),
+        ["spec.template.spec.containers[0].image"]
+    );
+}
+
+/// Upstream refuses even an empty list in an ephemeral container, unless it has dropped the list.
+#[test]
+fn a_gate_drops_an_empty_list() {
+    let with = |debugger: Value| {
+        let containers = json!([{ "name": "web", "image": "web" }]);
+        pod(json!({ "containers": containers, "ephemeralContainers": [debugger] }))
+    };
+    let old = with(json!({ "name": "debug", "image": "sh" }));
+    for (gate, field, empty) in [
+        ("InPlacePodVerticalScaling", "resizePolicy", json!([])),
+        ("DynamicResourceAllocation", "resources", json!({ "claims": [] })),
+    ] {
+        let new = with(json!({ "name": "debug", "image": "sh", field: empty }));
+        let update = |is_on| {
+            let server = Server::release("1.34").unwrap().with_feature_gates([(gate, is_on)]);
+            server.unwrap().update(Object::value(&new), Object::value(&old))
+        };
+        update(false).unwrap();
+        assert_eq!(fields(update(true)), [format!("spec.ephemeralContainers[0].{field}")]);
+    }
+}
+
+/// From 1.38 upstream lets parameters be spelt anew, but an empty object is no spelling of none.
+#[test]
+fn parameters_may_not_be_removed_for_being_empty() {
+    let claim = |opaque: Value| {
+        let devices = json!({ "config": [{ "opaque": opaque }] });
+        let (version, metadata) = ("resource.k8s.io/v1", json!({ "name": "gpu" }));
+        json!({ "apiVersion": version, "kind": "ResourceClaim", "metadata": metadata, "spec": { "devices": devices } })
+    };
+    let old = claim(json!({ "driver": "example.com", "parameters": {} }));
+    let new = claim(json!({ "driver": "example.com" }));
+    let server = Server::release("1.38").unwrap();
+    assert_eq!(fields(server.update(Object::value(&new), Object::value(&old))), ["spec"]);
+}

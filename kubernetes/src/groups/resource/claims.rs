@@ -99,7 +99,7 @@ fn prepare_devices(e: &Edits<'_>, had_admin: &Cond, had_shares: &Cond) {
 fn keep_parameters(e: &Edits<'_>) {
     let is_respelt = e.any("parameters", "means the same as before", |it| {
         let both = parse_json(it).zip(parse_json(&it.old()));
-        both.is_some_and(|(new, old)| it.cx.reader.equal(new, old))
+        both.is_some_and(|(new, old)| new.is_nil() == old.is_nil() && it.cx.reader.equal(new, old))
     });
     e.when(e.changed("parameters") & is_respelt, |e| e.keep("parameters"));
 }

@@ -43,8 +43,11 @@ fn regular(t: &Table<'_>, spec: Scope<'_>) {
     probes::rules(t, spec);
     t.field("name").unique();
     t.field("restartPolicy").one_of(["Always", "OnFailure", "Never"]);
-    t.field("restartPolicy").required().when(t.has("restartPolicyRules"));
-    t.field("restartPolicyRules").with(|row| restart_rules(row, spec));
+    // Only an old spec can hold rules that its gate would have dropped, and they are not judged.
+    t.when(t.has("restartPolicyRules") & gates::has_restart_rules(&spec), |t| {
+        t.field("restartPolicy").required();
+        t.field("restartPolicyRules").with(|row| restart_rules(row, spec));
+    });
 }
 
 fn init(t: &Table<'_>, spec: Scope<'_>) {
@@ -84,12 +87,13 @@ fn init(t: &Table<'_>, spec: Scope<'_>) {
 fn ephemeral(t: &Table<'_>, spec: Scope<'_>) {
     any_sort(t, spec);
     t.field("image").with(unpadded);
-    t.fields(["ports", "resizePolicy"], Row::absent);
+    t.field("ports").absent();
+    // A gate that is off drops an empty list too.
+    t.field("resizePolicy").absent().when(gates::has_resizing(&spec));
+    t.field("resources.claims").absent().when(gates::has_claims(&spec)).reported_at("resources");
     t.field("restartPolicyRules").absent().when(gates::has_restart_rules(&spec));
     t.fields(probes::FIELDS, |f| f.forbidden());
-    t.fields(["resources.limits", "resources.requests", "resources.claims"], |f| {
-        f.absent().reported_at("resources")
-    });
+    t.fields(["resources.limits", "resources.requests"], |f| f.absent().reported_at("resources"));
     t.field("restartPolicy").forbidden();
     t.fields(["volumeMounts[].subPath", "volumeMounts[].subPathExpr"], |f| f.forbidden());
     if t.since(38) {

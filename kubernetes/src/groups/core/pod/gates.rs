@@ -82,13 +82,21 @@ pub(super) fn has_restart_rules(spec: &Scope<'_>) -> Cond {
         | spec.enabled("ContainerRestartRules")
 }
 
+/// Whether the containers of a `PodSpec` keep their resize policies.
+pub(super) fn has_resizing(spec: &Scope<'_>) -> Cond {
+    spec.had("{containers,initContainers}[].resizePolicy")
+        | (spec.since(35) || spec.enabled("InPlacePodVerticalScaling"))
+}
+
+/// Whether a `PodSpec` and its containers keep their resource claims.
+pub(super) fn has_claims(spec: &Scope<'_>) -> Cond {
+    spec.had("resourceClaims") | (spec.since(35) || spec.enabled("DynamicResourceAllocation"))
+}
+
 fn locked_in_1_35(e: &Edits<'_>) {
     e.gated("SupplementalGroupsPolicy", &["securityContext.supplementalGroupsPolicy"]);
-    let resizes = e.had("{containers,initContainers}[].resizePolicy")
-        | e.enabled("InPlacePodVerticalScaling");
-    e.drop_unless(resizes, &[in_containers!("resizePolicy")]);
-    let has_claims = e.had("resourceClaims") | e.enabled("DynamicResourceAllocation");
-    e.drop_unless(has_claims, &["resourceClaims", in_containers!("resources.claims")]);
+    e.drop_unless(has_resizing(e), &[in_containers!("resizePolicy")]);
+    e.drop_unless(has_claims(e), &["resourceClaims", in_containers!("resources.claims")]);
 }
 
 fn added_in_1_38(e: &Edits<'_>) {
