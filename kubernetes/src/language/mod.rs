@@ -33,6 +33,7 @@ mod explain;
 mod literal;
 mod node;
 mod op;
+mod rewrite;
 mod row;
 mod run;
 mod scope;

@@ -12,10 +12,10 @@ use dv_engine::schema::MessageId;
 use dv_engine::{Handle, Value};
 
 use super::check::{RowCheck, Test};
-use super::condition::Cond;
 use super::cue::{self, Subject};
 use super::node::Node;
 use super::op::{Function, Op};
+use super::rewrite::{precondition, rewritten};
 use super::scope::NO_MESSAGE;
 use super::shortcut::{Screen, Shortcut};
 use super::unique::{CheckId, Seen};
@@ -67,11 +67,10 @@ impl Block {
     fn lazy(ops: Vec<Op>, subject: Subject) -> LazyBlock {
         LazyLock::new(Box::new(move || Self::new(ops, subject)))
     }
-    fn new(mut ops: Vec<Op>, subject: Subject) -> Self {
-        open_last_table(&mut ops, subject);
-        ops.dedup_by(|later, earlier| join_rows(earlier, later));
+
+    fn new(ops: Vec<Op>, subject: Subject) -> Self {
         let (mut later, mut tasks, mut screens) = (Cue::NEVER, Vec::new(), Vec::new());
-        for (position, op) in ops.into_iter().map(ask_first).enumerate().rev() {
+        for (position, op) in rewritten(ops, subject).into_iter().enumerate().rev() {
             let cue = match &op {
                 Op::Field(field, ops) => {
                     let [if_set, if_unset] = cue::of_row(field, ops, subject.message);
@@ -148,49 +147,6 @@ fn run<'a>(tasks: Due<'_, Task>, node: &Node<'_, 'a>, seen: &mut Seen<'a>) {
     }
 }
 
-/// Has a row that starts with a condition ask that before it goes down to its field, unless a
-/// screen or a [`precondition`] is quicker.
-fn ask_first(op: Op) -> Op {
-    match op {
-        Op::Field(field, mut ops)
-            if matches!(&ops[..], [Op::OnlyIf(it), ..] if it.ignores(Subject::of(&field).message))
-                && Shortcut::of(&ops)
-                    .map_or(precondition(&field, &ops).is_none(), |it| it.loops()) =>
-        {
-            Op::Table(vec![ops.remove(0), Op::Field(field, ops)])
-        }
-        other => other,
-    }
-}
-
-/// Lets the rows about one struct that follow each other share the way down to it, if neither can stop.
-fn join_rows(first: &mut Op, second: &mut Op) -> bool {
-    let (Op::Field(field, ops), Op::Field(other, more)) = (first, second) else { return false };
-    let is_same = field.name() == other.name() && field.target().is_some() && !field.is_pointer();
-    let never_stops = |ops: &[Op]| !ops.iter().any(Op::may_stop);
-    if !is_same || !never_stops(ops) || !never_stops(more) {
-        return false;
-    }
-    if let Some(Op::Table(inner)) = ops.pop_if(|op| matches!(op, Op::Table(it) if never_stops(it)))
-    {
-        ops.extend(inner);
-    }
-    ops.append(more);
-    true
-}
-
-/// Spares a row that ends in a table the call that the table would cost.
-fn open_last_table(ops: &mut Vec<Op>, subject: Subject) {
-    let [before @ .., Op::Table(inner)] = &ops[..] else { return };
-    // A `then` in the table means the same in the row only if the row has no fault by then.
-    let is_clean = before.iter().all(Op::may_stop) || matches!(before.last(), Some(Op::Then));
-    if (is_clean || !inner.iter().any(|op| matches!(op, Op::Then)))
-        && let Some(Op::Table(inner)) = ops.pop_if(|op| matches!(op, Op::Table(_)))
-    {
-        ops.extend(subject.is_pointer.then_some(Op::Optional).into_iter().chain(inner));
-    }
-}
-
 fn task(run: impl for<'a> Fn(&Node<'_, 'a>, &mut Seen<'a>) + Send + Sync + 'static) -> Task {
     Box::new(move |node, seen, _| {
         run(node, seen);
@@ -247,20 +203,6 @@ fn lower(op: Op, subject: Subject) -> Task {
             }
         }),
     }
-}
-
-/// A quick condition without which a row reports nothing, and that can be asked at its struct.
-fn precondition(field: &Handle, ops: &[Op]) -> Option<Cond> {
-    let condition = match ops {
-        [Op::OnlyIf(condition), ..] | [Op::Optional, Op::OnlyIf(condition), ..] => condition,
-        [Op::Check(check)] | [Op::Optional, Op::Check(check)] => match check.test {
-            Test::Unique(_) => return None,
-            _ => &check.report.condition,
-        },
-        _ => return None,
-    };
-    (condition.is_quick() && condition.ignores(Subject::of(field).message))
-        .then(|| condition.clone())
 }
 
 fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
