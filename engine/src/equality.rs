@@ -76,13 +76,15 @@ impl<'a> Reader<'a> {
         if self.identical_structs(a, b) || std::ptr::eq(a, b) && self.schema.bytes_decide_equality {
             return true;
         }
-        if a.source == Source::Recorded && b.source == Source::Recorded {
+        if a.holds_only_recorded() && b.holds_only_recorded() {
             // A difference among the recorded fields is found without opening anything.
             let mut recorded = self.fields(a).iter().enumerate().filter(|(_, f)| f.recorded);
             if !recorded.all(|(index, _)| self.equal_fields(a, b, index)) {
                 return false;
             }
-            return self.equal_opened(a, b, |index| !self.fields(a)[index].recorded);
+            // Edits leave the other fields as the bytes have them.
+            return self.schema.bytes_decide_equality && a.raw == b.raw
+                || self.equal_opened(a, b, |index| !self.fields(a)[index].recorded);
         }
         self.equal_opened(a, b, |_| true)
     }

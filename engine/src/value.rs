@@ -88,6 +88,12 @@ impl<'a> Record<'a> {
         Self { slots: &[], raw: &[], presence, marks: Marks::ALL, message, source }
     }
 
+    /// Whether the slots hold the recorded fields, and the bytes the others.
+    #[inline]
+    pub(crate) fn holds_only_recorded(&self) -> bool {
+        matches!(self.source, Source::Recorded | Source::Edited)
+    }
+
     #[inline]
     pub(crate) fn slot(&self, index: usize) -> Value<'a> {
         self.slots.get(index).copied().unwrap_or(Value::Nil)

@@ -6,7 +6,6 @@ use std::fmt;
 
 use crate::handle::Reading;
 use crate::schema::{Field, JsonForm, MessageId, Shape, Slot};
-use crate::value::Source;
 use crate::{Handle, Instant, Reader, Value, quote};
 
 /// A decoded value whose fields, tagged or not, can be read by name or through a [`Handle`].
@@ -154,7 +153,7 @@ impl<'a> View<'a> {
             // struct drops the members that a later one replaces.
             let is_replaced =
                 || fields[index].oneof.is_some() && self.reader.open(record).slot(index).is_nil();
-            let is_recorded = matches!(record.source, Source::Recorded | Source::Edited);
+            let is_recorded = record.holds_only_recorded();
             let at_hand = fields[index].recorded && is_recorded && !is_replaced();
             let record = if at_hand { record } else { self.reader.open(record) };
             self.reader.field(Value::Struct(record), Slot::of(index, &fields[index]))
