@@ -61,12 +61,13 @@ impl Flow<'_, '_> {
         let Some(mut parsed) = waves.next().map(|pieces| wave().parse_all(pieces)) else {
             return Ok(());
         };
-        for pieces in waves {
-            // The workers parse this wave while the one before is handed on.
+        let mut next = waves.next();
+        while let Some(pieces) = next {
+            // The workers parse this wave while the one before is handed on and the next is gathered.
             let (wave, earlier) = (Wave::new(self.reading, self.report), take(&mut parsed));
-            rayon::in_place_scope(|scope| {
+            next = rayon::in_place_scope(|scope| {
                 scope.spawn(|_| parsed = wave.parse_all(pieces));
-                self.hand_on(earlier)
+                self.hand_on(earlier).map(|()| waves.next())
             })?;
         }
         self.hand_on(parsed)
