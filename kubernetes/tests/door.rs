@@ -232,16 +232,53 @@ fn a_gate_drops_an_empty_list() {
     }
 }
 
-/// From 1.38 upstream lets parameters be spelt anew, but an empty object is no spelling of none.
+/// A ResourceClaim whose one configuration has these members after its driver.
+fn claim(members: &str) -> Vec<u8> {
+    let opaque = format!(r#"{{"opaque": {{"driver": "example.com"{members}}}}}"#);
+    let head = r#""apiVersion": "resource.k8s.io/v1", "kind": "ResourceClaim", "metadata": {"name": "gpu"}"#;
+    format!(r#"{{{head}, "spec": {{"devices": {{"config": [{opaque}]}}}}}}"#).into()
+}
+
+/// From 1.38 upstream lets parameters change in their spaces, escapes and order, and in nothing else.
 #[test]
-fn parameters_may_not_be_removed_for_being_empty() {
-    let claim = |opaque: Value| {
-        let devices = json!({ "config": [{ "opaque": opaque }] });
-        let (version, metadata) = ("resource.k8s.io/v1", json!({ "name": "gpu" }));
-        json!({ "apiVersion": version, "kind": "ResourceClaim", "metadata": metadata, "spec": { "devices": devices } })
-    };
-    let old = claim(json!({ "driver": "example.com", "parameters": {} }));
-    let new = claim(json!({ "driver": "example.com" }));
+fn parameters_may_only_be_respelt() {
     let server = Server::release("1.38").unwrap();
-    assert_eq!(fields(server.update(Object::value(&new), Object::value(&old))), ["spec"]);
+    let with = |parameters| claim(&format!(r#", "parameters": {parameters}"#));
+    let update = |new: Vec<u8>, old| server.update(Object::json(&new), Object::json(&with(old)));
+    for (new, old) in [
+        (r#"{ "b" : [1.0, "x,]"], "a": {} }"#, r#"{"a":{},"b":[1.0,"x,]"]}"#),
+        (r#"{"\u0061":"\ud800"}"#, r#"{"a":"\ufffd"}"#),
+        (r#"{"a":1,"a":2}"#, r#"{"a":2,"a":1}"#),
+    ] {
+        update(with(new), old).unwrap();
+    }
+    for (new, old) in [
+        (r#"{"a":1.0}"#, r#"{"a":1.00}"#),
+        (r#"{"a":0}"#, r#"{"a":-0}"#),
+        (r#"{"a":[1,2]}"#, r#"{"a":[2,1]}"#),
+        (r#"{"a":1}"#, r#"{"a":2,"a":1}"#),
+    ] {
+        assert_eq!(fields(update(with(new), old)), ["spec"], "{new}");
+    }
+    assert_eq!(fields(update(claim(""), "{}")), ["spec"]);
+}
+
+/// Upstream accepts all of these texts but the last, in which a repeated name hides a fault.
+#[test]
+fn json_text_that_dv_cannot_read_as_the_server_does_is_unchecked() {
+    let deep = format!(r#"{{"a": {}{}}}"#, "[".repeat(300), "]".repeat(300));
+    let secret = |text: &str| {
+        let (data, sort) = (json!({ ".dockercfg": text }), "kubernetes.io/dockercfg");
+        json!({ "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "a" }, "type": sort, "stringData": data })
+    };
+    let node = |text: &str| {
+        let annotations = json!({ "scheduler.alpha.kubernetes.io/preferAvoidPods": text });
+        json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": "a", "annotations": annotations } })
+    };
+    let repeated = r#"{"preferAvoidPods":1,"preferAvoidPods":[]}"#;
+    for object in [secret(&deep), node(&deep), node(r#"{"x":1e999}"#), node(repeated)] {
+        assert!(matches!(server().create(Object::value(&object)), Err(Refusal::Unchecked(_))));
+    }
+    server().create(Object::value(&secret("null"))).unwrap();
+    assert_eq!(fields(server().create(Object::value(&secret("")))), ["data[.dockercfg]"]);
 }

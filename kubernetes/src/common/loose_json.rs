@@ -7,6 +7,7 @@ use dv_engine::handle::Reading;
 use dv_engine::schema::Shape;
 use dv_engine::{Input, Reader};
 
+use super::embedded_json;
 use crate::language::{Nanos, Node, Value};
 
 /// One value of the text. It is nil if it is absent.
@@ -22,9 +23,10 @@ pub(crate) fn decode<'a, T>(
     annotation: &Node<'_, 'a>,
     read: impl FnOnce(Json<'a>) -> T,
 ) -> Option<T> {
-    let (reader, text) = (annotation.cx.reader, annotation.bytes());
     // The scanner would allocate its complaint about an annotation that is not there.
-    let value = (!text.is_empty()).then(|| reader.scan(&Shape::Any, Input::Json(text)))?.ok()?;
+    let text = Some(annotation.text()).filter(|text| !text.is_empty())?;
+    let (reader, value) =
+        (annotation.cx.reader, embedded_json::parse_for_struct(annotation, text)?);
     let is_spoilt = &*annotation.arena().alloc(Cell::new(false));
     let result = read(Json { value, reader, is_spoilt });
     (!is_spoilt.get()).then_some(result)

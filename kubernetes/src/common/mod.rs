@@ -3,6 +3,7 @@
 pub(crate) mod address_uses;
 pub(crate) mod addresses;
 pub(crate) mod api_names;
+pub(crate) mod embedded_json;
 pub(crate) mod expressions;
 pub(crate) mod formats;
 pub(crate) mod generations;

@@ -6,8 +6,8 @@ mod rollouts;
 mod stateful_sets;
 
 use dv_engine::Input;
-use dv_engine::schema::Shape;
 
+use crate::common::embedded_json;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
 use crate::language::{Table, Value};
@@ -37,9 +37,9 @@ fn revision(t: &Table<'_>) {
         if Input::Json(json).is_plain_json_object() {
             return;
         }
-        match data.cx.reader.scan(&Shape::Any, Input::Json(json)) {
-            Ok(Value::Map(_)) => {}
-            Err(_) if !json.is_empty() => data.invalid("must be JSON"),
+        match embedded_json::parse(data, json) {
+            Some(Value::Map(_)) => {}
+            None => data.invalid("must be JSON"),
             _ => data.required("must be a JSON object"),
         }
     });

@@ -2,6 +2,7 @@
 
 use dv_engine::handle::Reading;
 
+use crate::common::embedded_json;
 use crate::common::formats::DATA_KEY;
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::kind::{Group, Kind};
@@ -107,9 +108,7 @@ fn size(object: &Node<'_, '_>, map: Handle) -> usize {
 
 /// Go also reads `null` into a map.
 fn is_json_object(entry: &Node<'_, '_>) -> bool {
-    let value =
-        entry.cx.reader.scan(&dv_engine::schema::Shape::Any, dv_engine::Input::Json(entry.bytes()));
-    matches!(value, Ok(Value::Map(_) | Value::Null | Value::Nil))
+    matches!(embedded_json::parse(entry, entry.bytes()), Some(Value::Map(_) | Value::Null))
 }
 
 fn merge_string_data(e: &Edits<'_>) {

@@ -1,8 +1,7 @@
 //! What ResourceClaims and their templates ask for.
 
-use super::parts::{
-    capacity_request, expression, opaque, parse_json, qualified_name, selectors, toleration,
-};
+use super::parts::{capacity_request, expression, opaque, qualified_name, selectors, toleration};
+use crate::common::embedded_json;
 use crate::common::formats::{DNS_LABEL, DNS_SUBDOMAIN};
 use crate::common::meta::SUBDOMAIN_NAMES;
 use crate::groups::core::volumes::template_metadata;
@@ -97,10 +96,7 @@ fn prepare_devices(e: &Edits<'_>, had_admin: &Cond, had_shares: &Cond) {
 
 /// Parameters that are only spelt differently are no change.
 fn keep_parameters(e: &Edits<'_>) {
-    let is_respelt = e.any("parameters", "means the same as before", |it| {
-        let both = parse_json(it).zip(parse_json(&it.old()));
-        both.is_some_and(|(new, old)| new.is_nil() == old.is_nil() && it.cx.reader.equal(new, old))
-    });
+    let is_respelt = e.any("parameters", "means the same as before", embedded_json::is_respelt);
     e.when(e.changed("parameters") & is_respelt, |e| e.keep("parameters"));
 }
 

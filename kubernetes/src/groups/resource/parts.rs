@@ -1,8 +1,6 @@
 //! What several kinds of this group hold: names, selectors, taints and opaque parameters.
 
-use dv_engine::Input;
-use dv_engine::schema::Shape;
-
+use crate::common::embedded_json;
 use crate::common::formats::{C_IDENTIFIER, DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE};
 use crate::groups::core::volumes::sources::{DRIVER_NAME, not_empty};
 use crate::language::{Cond, Format, Invalid, Node, Required, Row, Scope, Table, TooLong, Value};
@@ -132,19 +130,11 @@ pub(super) fn json_object<'t, 'b>(row: Row<'t, 'b>, is_known: &Cond) -> Row<'t, 
         .reported_as(TooLong)
         .unless(is_known)
         .then()
-        .rule("embedded JSON is an object", |it| match parse_json(it) {
+        .rule("embedded JSON is an object", |it| match embedded_json::parse(it, it.raw_json()) {
             Some(Value::Map(_)) => {}
             Some(Value::Nil | Value::Null) => it.required("must be set"),
             _ => it.invalid("must be a JSON object"),
         })
-}
-
-/// What a `RawExtension` holds, or nil if it is empty.
-pub(super) fn parse_json<'a>(extension: &Node<'_, 'a>) -> Option<Value<'a>> {
-    match extension.raw_json() {
-        [] => Some(Value::Nil),
-        text => extension.cx.reader.scan(&Shape::Any, Input::Json(text)).ok(),
-    }
 }
 
 fn effects(scope: &Scope<'_>) -> impl Iterator<Item = &'static str> + use<> {
