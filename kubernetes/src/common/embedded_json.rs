@@ -27,10 +27,9 @@ pub(crate) fn parse<'a>(holder: &Node<'_, 'a>, text: &'a [u8]) -> Option<Value<'
 /// The same for a text that the server decodes into a struct. There it merges the values of a name
 /// that comes twice in any case, and skips even a number out of range under a name that it does not
 /// know. Such a text leaves the object unchecked, and reads as `null`.
-pub(crate) fn parse_for_struct<'a>(holder: &Node<'_, 'a>, text: &'a str) -> Option<Value<'a>> {
-    let spelling = || Spelling::of(holder, text.trim_ascii());
-    match scan(holder, text.as_bytes()) {
-        Ok(value) if !spelling()?.repeats_a_name() => return Some(value),
+pub(crate) fn parse_for_struct<'a>(holder: &Node<'_, 'a>, text: &'a [u8]) -> Option<Value<'a>> {
+    match scan(holder, text) {
+        Ok(value) if !Spelling::of_text(holder, text)?.repeats_a_name() => return Some(value),
         Err(error) if error.kind().is_limit() => {}
         Err(error) if error.kind() != DecodeErrorKind::BadNumber => return None,
         _ => holder.unchecked("its JSON annotation repeats a name, or has a number out of range"),
@@ -49,9 +48,7 @@ fn scan<'a>(holder: &Node<'_, 'a>, text: &'a [u8]) -> Result<Value<'a>, DecodeEr
 /// Whether a `RawExtension` differs from its old self only in spaces, escapes and the order of members.
 pub(crate) fn is_respelt(extension: &Node<'_, '_>) -> bool {
     let [new, old] = [*extension, extension.old()].map(|it| {
-        let json = it.raw_json().trim_ascii();
-        // The scanner bounds the nesting, and with it the depth to which a spelling recurses.
-        scan(&it, json).ok().and_then(|_| Spelling::of(&it, str::from_utf8(json).ok()?))
+        scan(&it, it.raw_json()).ok().and_then(|_| Spelling::of_text(&it, it.raw_json()))
     });
     new.is_some() && new == old
 }
@@ -68,6 +65,11 @@ enum Spelling<'a> {
 }
 
 impl<'a> Spelling<'a> {
+    /// The text must have been scanned, which bounds the depth of the recursion.
+    fn of_text(holder: &Node<'_, 'a>, text: &[u8]) -> Option<Self> {
+        Self::of(holder, holder.arena().alloc_str(&String::from_utf8_lossy(text.trim_ascii())))
+    }
+
     fn of(holder: &Node<'_, 'a>, json: &'a str) -> Option<Self> {
         let mut parts = parts(json).map(|part| Self::of(holder, part));
         Some(match json.as_bytes().first()? {

@@ -24,7 +24,7 @@ pub(crate) fn decode<'a, T>(
     read: impl FnOnce(Json<'a>) -> T,
 ) -> Option<T> {
     // The scanner would allocate its complaint about an annotation that is not there.
-    let text = Some(annotation.text()).filter(|text| !text.is_empty())?;
+    let text = Some(annotation.bytes()).filter(|text| !text.is_empty())?;
     let (reader, value) =
         (annotation.cx.reader, embedded_json::parse_for_struct(annotation, text)?);
     let is_spoilt = &*annotation.arena().alloc(Cell::new(false));
