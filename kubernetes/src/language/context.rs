@@ -75,7 +75,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn answers(&self) -> &'a Answers<'a> {
         let arena = self.reader.arena();
-        let answers = self.answers.get().unwrap_or_else(|| arena.alloc(Map::new(arena).into()));
+        let answers = self.answers.get().unwrap_or_else(|| arena.alloc(Map::new(arena, 0).into()));
         self.answers.set(Some(answers));
         answers
     }

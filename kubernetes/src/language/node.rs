@@ -414,14 +414,15 @@ impl<'a> Node<'_, 'a> {
         self.cx.reader.arena()
     }
 
+    /// A set that a list makes expects a key for each of its items.
     #[inline]
     pub(crate) fn new_set<K: Hash + Eq>(&self) -> Set<'a, K> {
-        Set::new(self.arena())
+        Set::new(self.arena(), self.value.items().len())
     }
 
     #[inline]
     pub(crate) fn new_map<K: Hash + Eq, V>(&self) -> Map<'a, K, V> {
-        Map::new(self.arena())
+        Map::new(self.arena(), self.value.items().len())
     }
 
     pub(crate) fn new_list<T>(&self) -> BumpVec<'a, T> {

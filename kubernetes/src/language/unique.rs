@@ -12,6 +12,7 @@ use super::set::Set;
 pub(super) struct Seen<'a> {
     /// Where the set is kept, if the list is long enough to need one.
     arena: Option<&'a Bump>,
+    items: usize,
     set: Option<&'a mut Set<'a, (CheckId, &'a [u8])>>,
 }
 
@@ -27,11 +28,12 @@ impl CheckId {
 
 impl<'a> Seen<'a> {
     /// For a value that is no item, and so repeats nothing.
-    pub(super) const NOTHING: Self = Self { arena: None, set: None };
+    pub(super) const NOTHING: Self = Self { arena: None, items: 0, set: None };
 
     #[inline(always)]
     pub(super) fn for_items(list: &Node<'_, 'a>) -> Self {
-        Self { arena: (list.count() > 1).then(|| list.arena()), set: None }
+        let items = list.count();
+        Self { arena: (items > 1).then(|| list.arena()), items, set: None }
     }
 
     /// Whether a check meets a value for the first time. A struct is told apart by its `keys`.
@@ -52,7 +54,9 @@ impl<'a> Seen<'a> {
 
     #[inline(never)]
     fn insert(&mut self, arena: &'a Bump, check: CheckId, text: &'a [u8]) -> bool {
-        self.set.get_or_insert_with(|| arena.alloc(Set::new(arena))).insert((check, text))
+        self.set
+            .get_or_insert_with(|| arena.alloc(Set::new(arena, self.items)))
+            .insert((check, text))
     }
 }
 

@@ -41,7 +41,7 @@ pub(super) struct Extensions<'d> {
 
 impl<'d> Extensions<'d> {
     pub(super) fn new(arena: &'d Bump) -> Self {
-        Self { is_authority: false, names: Der::default(), seen: Set::new(arena), arena }
+        Self { is_authority: false, names: Der::default(), seen: Set::new(arena, 0), arena }
     }
 
     /// Takes in a certificate's list.
@@ -85,7 +85,7 @@ impl<'d> Extensions<'d> {
             NAME_CONSTRAINTS => name_constraints(value.only(SEQUENCE)?),
             REVOCATION_LISTS => fields?.each_sequence(distribution_point),
             POLICIES => {
-                let mut seen = Set::new(self.arena);
+                let mut seen = Set::new(self.arena, 0);
                 fields?.each_sequence(|mut it| it.long_oid().filter(|&id| seen.insert(id)))
             }
             POLICY_MAPPINGS => {
