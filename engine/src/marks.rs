@@ -98,7 +98,8 @@ impl BitOrAssign for Marks {
 pub struct Marking {
     /// The cues taken together. Most structs meet none.
     any: Cue,
-    cues: Vec<(Cue, Marks)>,
+    /// Each gives its marks unless the struct has one of the bits beside it.
+    cues: Vec<(Cue, Presence, Marks)>,
     /// The index of each list whose keys are watched, and that of the key in its items.
     keys: Vec<(usize, usize)>,
 }
@@ -112,8 +113,8 @@ impl Marking {
     #[inline(never)]
     fn of_each_cue(&self, presence: Presence) -> Marks {
         let mut all = Marks::NONE;
-        for &(cue, marks) in &self.cues {
-            if cue.is_met(presence) {
+        for &(cue, unless, marks) in &self.cues {
+            if cue.is_met(presence) && !presence.meets(unless) {
                 all |= marks;
             }
         }
@@ -157,11 +158,17 @@ impl Message {
             self.marking.keys.push((list, key));
         }
     }
+
     /// Gives `marks` to each struct of this type that meets `cue`.
     pub fn mark_with(&mut self, cue: Cue, marks: Marks) {
+        self.mark_unless(cue, Presence::NONE, marks);
+    }
+
+    /// The same, except for a struct that has one of the bits in `unless`.
+    pub fn mark_unless(&mut self, cue: Cue, unless: Presence, marks: Marks) {
         if cue != Cue::NEVER {
             self.marking.any = self.marking.any.or(cue);
-            self.marking.cues.push((cue, marks));
+            self.marking.cues.push((cue, unless, marks));
         }
     }
 }

@@ -186,6 +186,14 @@ impl Cond {
         self.cue_for(true, message)
     }
 
+    /// The bits, any one of which makes it false for a struct of this type.
+    pub(super) fn refuted_by(&self, message: MessageId) -> Presence {
+        match self.0 {
+            Form::Bits(_, owner, bits, false) if owner == message => bits,
+            _ => Presence::NONE,
+        }
+    }
+
     fn cue_for(&self, answer: bool, message: MessageId) -> Cue {
         let question = match &self.0 {
             Form::Constant(holds) if *holds == answer => return Cue::ALWAYS,

@@ -56,7 +56,8 @@ impl ByType {
                 let place = |it: &Handle| (it.owner(), it.first_index());
                 edits.retain(|it| !matches!(it, Edit::Within { field, .. } if place(field) == place(&unread)));
             }
-            messages[id].mark_with(own_cue(id, edits), marks);
+            let unless = Edit::excuses(edits, MessageId(id as u32));
+            messages[id].mark_unless(own_cue(id, edits), unless, marks);
         }
         Self((0..).zip(all).map(|(id, edits)| Body::new(edits, MessageId(id))).collect())
     }

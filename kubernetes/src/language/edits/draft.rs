@@ -143,11 +143,9 @@ impl<'p, 'a> Draft<'p, 'a> {
     fn edit_each(&mut self, field: &Handle, body: &Body, by_type: &[Body]) {
         let (value, mut changes) = (field.scanned(self.value), self.new_list());
         let list = self.child(field, value, field.scanned(self.old_value));
-        for (at, _) in value.elements().enumerate().filter(|(_, item)| body.is_due(item)) {
-            if let Some(item) = edited(list.item(at), body, by_type) {
-                changes.push((at, item));
-            }
-        }
+        value.elements().enumerate().filter(|(_, item)| body.is_due(item)).for_each(|(at, _)| {
+            changes.extend(edited(list.item(at), body, by_type).map(|item| (at, item)));
+        });
         let copy = match *value {
             _ if changes.is_empty() => return,
             Value::Map(entries) => {

@@ -88,6 +88,17 @@ impl Edit {
         }
         fits
     }
+
+    /// The bits, any one of which spares a struct all the edits of its own fields. A cue cannot say
+    /// that a volume needs a default only if it has none of thirty sources.
+    fn excuses(edits: &[Self], message: MessageId) -> Presence {
+        let own = edits.iter().filter(|edit| edit.own_cue(message) != Cue::NEVER);
+        own.fold(Presence::EVERYTHING, |common, edit| match edit {
+            Self::When(condition, _) => common & condition.refuted_by(message),
+            _ => Presence::NONE,
+        })
+    }
+
     /// What a struct of type `message` must be like for the edit to change it, or something in it.
     fn cue(&self, message: MessageId) -> Cue {
         match self {
@@ -142,6 +153,8 @@ struct Body {
     edits: Agenda<Edit>,
     /// They change nothing unless the struct meets this cue or has one of these marks.
     own: Cue,
+    /// Any of these bits cancels that cue.
+    excuses: Presence,
     below: Marks,
 }
 
@@ -151,6 +164,7 @@ impl Body {
         let own = edits.iter().fold(Cue::NEVER, |all, edit| all.or(edit.own_cue(message)));
         let below = edits.iter().fold(Marks::NONE, |all, edit| all | edit.marks());
         Self {
+            excuses: Edit::excuses(&edits, message),
             edits: edits.into_iter().map(|edit| (edit.cue(message), edit)).collect(),
             own,
             below,
@@ -159,7 +173,9 @@ impl Body {
 
     #[inline(always)]
     fn is_due(&self, value: &Value<'_>) -> bool {
-        self.own.is_met(value.presence()) || value.marks().meets(self.below)
+        let presence = value.presence();
+        self.own.is_met(presence) && !presence.meets(self.excuses)
+            || value.marks().meets(self.below)
     }
 }
 
