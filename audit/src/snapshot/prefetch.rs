@@ -13,15 +13,21 @@ const MOST_BYTES: usize = 32 << 10;
 #[inline]
 pub(crate) fn prefetch(bytes: &[u8]) {
     let bytes = &bytes[..bytes.len().min(MOST_BYTES)];
-    for byte in bytes.iter().step_by(CACHE_LINE_BYTES).chain(bytes.last()) {
-        #[cfg(target_arch = "x86_64")]
-        #[allow(unsafe_code)]
-        // SAFETY: every x86-64 processor has SSE, and a prefetch neither faults nor writes.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(byte).cast());
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = byte;
+    let (lines, rest) = bytes.as_chunks::<CACHE_LINE_BYTES>();
+    lines.iter().for_each(|line| prefetch_line(&line[0]));
+    // The bytes need not start where a line does, so their end can lie in two more.
+    rest.first().into_iter().chain(bytes.last()).for_each(prefetch_line);
+}
+
+#[inline(always)]
+fn prefetch_line(byte: &u8) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch neither faults nor writes.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(byte).cast());
     }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = byte;
 }

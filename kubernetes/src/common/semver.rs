@@ -16,13 +16,13 @@ impl<'t> Version<'t> {
 
     pub(crate) fn parse(text: &'t str) -> Option<Self> {
         let cut = |text: &'t str, mark| {
-            text.split_once(mark).map_or((text, None), |(head, tail)| (head, Some(tail)))
+            text.split_once([mark]).map_or((text, None), |(head, tail)| (head, Some(tail)))
         };
         let (version, build) = cut(text, '+');
         let (release, prerelease) = cut(version, '-');
         let version = Self { release, prerelease };
-        let is_valid = release.split('.').count() == 3
-            && release.split('.').all(is_number)
+        let is_valid = release.split(['.']).count() == 3
+            && release.split(['.']).all(is_number)
             && parts(prerelease).chain(parts(build)).all(|part| is_made_of(part, b"-"))
             && version.numbers().all(|digits| digits == "0" || !digits.starts_with('0'));
         is_valid.then_some(version)
@@ -30,7 +30,7 @@ impl<'t> Version<'t> {
 
     /// The parts that compare as numbers. The standard puts no limit on them.
     pub(crate) fn numbers(self) -> impl Iterator<Item = &'t str> {
-        self.release.split('.').chain(parts(self.prerelease)).filter(|part| is_number(part))
+        self.release.split(['.']).chain(parts(self.prerelease)).filter(|part| is_number(part))
     }
 
     pub(crate) fn compare(self, other: Self) -> Ordering {
@@ -44,7 +44,7 @@ impl<'t> Version<'t> {
 }
 
 fn parts(text: Option<&str>) -> impl Iterator<Item = &str> {
-    text.into_iter().flat_map(|text| text.split('.'))
+    text.into_iter().flat_map(|text| text.split(['.']))
 }
 
 fn is_number(text: &str) -> bool {

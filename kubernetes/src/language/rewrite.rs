@@ -14,8 +14,17 @@ pub(super) fn rewritten(mut ops: Vec<Op>, subject: Subject) -> Vec<Op> {
     ops.into_iter().map(ask_first).collect()
 }
 
+/// A row's [`precondition`], which the row then need not ask again.
+pub(super) fn take_precondition(field: &Handle, ops: &mut Vec<Op>) -> Option<Cond> {
+    let condition = precondition(field, ops)?;
+    if let Some(position) = ops.iter().position(|op| matches!(op, Op::OnlyIf(_))) {
+        ops.remove(position);
+    }
+    Some(condition)
+}
+
 /// A quick condition without which a row reports nothing, and that can be asked at its struct.
-pub(super) fn precondition(field: &Handle, ops: &[Op]) -> Option<Cond> {
+fn precondition(field: &Handle, ops: &[Op]) -> Option<Cond> {
     let condition = match ops {
         [Op::OnlyIf(condition), ..] | [Op::Optional, Op::OnlyIf(condition), ..] => condition,
         [Op::Check(check)] | [Op::Optional, Op::Check(check)] => match check.test {

@@ -15,7 +15,7 @@ use super::check::{RowCheck, Test};
 use super::cue::{self, Subject};
 use super::node::Node;
 use super::op::{Function, Op};
-use super::rewrite::{precondition, rewritten};
+use super::rewrite::{rewritten, take_precondition};
 use super::scope::NO_MESSAGE;
 use super::shortcut::{Screen, Shortcut};
 use super::unique::{CheckId, Seen};
@@ -214,7 +214,7 @@ fn lower_field(field: Handle, mut ops: Vec<Op>) -> Task {
             }
         });
     }
-    if let Some(condition) = precondition(&field, &ops) {
+    if let Some(condition) = take_precondition(&field, &mut ops) {
         let block = Block::lazy(ops, Subject::of(&field));
         return task(move |node, seen| {
             if condition.holds(node) {
