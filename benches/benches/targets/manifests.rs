@@ -27,7 +27,7 @@ pub(crate) fn measure() -> Result<Vec<Figure>> {
         Figure::timed(
             files,
             "kubeconform",
-            against(peers.kubeconform(), &folder, 5)?,
+            against(peers.kubeconform(), &folder, 11)?,
             Faster(10.0),
         ),
         Figure::timed(
@@ -51,7 +51,7 @@ pub(crate) fn measure() -> Result<Vec<Figure>> {
         Figure::timed(
             "The same",
             "`dv-audit --version`",
-            race(&mut [dv("--version".as_ref()), dv(&deployment)], 51)?,
+            race(&mut [dv("--version".as_ref()), dv(&deployment)], 201)?,
             Within(2.0),
         ),
     ])

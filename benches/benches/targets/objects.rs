@@ -11,7 +11,7 @@ use crate::inputs::{config_map, template};
 use crate::race::{Heat, Race, Times, kinds};
 use crate::{Figure, Target, time};
 
-const SAMPLES: usize = 10;
+const SAMPLES: usize = 20;
 const PEER: &str = "upstream Go";
 
 /// The heats take turns, so that a slow spell cannot cover all the samples of one.
@@ -110,7 +110,7 @@ pub(crate) fn of_odd_shapes() -> Result<Vec<Figure>> {
             let heats = [heat(shape(size))?, heat(shape(size * 10))?];
             let cell =
                 |times: &Times| format!("{} ({:.0}x)", time(times.dv.as_secs_f64()), times.ratio());
-            let times = best_times(&mut race, &heats, 3)?;
+            let times = best_times(&mut race, &heats, SAMPLES)?;
             let growth = format!("{:.1}x", times[1].dv.div_duration_f64(times[0].dv));
             rows.push(vec![name.into(), encoding.into(), cell(&times[0]), cell(&times[1]), growth]);
         }

@@ -15,7 +15,7 @@ use crate::{Figure, inputs};
 /// About 800 MB.
 pub(crate) const COPIES: usize = 416;
 const TRAILER: u64 = 32;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 
 pub(crate) fn measure() -> Result<Vec<Figure>> {
     let (dv_audit, peer, sealed) =
