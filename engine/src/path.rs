@@ -109,7 +109,10 @@ impl Path {
         self.text.reserve(if self.text.is_empty() { 64 } else { 0 });
         let sort = match step {
             PathStep::Field(name) => {
-                self.text.extend([if self.text.is_empty() { "" } else { "." }, name]);
+                if !self.text.is_empty() {
+                    self.text.push('.');
+                }
+                self.text.push_str(name);
                 Sort::Field
             }
             PathStep::Index(index) => {

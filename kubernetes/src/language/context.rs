@@ -99,13 +99,13 @@ impl<'a> Context<'a> {
         let unknown = &violations[std::mem::replace(known, violations.len())..];
         paths.extend(unknown.iter().map(|it| it.field.clone()));
         let has_prefix = |mark| {
-            let prefix = format!("{path}{mark}");
+            let prefix = [path.as_str(), mark].concat();
             paths.range::<String, _>(&prefix..).next().is_some_and(|it| it.starts_with(&prefix))
         };
         path.steps().next().is_none()
+            || has_prefix(".")
             || paths.contains(path.as_str())
-            || has_prefix('.')
-            || has_prefix('[')
+            || has_prefix("[")
     }
 
     /// Gives `rule` the violations that a function has reported since there were `start` faults.

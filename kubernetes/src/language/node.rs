@@ -14,7 +14,7 @@ use dv_engine::{
 };
 
 use super::context::{Context, PENDING};
-use super::scope::NO_MESSAGE;
+use super::scope::{NO_MESSAGE, parts};
 use super::set::{Map, Set};
 
 /// A quantity of 1, in the billionths that [`Nanos`] reads.
@@ -479,7 +479,15 @@ impl Node<'_, '_> {
     }
 
     pub(crate) fn path(&self) -> Path {
-        let mut path = self.parent.map(Node::path).unwrap_or_default();
+        let mut path = Path::default();
+        self.write_path(&mut path);
+        path
+    }
+
+    fn write_path(&self, path: &mut Path) {
+        if let Some(parent) = self.parent {
+            parent.write_path(path);
+        }
         let holder = self.parent.map(|parent| parent.message);
         let holder =
             holder.filter(|&id| id != NO_MESSAGE && self.name.is_empty() && self.index != NO_INDEX);
@@ -489,13 +497,12 @@ impl Node<'_, '_> {
         let in_schema = holder.map(|id| {
             &*self.cx.reader.messages()[id.0 as usize].fields[usize::from(self.index)].name
         });
-        let names = in_schema.unwrap_or(self.name).split(['.']).filter(|name| !name.is_empty());
+        let names = parts(in_schema.unwrap_or(self.name), b'.').filter(|name| !name.is_empty());
         names.for_each(|name| path.push(PathStep::Field(name)));
         match self.position {
             Position::Whole => {}
             Position::Index(index) => path.push(PathStep::Index(index)),
             Position::Key(key) => path.push_key(key),
         }
-        path
     }
 }
