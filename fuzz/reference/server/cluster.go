@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/registry/core/service/ipallocator"
 	"k8s.io/kubernetes/pkg/registry/core/service/portallocator"
 )
@@ -29,7 +30,16 @@ type memory struct {
 	nodePorts map[int]bool
 }
 
-func (m *memory) reset(old runtime.Object) { m.old, m.nodePorts = old, nil }
+// reset starts a request. In any cluster, the node ports of a stored Service are taken.
+func (m *memory) reset(old runtime.Object) {
+	m.old, m.nodePorts = old, map[int]bool{}
+	service, ok := old.(*core.Service)
+	if ok && (service.Spec.Type == core.ServiceTypeNodePort || service.Spec.Type == core.ServiceTypeLoadBalancer) {
+		for _, port := range service.Spec.Ports {
+			m.nodePorts[int(port.NodePort)] = true
+		}
+	}
+}
 
 func (m *memory) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
 	// The decorator's parameters change from release to release, and none of them is needed.
@@ -72,7 +82,7 @@ func (addresses) Allocate(net.IP) error           { return nil }
 func (addresses) Release(net.IP) error            { return nil }
 func (a addresses) AllocateNext() (net.IP, error) { return net.ParseIP(a.next), nil }
 
-// ports grants every node port, but like any cluster only once to a request.
+// ports grants every other node port, but like any cluster only once to a request.
 type ports struct{ portallocator.Interface }
 
 func (ports) Release(int) error { return nil }
@@ -80,8 +90,6 @@ func (ports) Release(int) error { return nil }
 func (ports) Allocate(port int) error {
 	if cluster.nodePorts[port] {
 		return portallocator.ErrAllocated
-	} else if cluster.nodePorts == nil {
-		cluster.nodePorts = map[int]bool{}
 	}
 	cluster.nodePorts[port] = true
 	return nil

@@ -283,7 +283,7 @@ fn load_balancer(t: &Table<'_>, now: &Traits, old: &Traits) {
         .reported_as(Invalid)
         .because("is only for a LoadBalancer whose externalTrafficPolicy is Local");
     t.when(&now.is_health_checked, |t| {
-        let node_ports = t.select("ports[].nodePort");
+        let (node_ports, old_ports) = (t.select("ports[].nodePort"), t.select("ports[].nodePort"));
         t.field(check).required().when(&old.is_health_checked).range(1, 65535);
         t.field(check).immutable().reported_as(Forbidden).when(&old.is_health_checked);
         t.field(check)
@@ -291,7 +291,12 @@ fn load_balancer(t: &Table<'_>, now: &Traits, old: &Traits) {
             .only_if(!&old.is_health_checked)
             .holds("must not be a nodePort too", move |it| {
                 !node_ports.any(it, |port| port.int() == it.int())
-            });
+            })
+            .then()
+            .holds("must not be a nodePort that this update gives up", move |it| {
+                !old_ports.any(&it.old(), |port| port.int() == it.int())
+            })
+            .when(&old.has_node_ports);
     });
 }
 
