@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	apiservice "k8s.io/kubernetes/pkg/api/service"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/registry/core/service/ipallocator"
 	"k8s.io/kubernetes/pkg/registry/core/service/portallocator"
@@ -37,6 +38,9 @@ func (m *memory) reset(old runtime.Object) {
 	if ok && (service.Spec.Type == core.ServiceTypeNodePort || service.Spec.Type == core.ServiceTypeLoadBalancer) {
 		for _, port := range service.Spec.Ports {
 			m.nodePorts[int(port.NodePort)] = true
+		}
+		if apiservice.NeedsHealthCheck(service) {
+			m.nodePorts[int(service.Spec.HealthCheckNodePort)] = true
 		}
 	}
 }

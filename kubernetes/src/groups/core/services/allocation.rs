@@ -117,7 +117,8 @@ pub(super) fn complete(e: &Edits<'_>) {
         e.when(!now.is_external_name & !is_settled(e), |e| choose_families(e, fields, &old));
         // A restore lets the server choose node ports anew.
         let is_fresh = is_sound(e) & (e.is_create() && !e.is_restore());
-        e.when(now.has_node_ports & is_fresh, share_node_ports);
+        e.when(&now.has_node_ports & is_fresh, share_node_ports);
+        e.when(now.has_node_ports & old.is_health_checked & is_sound(e), spare_health_port);
     });
 }
 
@@ -207,6 +208,22 @@ fn share_node_ports(e: &Edits<'_>) {
             edited.push(*port.value);
         }
         spec.set_list(ports, edited);
+    });
+}
+
+/// The stored Service holds its health check port until the update has gone through.
+fn spare_health_port(e: &Edits<'_>) {
+    let (ports, node_port) = (e.handle("ports"), e.int("ports[].nodePort"));
+    let health_port = e.int("healthCheckNodePort");
+    e.edit(move |spec| {
+        let (given, old) = (**spec, spec.old());
+        let Some(held) = old.opt(health_port) else { return };
+        let asks_for_it = |port: &Node<'_, '_>| port.get(node_port) == held;
+        if let Some(port) = given.items(ports).find(asks_for_it)
+            && !old.items(ports).any(|port| asks_for_it(&port))
+        {
+            port.at(node_port).invalid("is still the stored Service's healthCheckNodePort");
+        }
     });
 }
 

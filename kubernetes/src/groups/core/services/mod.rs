@@ -283,18 +283,19 @@ fn load_balancer(t: &Table<'_>, now: &Traits, old: &Traits) {
         .reported_as(Invalid)
         .because("is only for a LoadBalancer whose externalTrafficPolicy is Local");
     t.when(&now.is_health_checked, |t| {
-        let (node_ports, old_ports) = (t.select("ports[].nodePort"), t.select("ports[].nodePort"));
+        let (ports, node_port) = (t.handle("ports"), t.int("ports[].nodePort"));
+        let is_free = move |spec: &Node<'_, '_>, number| {
+            spec.items(ports).all(|port| port.get(node_port) != number)
+        };
         t.field(check).required().when(&old.is_health_checked).range(1, 65535);
         t.field(check).immutable().reported_as(Forbidden).when(&old.is_health_checked);
         t.field(check)
             .optional()
             .only_if(!&old.is_health_checked)
-            .holds("must not be a nodePort too", move |it| {
-                !node_ports.any(it, |port| port.int() == it.int())
-            })
+            .holds("must not be a nodePort too", move |it| is_free(it, it.int()))
             .then()
             .holds("must not be a nodePort that this update gives up", move |it| {
-                !old_ports.any(&it.old(), |port| port.int() == it.int())
+                is_free(&it.old(), it.int())
             })
             .when(&old.has_node_ports);
     });
