@@ -10,9 +10,8 @@ use super::set::Set;
 
 /// The values that the `unique` checks have met among the items of one list, by check.
 pub(super) struct Seen<'a> {
-    /// Where the set is kept, if the list is long enough to need one.
-    arena: Option<&'a Bump>,
-    items: usize,
+    /// How many items there are, and where the set is kept, if the list is long enough to need one.
+    room: Option<(usize, &'a Bump)>,
     set: Option<&'a mut Set<'a, (CheckId, &'a [u8])>>,
 }
 
@@ -28,12 +27,12 @@ impl CheckId {
 
 impl<'a> Seen<'a> {
     /// For a value that is no item, and so repeats nothing.
-    pub(super) const NOTHING: Self = Self { arena: None, items: 0, set: None };
+    pub(super) const NOTHING: Self = Self { room: None, set: None };
 
     #[inline(always)]
     pub(super) fn for_items(list: &Node<'_, 'a>) -> Self {
         let items = list.count();
-        Self { arena: (items > 1).then(|| list.arena()), items, set: None }
+        Self { room: (items > 1).then(|| (items, list.arena())), set: None }
     }
 
     /// Whether a check meets a value for the first time. A struct is told apart by its `keys`.
@@ -44,19 +43,22 @@ impl<'a> Seen<'a> {
         node: &Node<'_, 'a>,
         keys: &[Handle],
     ) -> bool {
-        self.arena.is_none() || self.is_first_text(check, identity(node, keys))
+        self.room.is_none() || self.is_first_text(check, identity(node, keys))
     }
 
     #[inline(always)]
     pub(super) fn is_first_text(&mut self, check: CheckId, text: &'a [u8]) -> bool {
-        self.arena.is_none_or(|arena| self.insert(arena, check, text))
+        self.room.is_none_or(|room| self.insert(room, check, text))
     }
 
     #[inline(never)]
-    fn insert(&mut self, arena: &'a Bump, check: CheckId, text: &'a [u8]) -> bool {
-        self.set
-            .get_or_insert_with(|| arena.alloc(Set::new(arena, self.items)))
-            .insert((check, text))
+    fn insert(
+        &mut self,
+        (items, arena): (usize, &'a Bump),
+        check: CheckId,
+        text: &'a [u8],
+    ) -> bool {
+        self.set.get_or_insert_with(|| arena.alloc(Set::new(arena, items))).insert((check, text))
     }
 }
 

@@ -103,7 +103,7 @@ fn storage(t: &Table<'_>, name: Option<Handle<Text>>) {
         .required();
     one.of("cinder").rules(sources::cinder);
     one.of("fc").rules(sources::fibre_channel);
-    one.unchecked("flexVolume").rules(sources::flex);
+    one.tolerated("flexVolume").rules(sources::flex);
     one.of("azureFile").rules(sources::azure_file);
     one.of("vsphereVolume").field("volumePath").required();
     one.of("photonPersistentDisk").field("pdID").required();
@@ -119,7 +119,7 @@ fn storage(t: &Table<'_>, name: Option<Handle<Text>>) {
         .format(sources::PATH_WITHOUT_BACKSTEPS);
     one.of("storageos").rules(sources::storageos);
     one.of("csi").rules(csi);
-    one.required();
+    one.exactly_one();
 }
 
 fn is_root(path: &str) -> bool {

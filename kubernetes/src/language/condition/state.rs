@@ -18,14 +18,23 @@ impl Scope<'_> {
 
     /// One of some fields is set. `words` is a whole clause.
     pub(crate) fn has_one_of(&self, fields: &[Handle], words: &'static str) -> Cond {
-        let fields: Box<_> = fields.iter().copied().filter(Handle::is_bound).collect();
-        let bits = fields.iter().try_fold(Presence::NONE, |all, it| Some(all | it.presence()?));
+        let (fields, bits) = bound_with_bits(fields);
         let test = move |node: &Node<'_, '_>| fields.iter().any(|&field| node.has(field));
         let question = Question::Function(self.message, words, Box::new(test));
         match bits {
             Some(Presence::NONE) => false.into(),
             Some(bits) => Cond(Form::Bits(question.into(), self.message, bits, true)),
             None => question.into(),
+        }
+    }
+
+    /// More than one of some fields is set. `words` is a whole clause.
+    pub(crate) fn has_several_of(&self, fields: &[Handle], words: &'static str) -> Cond {
+        match bound_with_bits(fields) {
+            (_, Some(bits)) => self.test(words, move |it| (it.presence() & bits).has_several()),
+            (all, None) => {
+                self.test(words, move |it| all.iter().filter(|&&f| it.has(f)).count() > 1)
+            }
         }
     }
 
@@ -130,4 +139,11 @@ impl Scope<'_> {
         let selector = self.select(path);
         Cond::from(!selector.branches.is_empty()) & Question::Any(selector, test, in_old)
     }
+}
+
+/// The fields that this version has, and their bits if each has one.
+fn bound_with_bits(fields: &[Handle]) -> (Box<[Handle]>, Option<Presence>) {
+    let fields: Box<_> = fields.iter().copied().filter(Handle::is_bound).collect();
+    let bits = fields.iter().try_fold(Presence::NONE, |all, it| Some(all | it.presence()?));
+    (fields, bits)
 }

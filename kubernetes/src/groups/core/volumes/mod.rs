@@ -114,13 +114,16 @@ pub(crate) fn volumes(t: &Table<'_>, pod_name: Option<Handle<Text>>) {
     t.field("volumes[]").rules(|t| volume(t, pod_name, &leniencies));
 
     t.field("volumes").optional().rule("no two volumes have the same name", move |volumes| {
-        let mut defined = volumes.new_set();
-        for volume in volumes.each().filter(|_| volumes.count() > 1) {
-            let own = volume.get(name);
-            let repeats =
-                if volume.is_faulty() { defined.contains(own) } else { !defined.insert(own) };
+        if volumes.count() == 1 {
+            return;
+        }
+        let (mut defined, has_faults) = (volumes.new_set(), volumes.is_faulty());
+        for (at, volume) in volumes.value.items().iter().enumerate() {
+            let own = name.scanned(volume).as_str().unwrap_or_default();
+            let is_undefined = has_faults && volumes.item(at).is_faulty();
+            let repeats = if is_undefined { defined.contains(own) } else { !defined.insert(own) };
             if repeats {
-                volume.at(name).report(Duplicate, "must not repeat an earlier one");
+                volumes.item(at).at(name).report(Duplicate, "must not repeat an earlier one");
             }
         }
     });
@@ -205,6 +208,7 @@ fn volume(t: &Table<'_>, pod_name: Option<Handle<Text>>, tolerates: &Leniencies)
         t.field("reference").required().unless(&tolerates.blank_images);
         t.field("pullPolicy").required().one_of(["Always", "IfNotPresent", "Never"]);
     });
+    one.at_most_one();
 }
 
 fn empty_dir(t: &Table<'_>) {

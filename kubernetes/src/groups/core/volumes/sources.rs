@@ -49,36 +49,52 @@ const HOSTS_AND_PORTS: Format = Format::new("pairs of HOST:PORT, with commas bet
 pub(crate) struct Sources<'t, 'b> {
     table: &'t Table<'b>,
     earlier: Vec<Handle>,
+    /// Those of them that the server takes even after another.
+    tolerated: Vec<&'static str>,
 }
 
 impl<'t, 'b> Sources<'t, 'b> {
     pub(crate) fn new(table: &'t Table<'b>) -> Self {
-        Self { table, earlier: Vec::new() }
+        Self { table, earlier: Vec::new(), tolerated: Vec::new() }
     }
 
     /// Starts the row of a source, which goes on only if this is the one that counts.
     #[track_caller]
     pub(crate) fn of(&mut self, name: &'static str) -> Row<'t, 'b> {
         let has_other = self.table.has_one_of(&self.earlier, "another type of volume is set");
-        self.unchecked(name)
-            .refuse(Forbidden, "must not be set beside another type of volume")
-            .when(has_other)
-            .then()
+        self.earlier.push(self.table.handle(name));
+        self.table.field(name).optional().only_if(!has_other)
     }
 
     /// The same for a source that the server takes even after another.
     #[track_caller]
-    pub(crate) fn unchecked(&mut self, name: &'static str) -> Row<'t, 'b> {
+    pub(crate) fn tolerated(&mut self, name: &'static str) -> Row<'t, 'b> {
         self.earlier.push(self.table.handle(name));
+        self.tolerated.push(name);
         self.table.field(name).optional()
     }
 
-    /// One of the sources above is set.
+    /// No more than one of the sources above is set.
     #[track_caller]
-    pub(crate) fn required(self) {
-        let Self { table, earlier } = self;
-        let has_one = table.has_one_of(&earlier, "a type of volume is set");
-        table.here().refuse(Required, "must have a type of volume").unless(has_one);
+    pub(crate) fn at_most_one(self) {
+        let Self { table, earlier, tolerated } = self;
+        let has_several = table.has_several_of(&earlier, "several types of volume are set");
+        table.here().only_if(has_several).rule("only the first type is allowed", move |volume| {
+            let extra = earlier.iter().filter(|&&source| volume.has(source)).skip(1);
+            for &source in extra.filter(|source| !tolerated.contains(&source.name())) {
+                volume
+                    .at(source)
+                    .report(Forbidden, "must not be set beside another type of volume");
+            }
+        });
+    }
+
+    /// Exactly one of them is.
+    #[track_caller]
+    pub(crate) fn exactly_one(self) {
+        let has_one = self.table.has_one_of(&self.earlier, "a type of volume is set");
+        self.table.here().refuse(Required, "must have a type of volume").unless(has_one);
+        self.at_most_one();
     }
 }
 
