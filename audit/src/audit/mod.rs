@@ -6,11 +6,9 @@ mod cluster;
 mod files;
 mod snapshot;
 
-use std::collections::VecDeque;
-use std::io;
-use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
+use std::{io, slice};
 
 use dv_compiler::builtin;
 use rayon::prelude::*;
@@ -45,24 +43,14 @@ impl Sink for Vec<Flagged> {
     }
 }
 
+/// What checking one object gives.
+type Checked = Result<Option<Box<Flagged>>, Error>;
+
 /// A run of objects for one worker.
-struct Task {
-    /// The findings of those that have been checked.
-    found: Vec<Result<Box<Flagged>, Error>>,
-    todo: Range<usize>,
-}
-
-impl Task {
-    fn new(todo: Range<usize>) -> Self {
-        Self { found: Vec::new(), todo }
-    }
-
-    /// A task for each object. With many findings in each, a worker that ran far ahead of the
-    /// others would fill the memory with what cannot be reported yet.
-    fn one_by_one(self) -> impl Iterator<Item = Self> {
-        let done = Self { found: self.found, todo: 0..0 };
-        std::iter::once(done).chain(self.todo.map(|at| Self::new(at..at + 1)))
-    }
+struct Task<'t> {
+    todo: slice::Iter<'t, usize>,
+    /// The findings of those that have been checked, each with its place in the report.
+    found: Vec<(usize, Result<Box<Flagged>, Error>)>,
 }
 
 /// About how much memory an object's findings take.
@@ -99,47 +87,55 @@ impl<'a> Run<'a> {
     fn wave(
         &mut self,
         count: usize,
-        check: impl Fn(&mut Checker<'a>, usize) -> Result<Option<Box<Flagged>>, Error> + Sync,
+        check: impl Fn(&mut Checker<'a>, usize) -> Checked + Sync,
+    ) -> Result<(), Error> {
+        self.reordered_wave(count, |at| at, check)
+    }
+
+    /// The same, but reports on them in the order of their `place`.
+    fn reordered_wave(
+        &mut self,
+        count: usize,
+        place: impl Fn(usize) -> usize + Sync,
+        check: impl Fn(&mut Checker<'a>, usize) -> Checked + Sync,
     ) -> Result<(), Error> {
         let checkers = &self.checkers;
-        let per_task = count.div_ceil(checkers.len() * TASKS_PER_WORKER).max(1);
-        let starts = (0..count).step_by(per_task);
-        let mut tasks: VecDeque<_> =
-            starts.map(|at| Task::new(at..count.min(at + per_task))).collect();
-        while !tasks.is_empty() {
+        let mut per_task = count.div_ceil(checkers.len() * TASKS_PER_WORKER);
+        let (mut todo, mut found) = (Vec::from_iter(0..count), Vec::new());
+        while !todo.is_empty() {
             let held = AtomicUsize::new(0);
             let has_room = || held.load(Ordering::Relaxed) < FINDINGS_BYTES;
-            let work = |task: &mut Task| {
+            let work = |task: &mut Task<'_>| {
                 let checker =
                     &checkers[rayon::current_thread_index().unwrap_or(0) % checkers.len()];
                 let mut checker = checker.lock().unwrap_or_else(PoisonError::into_inner);
-                for at in &mut task.todo {
+                for &at in &mut task.todo {
                     let Some(found) = check(&mut checker, at).transpose() else { continue };
                     held.fetch_add(found.as_ref().map_or(0, |it| weight(it)), Ordering::Relaxed);
-                    task.found.push(found);
+                    task.found.push((place(at), found));
                     if !has_room() {
                         break;
                     }
                 }
             };
-            // Tasks are taken in order, so that what is held can soon be reported.
+            let tasks = todo.chunks(per_task).map(|it| Task { todo: it.iter(), found: Vec::new() });
+            let mut tasks = Vec::from_iter(tasks);
             match tasks.len() {
                 1 => tasks.iter_mut().for_each(work),
                 _ => tasks.iter_mut().take_while(|_| has_room()).par_bridge().for_each(work),
             }
-            while let Some(task) = tasks.front_mut() {
-                for flagged in task.found.drain(..) {
-                    let mut flagged = flagged?;
-                    self.referee.rule_on(&mut flagged);
-                    self.causes.add(&flagged);
-                    self.sink.add(&flagged).map_err(Error::Write)?;
-                }
-                if tasks.pop_front_if(|task| task.todo.is_empty()).is_none() {
-                    break;
-                }
-            }
-            if tasks.iter().any(|task| task.todo.len() > 1) {
-                tasks = tasks.into_iter().flat_map(Task::one_by_one).collect();
+            found.extend(tasks.iter_mut().flat_map(|task| task.found.drain(..)));
+            found.sort_unstable_by_key(|&(place, _)| place);
+            // With many findings in each object, a worker that ran far ahead of the report would fill
+            // the memory with what has to wait. So what is left is taken in order, one at a time.
+            (todo, per_task) = (tasks.into_iter().flat_map(|task| task.todo).copied().collect(), 1);
+            todo.sort_unstable_by_key(|&at| place(at));
+            let next = todo.first().map_or(usize::MAX, |&at| place(at));
+            for (_, flagged) in found.drain(..found.partition_point(|&(place, _)| place < next)) {
+                let mut flagged = flagged?;
+                self.referee.rule_on(&mut flagged);
+                self.causes.add(&flagged);
+                self.sink.add(&flagged).map_err(Error::Write)?;
             }
         }
         Ok(())

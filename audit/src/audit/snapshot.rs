@@ -3,7 +3,7 @@
 use std::io;
 
 use super::{Audit, OBJECTS_PER_WAVE, Run, Sink};
-use crate::check::Catalog;
+use crate::check::{Catalog, Checker};
 use crate::encryption::Keyring;
 use crate::error::Error;
 use crate::finding::{Check, Flagged};
@@ -48,7 +48,9 @@ impl Audit<'_> {
         let mut store = snapshot.store()?;
         sink.progress("Finding live keys", 0, None);
         let mut survey = Survey::new(&options.prefixes, options.keyring.as_ref());
-        let rows = store.live(|row| survey.observe(row));
+        let mut folders = Vec::new();
+        let rows = store.live(|row| folders.push(survey.observe(row)));
+        folders.reverse();
         let servers = survey.finish(self.rules.kinds());
         if self.options.checks != [Check::Tag] {
             catalog.crds.learn_rows(&servers.crds, &servers);
@@ -61,14 +63,19 @@ impl Audit<'_> {
         }
         let past = Past::new(&store);
         let mut done = 0;
-        for wave in rows.chunks(OBJECTS_PER_WAVE) {
+        for (wave, folders) in rows.chunks(OBJECTS_PER_WAVE).zip(folders.chunks(OBJECTS_PER_WAVE)) {
             run.sink.progress("Checking objects", done, Some(rows.len() as u64));
-            run.wave(wave.len(), |checker, at| {
+            // Objects of one kind are checked together, while its rules are in the processor's cache.
+            let mut order = Vec::from_iter(0..wave.len());
+            order.sort_by_key(|&place| folders[place]);
+            let row = |at: usize| order.get(at).map(|&place| &wave[place]);
+            let check = |checker: &mut Checker<'_>, at| {
                 // Asking for a key early also has the processor look up its page in time.
-                wave.get(at + KEYS_AHEAD).inspect(|next| prefetch(next.key));
-                wave.get(at + VALUES_AHEAD).inspect(|next| prefetch(next.value));
-                checker.row(&wave[at], &servers, Some(&past))
-            })?;
+                row(at + KEYS_AHEAD).inspect(|next| prefetch(next.key));
+                row(at + VALUES_AHEAD).inspect(|next| prefetch(next.value));
+                checker.row(&wave[order[at]], &servers, Some(&past))
+            };
+            run.reordered_wave(wave.len(), |at| order[at], check)?;
             done += wave.len() as u64;
         }
         drop((rows, past));

@@ -94,7 +94,7 @@ impl Contents {
 
     fn of(snapshot: &Snapshot, selection: &Selection) -> Result<Self, Error> {
         let (mut store, mut survey) = (snapshot.store()?, Survey::new(&selection.prefixes, None));
-        let holdings = store.holdings(|row| survey.observe(row));
+        let holdings = store.holdings(|row| _ = survey.observe(row));
         let servers = survey.finish(&[]);
 
         let (mut total, mut live) = (Weight::default(), Vec::new());

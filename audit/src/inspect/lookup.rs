@@ -53,7 +53,7 @@ impl<'a> Lookup<'a> {
         snapshot.while_unchanged(|| {
             let mut store = snapshot.store()?;
             let mut survey = Survey::new(&options.prefixes, options.keyring.as_ref());
-            store.live(|row| survey.observe(row));
+            store.live(|row| _ = survey.observe(row));
             let servers = survey.finish(rules.kinds());
             Ok(Self { snapshot, store, servers, server: Server::new(rules.clone()) })
         })

@@ -5,7 +5,7 @@
 //! or encrypted value under any other key is only a hint, which may be some segments too long. Hints
 //! count where no proof does, and of several the shortest wins.
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use dv_engine::{Envelope, Input, TypeMeta};
 use dv_kubernetes::group_of;
 
@@ -16,6 +16,9 @@ use crate::identity::Identity;
 
 /// A deeper prefix is not learned, so that a key made of slashes takes linear time.
 const MOST_SEGMENTS: usize = 16;
+
+/// Tells the first few hundred folders apart, and then starts over.
+pub(super) type FolderNumber = u8;
 
 /// How a prefix came to be known, from the least certain.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
@@ -41,7 +44,7 @@ pub(super) struct Prefixes {
     /// A bit for the length of each, modulo 64, which spares most lookups of what is no prefix.
     lengths: u64,
     /// Each prefix with the first segment of a row that proved it. Rows under these teach nothing.
-    settled: AHashSet<Box<[u8]>>,
+    settled: AHashMap<Box<[u8]>, FolderNumber>,
 }
 
 impl Prefixes {
@@ -55,28 +58,31 @@ impl Prefixes {
         prefixes
     }
 
-    /// Notes what a live row tells.
-    pub(super) fn learn(&mut self, row: &Row<'_>) {
+    /// Notes what a live row tells. If its folder is settled already, this gives that one's number.
+    pub(super) fn learn(&mut self, row: &Row<'_>) -> Option<FolderNumber> {
         if let Some(key) = self.key(row.key) {
             let (first, rest) = split_first(key.path);
-            let is_custom = first.contains(&b'.') && slashes(rest).nth(2).is_none();
+            let is_custom = || first.contains(&b'.') && slashes(rest).nth(2).is_none();
             let folder = &row.key[..row.key.len() - key.path.len() + first.len()];
-            if self.settled.contains(folder) || is_custom && !is_from_api_server(row.value) {
-                return;
+            let number = self.settled.get(folder).copied();
+            if number.is_some() || is_custom() && !is_from_api_server(row.value) {
+                return number;
             }
         }
-        let Some((prefix, evidence, is_kubernetes)) = read(row) else { return };
+        let (prefix, evidence, is_kubernetes) = read(row)?;
         // An empty prefix claims every key, so a stray row must not pass for one.
         if prefix.is_empty() && evidence == Evidence::Hint
             || slashes(prefix).nth(MOST_SEGMENTS).is_some()
         {
-            return;
+            return None;
         }
         self.add(prefix, evidence, is_kubernetes);
         if is_kubernetes {
             let first = split_first(&row.key[prefix.len() + 1..]).0;
-            self.settled.insert(row.key[..prefix.len() + 1 + first.len()].into());
+            let number = (self.settled.len() + 1) as FolderNumber;
+            self.settled.entry(row.key[..prefix.len() + 1 + first.len()].into()).or_insert(number);
         }
+        None
     }
 
     /// Ends the learning.

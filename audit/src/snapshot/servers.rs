@@ -10,7 +10,7 @@ use dv_kubernetes::group_of;
 
 use super::Row;
 use super::key::{self, Folder, Key};
-use super::prefixes::Prefixes;
+use super::prefixes::{FolderNumber, Prefixes};
 use crate::encryption::{self, Configuration, Keyring, Sealed};
 
 const CRD_FOLDER: &[u8] = b"/apiextensions.k8s.io/customresourcedefinitions/";
@@ -36,14 +36,15 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub(crate) fn observe(&mut self, row: &Row<'a>) {
-        self.prefixes.learn(row);
+    /// Notes what a row tells, and gives a number that it shares with most rows of its kind.
+    pub(crate) fn observe(&mut self, row: &Row<'a>) -> FolderNumber {
         if self.crd_folder.find(row.key).is_some() {
             self.crds.push(*row);
         }
         if !self.configurations.is_empty() && row.value.starts_with(encryption::MAGIC) {
             self.encrypted.push(*row);
         }
+        self.prefixes.learn(row).unwrap_or_default()
     }
 
     /// `kinds` tells which built-in kinds are served.
