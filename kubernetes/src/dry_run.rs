@@ -30,8 +30,8 @@ pub struct KindOf<'s> {
 
 /// Each object must name its kind: JSON in `apiVersion` and `kind`, protobuf in its envelope.
 /// Once its rules are compiled, a valid object of a built-in kind causes no heap allocation, unless
-/// it holds an RSA signature, a cron time zone, an annotation that the server decodes as JSON,
-/// respelt device parameters, or a CRD's patterns and defaults.
+/// it holds an RSA signature, a cron time zone, respelt device parameters, or a CRD's patterns and
+/// defaults.
 impl Server {
     /// What `kubectl create --dry-run=server` would say.
     pub fn create(&self, object: Object<'_>) -> Result<(), Refusal> {

@@ -1,8 +1,9 @@
 //! JSON that an object holds as text, in a `RawExtension`, an annotation or a Secret.
 
+use std::iter;
+
 use dv_engine::schema::Shape;
 use dv_engine::{DecodeError, DecodeErrorKind, Input};
-use serde_json::value::RawValue;
 
 use crate::language::{Node, Value};
 
@@ -29,12 +30,30 @@ pub(crate) fn parse<'a>(holder: &Node<'_, 'a>, text: &'a [u8]) -> Option<Value<'
 /// know. Such a text leaves the object unchecked, and reads as `null`.
 pub(crate) fn parse_for_struct<'a>(holder: &Node<'_, 'a>, text: &'a [u8]) -> Option<Value<'a>> {
     match scan(holder, text) {
-        Ok(value) if !Spelling::of_text(holder, text)?.repeats_a_name() => return Some(value),
+        Ok(value) if distinct_names(holder, value) == members(text) => return Some(value),
         Err(error) if error.kind().is_limit() => {}
         Err(error) if error.kind() != DecodeErrorKind::BadNumber => return None,
         _ => holder.unchecked("its JSON annotation repeats a name, or has a number out of range"),
     }
     Some(Value::Null)
+}
+
+/// How many members the objects in a well-formed text have between them.
+fn members(json: &[u8]) -> usize {
+    tokens(json).filter(|token| *token == b":").count()
+}
+
+/// The same for a value, where names that differ only in case count as one.
+fn distinct_names<'a>(holder: &Node<'_, 'a>, value: Value<'a>) -> usize {
+    let mut names = holder.new_list();
+    names.extend(value.entries().iter().map(|entry| {
+        let name = holder.arena().alloc_slice_copy(entry.key.as_str().unwrap_or_default());
+        name.make_ascii_lowercase();
+        &*name
+    }));
+    names.sort_unstable();
+    names.dedup();
+    names.len() + value.elements().map(|&it| distinct_names(holder, it)).sum::<usize>()
 }
 
 fn scan<'a>(holder: &Node<'_, 'a>, text: &'a [u8]) -> Result<Value<'a>, DecodeError> {
@@ -48,7 +67,8 @@ fn scan<'a>(holder: &Node<'_, 'a>, text: &'a [u8]) -> Result<Value<'a>, DecodeEr
 /// Whether a `RawExtension` differs from its old self only in spaces, escapes and the order of members.
 pub(crate) fn is_respelt(extension: &Node<'_, '_>) -> bool {
     let [new, old] = [*extension, extension.old()].map(|it| {
-        scan(&it, it.raw_json()).ok().and_then(|_| Spelling::of_text(&it, it.raw_json()))
+        scan(&it, it.raw_json()).ok()?;
+        Spelling::of(&it, &mut tokens(it.raw_json()))
     });
     new.is_some() && new == old
 }
@@ -57,7 +77,7 @@ pub(crate) fn is_respelt(extension: &Node<'_, '_>) -> bool {
 /// and a name that is given twice is there twice.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Spelling<'a> {
-    Literal(&'a str),
+    Literal(&'a [u8]),
     Text(&'a [u8]),
     List(Vec<Self>),
     /// Each member is a name and a value. They are sorted.
@@ -65,49 +85,41 @@ enum Spelling<'a> {
 }
 
 impl<'a> Spelling<'a> {
-    /// The text must have been scanned, which bounds the depth of the recursion.
-    fn of_text(holder: &Node<'_, 'a>, text: &[u8]) -> Option<Self> {
-        Self::of(holder, holder.arena().alloc_str(&String::from_utf8_lossy(text.trim_ascii())))
-    }
-
-    fn of(holder: &Node<'_, 'a>, json: &'a str) -> Option<Self> {
-        let mut parts = parts(json).map(|part| Self::of(holder, part));
-        Some(match json.as_bytes().first()? {
-            b'"' => Self::Text(parse(holder, json.as_bytes())?.as_str()?),
-            b'[' => Self::List(parts.collect::<Option<_>>()?),
-            b'{' => {
-                let members = std::iter::from_fn(|| Some([parts.next()??, parts.next()??]));
-                let mut members: Vec<_> = members.collect();
+    /// The next value, or `None` at the end of a list or an object. The text must have been scanned,
+    /// which bounds the depth of the recursion.
+    fn of(holder: &Node<'_, 'a>, tokens: &mut impl Iterator<Item = &'a [u8]>) -> Option<Self> {
+        let token = tokens.find(|token| !matches!(token, [b',' | b':']))?;
+        let mut next = || Self::of(holder, tokens);
+        Some(match token {
+            [b']' | b'}'] => return None,
+            [b'['] => Self::List(iter::from_fn(next).collect()),
+            [b'{'] => {
+                let mut members: Vec<_> = iter::from_fn(|| Some([next()?, next()?])).collect();
                 members.sort_unstable();
                 Self::Object(members)
             }
-            _ => Self::Literal(json),
+            [b'"', ..] => Self::Text(parse(holder, token)?.as_str()?),
+            _ => Self::Literal(token),
         })
-    }
-
-    fn repeats_a_name(&self) -> bool {
-        match self {
-            Self::List(items) => items.iter().any(Self::repeats_a_name),
-            Self::Object(members) => {
-                let mut names = ahash::AHashSet::new();
-                members.iter().any(|[name, value]| {
-                    matches!(name, Self::Text(name) if !names.insert(name.to_ascii_lowercase()))
-                        || value.repeats_a_name()
-                })
-            }
-            _ => false,
-        }
     }
 }
 
-/// The items of a well-formed list, or the names and values of an object in turn.
-fn parts(json: &str) -> impl Iterator<Item = &str> {
-    let mut rest = json.get(1..).unwrap_or_default();
-    std::iter::from_fn(move || {
-        rest = rest.trim_ascii_start().trim_start_matches([',', ':']);
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
-        let part = values.next()?.ok()?.get();
-        rest = &rest[values.byte_offset()..];
-        Some(part)
+/// The marks, strings and other scalars of a well-formed text.
+fn tokens(mut json: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_mark = |byte: &u8| b"[]{}:,".contains(byte);
+    iter::from_fn(move || {
+        json = json.trim_ascii_start();
+        let len = match json.first()? {
+            b'"' => {
+                let mut end = 1;
+                while *json.get(end)? != b'"' {
+                    end += if json[end] == b'\\' { 2 } else { 1 };
+                }
+                end + 1
+            }
+            first if is_mark(first) => 1,
+            _ => json.iter().position(is_mark).unwrap_or(json.len()),
+        };
+        json.split_off(..len).map(<[u8]>::trim_ascii_end)
     })
 }
