@@ -27,7 +27,7 @@ impl Marks {
     pub(crate) const ALL: Self = Self(u64::MAX);
 
     /// A mark that the scanners give by themselves: for a field that is a negative integer, and
-    /// for a quantity that is more than digits and a common suffix.
+    /// for a quantity that is more than a few digits and a common suffix.
     pub const ODD_NUMBER: Self = Self(1 << 63);
 
     /// The other one: for a list in which two items may have the same [key](Message::watch_key).

@@ -103,7 +103,7 @@ impl<'a> View<'a> {
     /// A field of a struct, or the value under a string key of a map.
     #[inline]
     pub fn get(self, name: &str) -> View<'a> {
-        self.child(self.find(name).unwrap_or(Value::Nil), |shape, misuse| {
+        self.child(*self.find(name).unwrap_or(&Value::Nil), |shape, misuse| {
             let found = match shape.pointee() {
                 Shape::Any => Some(shape),
                 Shape::Map(key, value) if **key == Shape::String => Some(&**value),
@@ -143,9 +143,10 @@ impl<'a> View<'a> {
         handle.name().split('.').fold(self.reader.view(self.value), Self::get).value
     }
 
-    fn find(&self, name: &str) -> Option<Value<'a>> {
+    /// It gives a reference, since reading a value back right after it was returned stalls the processor.
+    fn find(&self, name: &str) -> Option<&'a Value<'a>> {
         let Value::Struct(record) = self.value else {
-            return self.value.get(Value::Str(name.as_bytes()));
+            return self.value.lookup(Value::Str(name.as_bytes()));
         };
         let fields = self.reader.fields(record);
         let read = |index: usize| {
@@ -156,11 +157,11 @@ impl<'a> View<'a> {
             let is_recorded = record.holds_only_recorded();
             let at_hand = fields[index].recorded && is_recorded && !is_replaced();
             let record = if at_hand { record } else { self.reader.open(record) };
-            self.reader.field(Value::Struct(record), Slot::of(index, &fields[index]))
+            self.reader.lend(&Value::Struct(record), Slot::of(index, &fields[index]))
         };
         fields.iter().position(|field| field.is_called(name)).map(read).or_else(|| {
             let mut inlined = (0..fields.len()).filter(|&index| fields[index].inline);
-            inlined.find_map(|index| self.reader.view(read(index)).find(name))
+            inlined.find_map(|index| self.reader.view(*read(index)).find(name))
         })
     }
 

@@ -189,8 +189,9 @@ mod tests {
         };
         for (release, all_gates) in builtin::releases().flat_map(|it| [(it, false), (it, true)]) {
             let rules = builtin::rules(release).unwrap();
-            let mut settings = Settings { gives_advice: true, ..Settings::of(&rules) };
-            settings.gates.values_mut().for_each(|is_on| *is_on = all_gates);
+            let mut settings = Settings::of(&rules);
+            let gates = rules.heading().options.keys().map(|gate| (gate.clone(), all_gates));
+            (settings.gives_advice, settings.given_gates) = (true, gates.collect());
             let settings = Arc::new(settings);
             for endpoint in
                 rules.kinds().iter().filter_map(|it| Endpoint::new(&rules, &settings, it))

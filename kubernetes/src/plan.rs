@@ -114,7 +114,7 @@ impl Plan {
         let config = Config {
             operation: if request.is_update() { Operation::Update } else { Operation::Create },
             subresource: if request == Request::Status { "/status" } else { "/" }.into(),
-            options: settings.gates.clone(),
+            options: settings.given_gates.clone(),
             defaults: true,
             ignored_fields: &[MANAGED_FIELDS],
             families: Families { tags, metadata: true, list_keys: settings.gives_advice },
@@ -292,7 +292,7 @@ impl Plan {
                 .for_each(|it| it.kind = ViolationKind::Invalid);
         }
 
-        if cx.faults.get() > 0 {
+        if cx.faults.get() > 0 && !cx.findings().has_lost_digits {
             let mut violations = std::mem::take(&mut cx.findings().violations);
             verdict.truncated |= cx.faults.get() > violations.len();
             // The server checks some things twice, and a stored object meets two requests.
@@ -341,6 +341,7 @@ impl Steps {
         // A status that is cleared can only fail to decode. A stored one has rules of its own.
         let unread = prepare.always_clears("status").filter(|_| request != Request::Stored);
         let defaults = ByType::new(build, unread, |type_name, e| {
+            e.limit_quantities();
             groups::defaults(type_name).into_iter().for_each(|state| state(e));
             e.take_defaults_from_pack();
         });

@@ -67,17 +67,14 @@ impl Server {
     }
 
     /// What has been compiled depends on the settings, so a change to those starts afresh.
-    fn restart<E>(
-        self,
-        change: impl FnOnce(&mut Settings, &Rules) -> Result<(), E>,
-    ) -> Result<Self, E> {
+    fn restart<E>(self, change: impl FnOnce(&mut Settings) -> Result<(), E>) -> Result<Self, E> {
         let mut settings = Settings::clone(&self.settings);
-        change(&mut settings, &self.rules)?;
+        change(&mut settings)?;
         Ok(Self::start(settings, self.rules, self.crds))
     }
 
     fn with(self, change: impl FnOnce(&mut Settings)) -> Self {
-        let Ok(server) = self.restart(|settings, _| {
+        let Ok(server) = self.restart(|settings| {
             change(settings);
             Ok::<_, std::convert::Infallible>(())
         });
@@ -89,16 +86,14 @@ impl Server {
         self,
         gates: impl IntoIterator<Item = (S, bool)>,
     ) -> Result<Self, SetupError> {
-        self.restart(|settings, rules| {
-            gates
-                .into_iter()
-                .try_for_each(|(gate, is_on)| settings.set_gate(rules, gate.as_ref(), is_on))
+        self.restart(|settings| {
+            gates.into_iter().try_for_each(|(gate, is_on)| settings.set_gate(gate.as_ref(), is_on))
         })
     }
 
     /// As kube-apiserver's `--runtime-config`, such as `api/beta=true,batch/v1/cronjobs=false`.
     pub fn with_runtime_config(self, entries: &str) -> Result<Self, SetupError> {
-        self.restart(|settings, rules| settings.configure_runtime(rules.kinds(), entries))
+        self.restart(|settings| settings.configure_runtime(entries))
     }
 
     /// Installs CustomResourceDefinitions. They are not themselves judged: [`create`](Self::create) does that.

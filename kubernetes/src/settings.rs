@@ -20,8 +20,10 @@ pub struct SetupError(pub(crate) String);
 pub(crate) struct Settings {
     /// 37, for Kubernetes 1.37.
     pub(crate) minor: u32,
-    /// Every gate of the release, and the options that only the user's own tags name.
-    pub(crate) gates: BTreeMap<String, bool>,
+    /// Their heading has every gate of the release, with its default.
+    rules: Rules,
+    /// The gates that were given, and the options that only the user's own tags name.
+    pub(crate) given_gates: BTreeMap<String, bool>,
     /// The entries of `--runtime-config`.
     pub(crate) runtime_config: BTreeMap<String, bool>,
     /// An unknown field is refused, as kubectl and server-side apply ask.
@@ -39,7 +41,8 @@ impl Settings {
         let minor = release.split('.').nth(1).and_then(|minor| minor.parse().ok());
         Self {
             minor: minor.unwrap_or(u32::MAX),
-            gates: pack.options.clone(),
+            rules: rules.clone(),
+            given_gates: BTreeMap::new(),
             runtime_config: BTreeMap::new(),
             is_strict: true,
             gives_advice: false,
@@ -47,21 +50,21 @@ impl Settings {
         }
     }
 
+    fn gate(&self, name: &str) -> Option<bool> {
+        self.given_gates.get(name).or(self.rules.heading().options.get(name)).copied()
+    }
+
     pub(crate) fn knows_gate(&self, gate: &str) -> bool {
-        self.gates.contains_key(gate)
+        self.gate(gate).is_some()
     }
 
     pub(crate) fn is_enabled(&self, gate: &str) -> bool {
-        self.gates.get(gate) == Some(&true)
+        self.gate(gate) == Some(true)
     }
 
     /// A misspelt gate would silently leave the real one at its default, so it is an error.
-    pub(crate) fn set_gate(
-        &mut self,
-        rules: &Rules,
-        gate: &str,
-        is_on: bool,
-    ) -> Result<(), SetupError> {
+    pub(crate) fn set_gate(&mut self, gate: &str, is_on: bool) -> Result<(), SetupError> {
+        let rules = &self.rules;
         if rules.heading().locked.contains(gate) && self.is_enabled(gate) != is_on {
             return Err(SetupError(format!(
                 "feature gate {gate} is locked to {} in 1.{}",
@@ -73,13 +76,13 @@ impl Settings {
             return Err(SetupError(format!("dv cannot judge 1.{} with {gate} on", self.minor)));
         }
         if !self.knows_gate(gate) && !is_named_by_a_tag(rules.pack(), gate) {
-            let similar = closest(gate, self.gates.keys().map(String::as_str));
+            let similar = closest(gate, rules.heading().options.keys().map(String::as_str));
             let hint = similar.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
             let message =
                 format!("{gate} is no feature gate of this release, and no rule names it{hint}");
             return Err(SetupError(message));
         }
-        self.gates.insert(gate.to_owned(), is_on);
+        self.given_gates.insert(gate.to_owned(), is_on);
         Ok(())
     }
 
@@ -98,7 +101,7 @@ impl Settings {
     fn enforces(&self, tag: &Violation, language: Language) -> bool {
         let is_too_early =
             self.minor < FIRST_TO_ENFORCE_TAGS && tag.rule.file.starts_with("k8s.io/");
-        let enforce_beta = self.gates.get("DeclarativeValidationBeta") != Some(&false);
+        let enforce_beta = self.gate("DeclarativeValidationBeta") != Some(false);
         let by_gates = Gates { enforce_beta, ..Gates::default() }.least_mature_enforced(language);
         match self.enforce {
             Some(least_mature) => tag.is_enforced(least_mature),
@@ -108,11 +111,7 @@ impl Settings {
     }
 
     /// Takes entries such as `api/beta=true`, `group/version` and `group/version/resource=false`.
-    pub(crate) fn configure_runtime(
-        &mut self,
-        kinds: &[Kind],
-        entries: &str,
-    ) -> Result<(), SetupError> {
+    pub(crate) fn configure_runtime(&mut self, entries: &str) -> Result<(), SetupError> {
         for entry in entries.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
             let (name, value) = entry.split_once('=').unwrap_or((entry, "true"));
             let is_on = match value.trim() {
@@ -129,7 +128,7 @@ impl Settings {
                 name.strip_prefix(version).is_some_and(|it| it.is_empty() || it.starts_with('/'))
             };
             if !matches!(name, "api/all" | "api/ga" | "api/beta" | "api/alpha")
-                && !kinds.iter().any(|kind| is_within(&kind.api_version))
+                && !self.rules.kinds().iter().any(|kind| is_within(&kind.api_version))
             {
                 return Err(SetupError(format!("{name} is no API version of this release")));
             }

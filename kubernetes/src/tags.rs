@@ -42,7 +42,7 @@ impl TaggedType {
         subresource: &str,
     ) -> Option<Self> {
         let kind = rules.kinds().iter().find(|kind| kind.ty == name).map(|it| it.kind.clone());
-        let (subresource, options) = (subresource.to_owned(), settings.gates.clone());
+        let (subresource, options) = (subresource.to_owned(), settings.given_gates.clone());
         Some(Self {
             language: rules.language(name)?,
             rules: rules.clone(),

@@ -282,3 +282,30 @@ fn json_text_that_dv_cannot_read_as_the_server_does_is_unchecked() {
     server().create(Object::value(&secret("null"))).unwrap();
     assert_eq!(fields(server().create(Object::value(&secret("")))), ["data[.dockercfg]"]);
 }
+
+/// Of the Pods that are left unchecked, upstream refuses the first and the third.
+#[test]
+fn quantities_that_dv_cannot_compute_with_are_unchecked() {
+    let pod = |own: serde_json::Value, containers: &[serde_json::Value]| {
+        let container =
+            |(at, it)| json!({ "name": format!("c{at}"), "image": "a", "resources": it });
+        let containers: Vec<_> = containers.iter().enumerate().map(container).collect();
+        let spec = json!({ "resources": own, "containers": containers });
+        json!({ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "a" }, "spec": spec })
+    };
+    let asks = |amount: &str| json!({ "requests": { "memory": amount } });
+    let long = |end: &str| format!("1{}{end}", "0".repeat(40));
+    let within = |request, limit| json!({ "requests": { "memory": long(request) }, "limits": { "memory": long(limit) } });
+    for object in [
+        pod(json!(null), &[within("2", "1")]),
+        pod(json!(null), &[within("1", "2")]),
+        pod(asks("1e40"), &[asks("1e40"), asks("1")]),
+        pod(asks("2e40"), &[asks("1e40"), asks("1")]),
+        pod(json!(null), &[within(".0002", ".0001")]),
+    ] {
+        assert!(matches!(server().create(Object::value(&object)), Err(Refusal::Unchecked(_))));
+    }
+    server().create(Object::value(&pod(asks("2e40"), &[asks("1e40"), asks("1e40")]))).unwrap();
+    let over = pod(asks("2e40"), &[asks("1e40"), asks("11e39")]);
+    assert_eq!(fields(server().create(Object::value(&over))), ["spec.resources.requests[memory]"]);
+}

@@ -37,10 +37,12 @@ pub(crate) fn is_quantity(text: &[u8]) -> bool {
     is_plain_quantity(text) || Parts::parse(text).is_some()
 }
 
-/// Whether `text` is a whole number with a common suffix or none, as nearly all quantities are.
+/// Whether `text` is a short whole number with a common suffix or none, as nearly all quantities are.
 #[inline]
 pub(crate) fn is_plain_quantity(text: &[u8]) -> bool {
-    matches!(split_digits(text), ([_, ..], [] | [b'm'] | [b'K' | b'M' | b'G' | b'T', b'i']))
+    const MOST_BYTES: usize = 20;
+    text.len() <= MOST_BYTES
+        && matches!(split_digits(text), ([_, ..], [] | [b'm'] | [b'K' | b'M' | b'G' | b'T', b'i']))
 }
 
 impl<'t> Parts<'t> {

@@ -1,7 +1,6 @@
 //! Quantities as numbers that can be added and ordered, however large they are.
 
 use std::fmt;
-use std::ops::Add;
 
 use bumpalo::Bump;
 
@@ -48,9 +47,15 @@ impl Size {
         Self { dropped: dropped * nanos.signum() as i64, nanos }
     }
 
-    /// The value in billionths without its last `digits`, which are at least those already dropped.
-    fn without(self, digits: i64) -> i128 {
-        shorten(self.nanos, digits - self.dropped.abs())
+    /// The sum, unless it would have to be rounded.
+    pub fn checked_add(self, other: Self) -> Option<Self> {
+        let dropped = self.dropped.abs().max(other.dropped.abs());
+        let aligned = |it: Self| {
+            let digits = dropped - it.dropped.abs();
+            (it.nanos % power_of_ten(digits) == 0).then(|| shorten(it.nanos, digits))
+        };
+        let sum = aligned(self)? + aligned(other)?;
+        (Self::of_nanos(sum).is_some() || sum % 10 == 0).then(|| Self::new(sum, dropped))
     }
 
     /// The low 64 bits of the value with `decimals` places, rounded away from zero.
@@ -65,17 +70,14 @@ impl Size {
 /// A number without its last `digits`, rounded away from zero.
 #[inline]
 pub fn shorten(number: i128, digits: i64) -> i128 {
-    let step = 10_i128.pow(digits.min(i64::from(DIGITS) + 1) as u32);
+    let step = power_of_ten(digits);
     number / step + (number % step).signum()
 }
 
-impl Add for Size {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        let dropped = self.dropped.abs().max(other.dropped.abs());
-        Self::new(self.without(dropped) + other.without(dropped), dropped)
-    }
+/// A higher power would cut no more off any number here.
+#[inline]
+fn power_of_ten(exponent: i64) -> i128 {
+    10_i128.pow(exponent.min(i64::from(DIGITS) + 1) as u32)
 }
 
 /// As a quantity.

@@ -83,10 +83,12 @@ fn quantities_are_ordered_and_added_however_large() {
         ("1e30", "8Mi", "1000000000000000000000008388608e0"),
         ("1e30", "-1e30", "0n"),
         ("-1e40", "-1e40", "-2e40"),
-        ("1e3000", "1", "1000000000000000000000000000000000001e2964"),
     ] {
-        assert_eq!((size(a) + size(b)).to_string(), sum);
-        assert_eq!(size(a) + size(b), size(sum));
+        assert_eq!(size(a).checked_add(size(b)), Some(size(sum)));
+        assert_eq!(size(sum).to_string(), sum);
+    }
+    for (a, b) in [("1e3000", "1"), ("9999999999999999999999999999", "1000000001n")] {
+        assert_eq!(size(a).checked_add(size(b)), None);
     }
     assert_eq!(size("18446744073709551617000000000000").low_bits(0), 1_000_000_000_000);
 }

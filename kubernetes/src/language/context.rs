@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 
 use dv_engine::handle::{Nanos, Reading};
-use dv_engine::{Path, Program, Reader, RuleSource, Value, Violation};
+use dv_engine::{Path, Program, Reader, RuleSource, Size, Value, Violation};
 
 use super::set::Map;
 use crate::judgement::MAX_VIOLATIONS;
@@ -34,6 +34,8 @@ pub(crate) struct Findings {
     pub(crate) violations: Vec<Violation>,
     /// Why some rules could not be evaluated.
     pub(crate) unchecked: Vec<String>,
+    /// The rules have gone on with a wrong number, so their violations count for nothing.
+    pub(crate) has_lost_digits: bool,
     /// How much text the violations hold.
     text_bytes: usize,
     /// The paths of the first so many violations. It catches up when someone asks.
@@ -66,6 +68,22 @@ impl<'a> Context<'a> {
             },
             (Value::Nil, value) | (value, Value::Nil) => value.is_nil(),
             _ => reader.same(a, b),
+        }
+    }
+
+    pub(crate) fn sum(&self, a: Size, b: Size) -> Size {
+        a.checked_add(b).unwrap_or_else(|| {
+            self.lose_digits();
+            a
+        })
+    }
+
+    /// Leaves the object unchecked, because the rules cannot compute with one of its numbers.
+    #[cold]
+    pub(super) fn lose_digits(&self) {
+        let mut findings = self.findings();
+        if !std::mem::replace(&mut findings.has_lost_digits, true) {
+            findings.unchecked.push("a quantity or a sum has more digits than dv keeps".into());
         }
     }
 

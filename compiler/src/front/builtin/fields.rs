@@ -17,7 +17,9 @@ const SCALARS: [(&str, Type); 5] = [
 
 /// The fields in a run of cells, each of which starts with the separator.
 pub(super) fn read(mut cells: &str) -> Option<Vec<FieldDef>> {
-    let mut fields = Vec::<FieldDef>::new();
+    let starts = memchr::memchr_iter(SEPARATOR, cells.as_bytes());
+    let count = starts.filter(|at| cells.as_bytes().get(at + 1) != Some(&b'+')).count();
+    let mut fields = Vec::<FieldDef>::with_capacity(count);
     while let Some(mut rest) = cells.get(1..) {
         let cell = take_until(&mut rest, SEPARATOR);
         cells = &cells[1 + cell.len()..];

@@ -40,20 +40,16 @@ impl Line<'_> {
         self.releases.as_bytes().split(|&byte| byte == b',').any(|own| own == release.as_bytes())
     }
 
-    fn read<T: DeserializeOwned>(&self) -> T {
-        serde_json::from_str(self.json).expect(WELL_FORMED)
-    }
-
     fn read_unplaced_type(&self) -> TypeDef {
         let json = take_until(&mut { self.json }, fields::SEPARATOR);
         let fields = fields::read(&self.json[json.len()..]).expect(WELL_FORMED);
-        TypeDef { fields, ..Self { json, ..*self }.read() }
+        TypeDef { fields, ..read(json) }
     }
 
     fn read_type(&self, positions: impl FnOnce() -> Option<Self>) -> TypeDef {
         let mut def = self.read_unplaced_type();
         let positions = tags(&mut def).next().and_then(|_| positions());
-        let positions: Vec<Position> = positions.map(|line| line.read()).unwrap_or_default();
+        let positions: Vec<Position> = positions.map(|it| read(it.json)).unwrap_or_default();
         tags(&mut def).zip(positions).for_each(|(tag, at)| tag.at = at);
         def
     }
@@ -107,11 +103,12 @@ impl<'t> Store<'t> {
 
     /// A release's pack without its types.
     pub(super) fn heading(self, release: &str) -> Pack {
-        let mut kinds: Vec<Kind> =
-            self.section("kind").filter(|it| it.is_of(release)).map(|it| it.read()).collect();
-        kinds.sort_by(|a, b| (&a.api_version, &a.kind).cmp(&(&b.api_version, &b.kind)));
+        // Each size that a growing list of kinds went through would cost the allocator fresh pages.
+        let kinds = self.section("kind").filter(|it| it.is_of(release)).map(|it| it.json);
+        let mut kinds: Vec<Kind> = Vec::from_iter(kinds).iter().map(|json| read(json)).collect();
+        kinds.sort_unstable_by(|a, b| (&a.api_version, &a.kind).cmp(&(&b.api_version, &b.kind)));
         let gates = self.section("gate").filter(|it| it.is_of(release));
-        let gates: Vec<(_, (bool, bool))> = gates.map(|line| (line.name, line.read())).collect();
+        let gates: Vec<(_, (bool, bool))> = gates.map(|it| (it.name, read(it.json))).collect();
         Pack {
             release: Some(release.into()),
             kinds,
@@ -189,6 +186,10 @@ impl<'t> Store<'t> {
         };
         lines.map(line).collect()
     }
+}
+
+fn read<T: DeserializeOwned>(json: &str) -> T {
+    serde_json::from_str(json).expect(WELL_FORMED)
 }
 
 fn tags(def: &mut TypeDef) -> impl Iterator<Item = &mut TagLine> {

@@ -210,7 +210,7 @@ fn extra_resources(t: &Table<'_>, pod: Scope<'_>) {
                     Some(false) => continue,
                     Some(true) => entry.items(requests).for_each(|it| {
                         let sum = total.or_insert_with(it.key(), Size::default);
-                        *sum = *sum + it.size();
+                        *sum = it.cx.sum(*sum, it.size());
                     }),
                     None => entry.at(owner).invalid("must name a container or an init container"),
                 }

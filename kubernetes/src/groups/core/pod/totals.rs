@@ -47,7 +47,7 @@ impl Totals {
             *highest = amount.max(*highest);
         };
         let with = |running: &Amounts<'a>, entry: &Node<'_, 'a>| {
-            running.get(entry.key()).map_or(entry.size(), |&it| it + entry.size())
+            running.get(entry.key()).map_or(entry.size(), |&it| spec.cx.sum(it, entry.size()))
         };
         for container in spec.items(self.init_containers) {
             for entry in container.items(list) {
