@@ -276,9 +276,12 @@ fn json_text_that_dv_cannot_read_as_the_server_does_is_unchecked() {
         json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": "a", "annotations": annotations } })
     };
     let repeated = r#"{"preferAvoidPods":1,"preferAvoidPods":[]}"#;
-    for object in [secret(&deep), node(&deep), node(r#"{"x":1e999}"#), node(repeated)] {
+    let in_other_case = r#"{"preferAvoidPods":[{}],"PreferAvoidPods":[]}"#;
+    let texts = [&deep, r#"{"x":1e999}"#, in_other_case, repeated];
+    for object in texts.map(node).into_iter().chain([secret(&deep)]) {
         assert!(matches!(server().create(Object::value(&object)), Err(Refusal::Unchecked(_))));
     }
+    server().create(Object::value(&node(r#"{"x": ":\":", "y": {"x": 1}}"#))).unwrap();
     server().create(Object::value(&secret("null"))).unwrap();
     assert_eq!(fields(server().create(Object::value(&secret("")))), ["data[.dockercfg]"]);
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use dv_audit::Snapshot;
 use dv_compiler::{Config, Families, Operation, Rules, builtin};
 use dv_engine::{Envelope, Input, Scratch};
-use dv_kubernetes::{Request, Server, Submission};
+use dv_kubernetes::{Object, Request, Server, Submission};
 
 use crate::support::corpus;
 
@@ -89,6 +89,19 @@ fn nor_does_the_servers_whole_verdict() {
     }
     assert_eq!(allocating, BTreeSet::new());
     assert!(judged > 600, "{judged}");
+}
+
+#[test]
+fn nor_does_an_annotation_that_the_server_decodes() {
+    let annotations =
+        r#"{"scheduler.alpha.kubernetes.io/preferAvoidPods": "{\"PreferAvoidPods\": []}"}"#;
+    let metadata = format!(r#"{{"name": "a", "annotations": {annotations}}}"#);
+    let node = format!(r#"{{"apiVersion": "v1", "kind": "Node", "metadata": {metadata}}}"#);
+    let server = Server::release(builtin::NEWEST).unwrap();
+    let run = || server.create(Object::json(&node)).unwrap();
+    run();
+    run();
+    assert_eq!(allocation_counter::measure(run).count_total, 0);
 }
 
 /// The proof may give up on any object, and no verdict would change. Only the speed would be lost.

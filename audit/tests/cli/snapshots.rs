@@ -133,6 +133,22 @@ fn output_is_the_same_for_any_number_of_jobs() {
     }
 }
 
+/// The kinds are checked one after the other, and their findings do not all fit in memory.
+#[test]
+fn a_flood_of_findings_in_mixed_kinds_comes_by_revision() {
+    let labels: Value = (0..900).map(|n| (format!("k{n}"), "!")).collect();
+    let store = (0..80).fold(Store::default(), |store, n| {
+        let kind = ["ConfigMap", "Secret", "ServiceAccount"][n % 3];
+        let metadata = json!({ "name": n.to_string(), "namespace": "shop", "labels": labels });
+        let object = json!({ "apiVersion": "v1", "kind": kind, "metadata": metadata });
+        store.put_json(&format!("/registry/{}s/shop/{n}", kind.to_lowercase()), &object)
+    });
+    let run = audit_snapshot(&store.snapshot(), "--jobs 3").exits(1);
+    let expected = (0..80).flat_map(|n| std::iter::repeat_n(n.to_string(), 900));
+    assert!(run.rows("violation", "name").into_iter().eq(expected));
+    assert_eq!(run.summary()["checked"], 80);
+}
+
 #[test]
 fn compression_is_recognised_by_content_and_leaves_no_file() {
     let plain = snapshot("encrypted");
