@@ -33,6 +33,7 @@ mod groups;
 mod judgement;
 mod kind;
 mod language;
+mod long_quantities;
 mod lost_fields;
 mod plan;
 mod refusal;

@@ -17,7 +17,7 @@ use crate::kind::{Kind, Write};
 use crate::language::{Build, ByType, Context, NameWatcher, Node, Rewrite, Rows, Scope, Table};
 use crate::request::Request;
 use crate::settings::{Settings, SetupError};
-use crate::{groups, lost_fields, tags, unknown_fields};
+use crate::{groups, long_quantities, lost_fields, tags, unknown_fields};
 
 /// The rule behind a fault that the server finds while it prepares an object.
 static PREPARATION: LazyLock<Arc<RuleSource>> = LazyLock::new(|| {
@@ -159,6 +159,9 @@ impl Plan {
         input: Input<'a>,
     ) -> Result<(&'a Value<'a>, bool), Unreadable> {
         let (value, has_unknown) = cx.reader.scan_noting_unknown(self.program.root(), input)?;
+        if long_quantities::are_in(cx.reader, value) {
+            cx.lose_digits();
+        }
         let value = self.steps.defaults.apply(cx, value);
         match cx.faults.get() {
             0 => Ok((value, has_unknown)),
@@ -341,7 +344,6 @@ impl Steps {
         // A status that is cleared can only fail to decode. A stored one has rules of its own.
         let unread = prepare.always_clears("status").filter(|_| request != Request::Stored);
         let defaults = ByType::new(build, unread, |type_name, e| {
-            e.limit_quantities();
             groups::defaults(type_name).into_iter().for_each(|state| state(e));
             e.take_defaults_from_pack();
         });

@@ -1,6 +1,7 @@
 //! Quantities as numbers that can be added and ordered, however large they are.
 
 use std::fmt;
+use std::ops::Add;
 
 use bumpalo::Bump;
 
@@ -47,15 +48,17 @@ impl Size {
         Self { dropped: dropped * nanos.signum() as i64, nanos }
     }
 
-    /// The sum, unless it would have to be rounded.
+    /// The value in billionths without its last `digits`, which are at least those already dropped.
+    fn without(self, digits: i64) -> i128 {
+        shorten(self.nanos, digits - self.dropped.abs())
+    }
+
+    /// The sum, unless a digit of either number has no place in it.
     pub fn checked_add(self, other: Self) -> Option<Self> {
-        let dropped = self.dropped.abs().max(other.dropped.abs());
-        let aligned = |it: Self| {
-            let digits = dropped - it.dropped.abs();
-            (it.nanos % power_of_ten(digits) == 0).then(|| shorten(it.nanos, digits))
-        };
-        let sum = aligned(self)? + aligned(other)?;
-        (Self::of_nanos(sum).is_some() || sum % 10 == 0).then(|| Self::new(sum, dropped))
+        let sum = self + other;
+        let dropped = [self, other, sum].map(|it| it.dropped.abs()).into_iter().max()?;
+        let is_whole = |it: Self| it.nanos % power_of_ten(dropped - it.dropped.abs()) == 0;
+        [self, other].into_iter().all(is_whole).then_some(sum)
     }
 
     /// The low 64 bits of the value with `decimals` places, rounded away from zero.
@@ -78,6 +81,15 @@ pub fn shorten(number: i128, digits: i64) -> i128 {
 #[inline]
 fn power_of_ten(exponent: i64) -> i128 {
     10_i128.pow(exponent.min(i64::from(DIGITS) + 1) as u32)
+}
+
+impl Add for Size {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let dropped = self.dropped.abs().max(other.dropped.abs());
+        Self::new(self.without(dropped) + other.without(dropped), dropped)
+    }
 }
 
 /// As a quantity.

@@ -90,6 +90,7 @@ fn quantities_are_ordered_and_added_however_large() {
     for (a, b) in [("1e3000", "1"), ("9999999999999999999999999999", "1000000001n")] {
         assert_eq!(size(a).checked_add(size(b)), None);
     }
+    assert_eq!(size("1e3000") + size("1"), size("1000000000000000000000000000000000001e2964"));
     assert_eq!(size("18446744073709551617000000000000").low_bits(0), 1_000_000_000_000);
 }
 

@@ -71,6 +71,7 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// A sum that more may be added to. If that were rounded, its errors could pile up.
     pub(crate) fn sum(&self, a: Size, b: Size) -> Size {
         a.checked_add(b).unwrap_or_else(|| {
             self.lose_digits();
@@ -80,7 +81,7 @@ impl<'a> Context<'a> {
 
     /// Leaves the object unchecked, because the rules cannot compute with one of its numbers.
     #[cold]
-    pub(super) fn lose_digits(&self) {
+    pub(crate) fn lose_digits(&self) {
         let mut findings = self.findings();
         if !std::mem::replace(&mut findings.has_lost_digits, true) {
             findings.unchecked.push("a quantity or a sum has more digits than dv keeps".into());

@@ -118,7 +118,7 @@ fn valid_range(t: &Table<'_>, Amounts { capacity, default }: Amounts) {
         if stride == 0 || since_37 && stride < 0 {
             return range.at(step).invalid("must be more than 0");
         }
-        if range.cx.sum(range.at(min).size(), range.at(step).size()) > range.at(capacity).size() {
+        if range.at(min).size() + range.at(step).size() > range.at(capacity).size() {
             range.at(step).invalid("must not lead from min past the capacity");
         }
         let is_whole = |nanos| (0..=i128::from(i64::MAX) * UNIT).contains(&nanos);

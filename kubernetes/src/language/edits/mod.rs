@@ -5,7 +5,7 @@
 
 mod by_type;
 mod draft;
-mod quantities;
+mod round_up;
 mod state;
 
 use dv_engine::lowering::{Agenda, Cue, Marks, Presence};

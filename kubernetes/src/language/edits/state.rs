@@ -7,7 +7,7 @@ use dv_engine::lowering::Cue;
 use dv_engine::schema::{Field, Shape};
 use dv_engine::{Handle, Value};
 
-use super::quantities::{limit_digits, round_up};
+use super::round_up::round_up;
 use super::{Body, Constant, Draft, Edit, Inner, Rewrite};
 use crate::language::condition::Cond;
 use crate::language::literal::Literal;
@@ -212,19 +212,6 @@ impl Edits<'_> {
                 let constant = Constant::new(default.json, field.shape.clone());
                 let field = Handle::of_field(&mut messages, self.message, index);
                 self.edits.borrow_mut().push(Edit::Defaults(vec![(field, constant)]));
-            }
-        }
-    }
-
-    /// Leaves an object unchecked if one of this struct's quantities has too many digits.
-    pub(crate) fn limit_quantities(&self) {
-        let (mut messages, id) = (self.build.messages.borrow_mut(), self.message.0 as usize);
-        for index in 0..messages[id].fields.len() {
-            let shape = &messages[id].fields[index].shape;
-            if *shape.element().unwrap_or(shape).pointee() == Shape::Quantity {
-                let field = Handle::of_field(&mut messages, self.message, index);
-                let limit = Box::new(move |it: &mut Draft<'_, '_>| limit_digits(it, field));
-                self.edits.borrow_mut().push(Edit::OfOddNumber(field, limit));
             }
         }
     }
