@@ -15,7 +15,6 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	apiservice "k8s.io/kubernetes/pkg/api/service"
 	"k8s.io/kubernetes/pkg/apis/core"
 	"k8s.io/kubernetes/pkg/registry/core/service/ipallocator"
 	"k8s.io/kubernetes/pkg/registry/core/service/portallocator"
@@ -31,16 +30,13 @@ type memory struct {
 	nodePorts map[int]bool
 }
 
-// reset starts a request. In any cluster, the node ports of a stored Service are taken.
+// reset starts a request. A server's repair loop reserves the ports of a stored Service of any type.
 func (m *memory) reset(old runtime.Object) {
 	m.old, m.nodePorts = old, map[int]bool{}
-	service, ok := old.(*core.Service)
-	if ok && (service.Spec.Type == core.ServiceTypeNodePort || service.Spec.Type == core.ServiceTypeLoadBalancer) {
+	if service, ok := old.(*core.Service); ok {
+		m.nodePorts[int(service.Spec.HealthCheckNodePort)] = true
 		for _, port := range service.Spec.Ports {
 			m.nodePorts[int(port.NodePort)] = true
-		}
-		if apiservice.NeedsHealthCheck(service) {
-			m.nodePorts[int(service.Spec.HealthCheckNodePort)] = true
 		}
 	}
 }

@@ -118,7 +118,7 @@ pub(super) fn complete(e: &Edits<'_>) {
         // A restore lets the server choose node ports anew.
         let is_fresh = is_sound(e) & (e.is_create() && !e.is_restore());
         e.when(&now.has_node_ports & is_fresh, share_node_ports);
-        e.when(now.has_node_ports & old.is_health_checked & is_sound(e), spare_health_port);
+        e.when(now.has_node_ports & e.had("healthCheckNodePort") & is_sound(e), spare_health_port);
     });
 }
 
@@ -217,8 +217,7 @@ fn spare_health_port(e: &Edits<'_>) {
     let health_port = e.int("healthCheckNodePort");
     e.edit(move |spec| {
         let (given, old) = (**spec, spec.old());
-        let Some(held) = old.opt(health_port) else { return };
-        let asks_for_it = |port: &Node<'_, '_>| port.get(node_port) == held;
+        let asks_for_it = |port: &Node<'_, '_>| port.get(node_port) == old.get(health_port);
         if let Some(port) = given.items(ports).find(asks_for_it)
             && !old.items(ports).any(|port| asks_for_it(&port))
         {

@@ -294,10 +294,10 @@ fn load_balancer(t: &Table<'_>, now: &Traits, old: &Traits) {
             .only_if(!&old.is_health_checked)
             .holds("must not be a nodePort too", move |it| is_free(it, it.int()))
             .then()
-            .holds("must not be a nodePort that this update gives up", move |it| {
-                is_free(&it.old(), it.int())
+            .holds("must not be a port that the stored Service holds", move |it| {
+                is_free(&it.old(), it.int()) && it.is_changed()
             })
-            .when(&old.has_node_ports);
+            .when(t.is_update());
     });
 }
 
