@@ -63,11 +63,11 @@ impl Audit<'_> {
         }
         let past = Past::new(&store);
         let mut done = 0;
-        for (wave, folders) in rows.chunks(OBJECTS_PER_WAVE).zip(folders.chunks(OBJECTS_PER_WAVE)) {
+        for wave in rows.chunks(OBJECTS_PER_WAVE) {
             run.sink.progress("Checking objects", done, Some(rows.len() as u64));
             // Objects of one kind are checked together, while its rules are in the processor's cache.
             let mut order = Vec::from_iter(0..wave.len());
-            order.sort_by_key(|&place| folders[place]);
+            order.sort_by_key(|&place| folders[done as usize + place]);
             let row = |at: usize| order.get(at).map(|&place| &wave[place]);
             let check = |checker: &mut Checker<'_>, at| {
                 // Asking for a key early also has the processor look up its page in time.
