@@ -118,7 +118,7 @@ pub(super) fn complete(e: &Edits<'_>) {
         // A restore lets the server choose node ports anew.
         let is_fresh = is_sound(e) & (e.is_create() && !e.is_restore());
         e.when(&now.has_node_ports & is_fresh, share_node_ports);
-        e.when(now.has_node_ports & e.had("healthCheckNodePort") & is_sound(e), spare_health_port);
+        e.when(e.had("healthCheckNodePort") & now.has_node_ports & is_sound(e), spare_health_port);
     });
 }
 
@@ -139,19 +139,23 @@ fn is_settled(e: &Edits<'_>) -> Cond {
 /// An update need not repeat what the server has allocated, nor know of `clusterIPs`.
 fn keep_allocations(e: &Edits<'_>, fields: Addresses, now: &Traits, old: &Traits) {
     let inherit = |e: &Edits<'_>, field| e.when(!e.has(field), |e| e.keep(field));
-    e.when(!&now.is_external_name & !&old.is_external_name, |e| {
-        inherit(e, "clusterIP");
-        inherit(e, "clusterIPs");
+    e.when(e.changed("clusterIP") | !e.has("clusterIPs"), |e| {
+        e.when(!&now.is_external_name & !&old.is_external_name, |e| {
+            inherit(e, "clusterIP");
+            inherit(e, "clusterIPs");
+        });
+        e.when(!e.has("clusterIPs") & e.unchanged("clusterIP"), |e| e.keep("clusterIPs"));
+        e.when(e.changed("clusterIP") & e.unchanged("clusterIPs"), |e| {
+            e.edit(move |spec| fields.list_first(spec))
+        });
     });
-    e.when(!e.has("clusterIPs") & e.unchanged("clusterIP"), |e| e.keep("clusterIPs"));
-    e.when(e.changed("clusterIP") & e.unchanged("clusterIPs"), |e| {
-        e.edit(move |spec| fields.list_first(spec))
+    e.when(e.had("healthCheckNodePort") & &now.is_health_checked & &old.is_health_checked, |e| {
+        inherit(e, "healthCheckNodePort")
     });
-    e.when(&now.is_health_checked & &old.is_health_checked, |e| inherit(e, "healthCheckNodePort"));
 
     let allocated =
         e.was("type", "NodePort") | &old.is_balanced & e.was("allocateLoadBalancerNodePorts", true);
-    e.when(allocates_node_ports(e) & allocated, inherit_node_ports);
+    e.when(e.changed("ports") & allocates_node_ports(e) & allocated, inherit_node_ports);
 }
 
 fn allocates_node_ports(e: &Edits<'_>) -> Cond {
@@ -239,21 +243,31 @@ fn choose_families(e: &Edits<'_>, fields: Addresses, old: &Traits) {
     e.default(POLICY, "SingleStack");
     check(e, address_rules);
     e.when(is_sound(e), |e| {
-        for (name, list) in [("clusterIPs", fields.all), ("ipFamilies", fields.families)] {
-            let has_several = e.test("it has several", move |spec| spec.get(list).count() > 1);
-            e.when(has_several & &is_single & e.unchanged(name), |e| {
-                e.edit(move |spec| spec.set_list(list, spec.get(list).items().first().copied()));
-            });
-        }
+        e.when(has_two(e) & &is_single, |e| {
+            for (name, list) in [("clusterIPs", fields.all), ("ipFamilies", fields.families)] {
+                e.when(e.has(name) & e.unchanged(name), |e| {
+                    e.edit(move |it| it.set_list(list, it.get(list).items().first().copied()));
+                });
+            }
+        });
         check(e, policy_rules);
     });
 
     // What is chosen from here on can only be at fault for differing from the old Service.
-    e.when(is_sound(e) & !&old.is_external_name & e.is_update(), |e| {
+    let is_complete = e.test("each address has a family", move |it| {
+        it.get(fields.families).count() >= it.get(fields.all).count().max(1)
+    });
+    let has_choice = !(&is_single & is_complete);
+    e.when(has_choice & is_sound(e) & !&old.is_external_name & e.is_update(), |e| {
         e.edit(move |spec| fields.infer_families(spec));
         e.default("ipFamilies", Literal::Json(r#"["IPv4"]"#));
         e.when(!is_single, |e| e.edit(move |spec| add_second_family(spec, fields)));
     });
+}
+
+fn has_two(spec: &Scope<'_>) -> Cond {
+    let Addresses { all, families, .. } = Addresses::new(spec);
+    spec.test("there are two", move |it| it.get(all).count().max(it.get(families).count()) > 1)
 }
 
 fn add_second_family(spec: &mut Draft<'_, '_>, Addresses { all, families, .. }: Addresses) {
@@ -322,9 +336,7 @@ fn policy_rules(t: &Table<'_>) {
         let has_family = it.index() < it.at(families).count() && was_allocated.holds(it);
         has_family || it.bytes() == b"None" || is_address(*it)
     });
-    let has_two =
-        t.test("there are two", move |it| it.get(all).count().max(it.get(families).count()) > 1);
-    t.when(has_two & &is_single, |t| {
+    t.when(has_two(t) & &is_single, |t| {
         t.field(POLICY)
             .refuse(Invalid, "must allow two families if there are two addresses or families");
     });
