@@ -106,7 +106,8 @@ const GRAMMAR: &[(char, &str, &str)] = &[
         "[$I, $I]; [?$P[?$S], $I]; $L + $L; $L.filter(i, #I$B); $L.map(i, #I$I); $M.map(s, #S$B, $I); \
          $L.distinct(); $L.sort(); $L.reverse(); $L.slice($I, $I); [$L, $L].flatten(); lists.range($I % 5); \
          $L.sortBy(i, -i); $L.transformList(k, i, #I$I); [$P[?$S], $L.first()].unwrapOpt(); \
-         [[$L], [$L]].flatten($I).map(i, size([i])); [?$V]",
+         [[$L], [$L]].flatten($I).map(i, size([i])); [?$V]; optional.of($L).optMap(l, #L$L).value(); \
+         optional.of($L).optFlatMap(l, #Loptional.of($L)).value()",
     ),
     (
         'M',
@@ -119,7 +120,7 @@ const GRAMMAR: &[(char, &str, &str)] = &[
         'P',
         "{'a': 1}; {'a': 1, 'b': 2}",
         "{$S: $I}; {$S: $I, $S: $I}; {?$S: $V}; $P.transformMap(s, i, #S#I$I); \
-         $M.transformMapEntry(i, s, #I#S{$S: $I})",
+         $M.transformMapEntry(i, s, #I#S{$S: $I}); optional.of($P).optMap(p, #P$P).value()",
     ),
     ('X', "dyn(1); dyn('a')", ""),
 ];

@@ -81,7 +81,7 @@ impl Loop {
                 let Val::Optional(value) = range else { return Err(UNHANDLED) };
                 let Some(&value) = value else { return Ok(range) };
                 run.spend(self.cost_per_turn)?;
-                let value = run.nest(self.body.evaluate(run, &scope.with(Ok(value)))?)?;
+                let value = run.nest(self.body.evaluate(run, &scope.with(Ok(bound(value))))?)?;
                 Ok(if self.fold == Fold::OptMap { run.optional(Some(value)) } else { value })
             }
         }
@@ -139,5 +139,15 @@ impl Loop {
             }
         }
         pending.or(false)
+    }
+}
+
+/// What the variable of `optMap` holds. cel-go binds it as a loop's accumulator, and so swaps an
+/// empty list or map for a fresh one.
+fn bound(value: Val<'_>) -> Val<'_> {
+    match value {
+        Val::List(list) if list.len() == 0 => Val::List(List::Accumulator),
+        Val::Map(map) if map.len() == 0 => Val::Map(Map::Built(&[])),
+        _ => value,
     }
 }

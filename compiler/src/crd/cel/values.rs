@@ -60,6 +60,8 @@ pub(super) enum List<'a> {
     /// A list of the object, with its schema.
     Stored(&'a Node, &'a [Value<'a>]),
     Built(&'a [Val<'a>]),
+    /// An empty list that `optMap` has bound. In cel-go, `+` would change it in place.
+    Accumulator,
 }
 
 #[derive(Clone, Copy)]
@@ -139,6 +141,7 @@ impl<'a> List<'a> {
         match self {
             Self::Stored(_, items) => items.len(),
             Self::Built(items) => items.len(),
+            Self::Accumulator => 0,
         }
     }
 
@@ -150,6 +153,7 @@ impl<'a> List<'a> {
                 Val::of(run, node.items.as_deref().unwrap_or_else(|| &UNDESCRIBED), &items[index])
             }
             Self::Built(items) => Ok(items[index]),
+            Self::Accumulator => Err(UNHANDLED),
         }
     }
 

@@ -50,6 +50,9 @@ pub(super) fn add<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Evaluated
         (Val::List(List::Stored(node, _)), _) if node.list_type != ListType::Atomic => {
             return Err(Error::Doubt("it adds to a set or a map list"));
         }
+        (Val::List(List::Accumulator), _) => {
+            return Err(Error::Doubt("it adds to an empty list within optMap or optFlatMap"));
+        }
         // cel-go gives back the very list, so a set stays one.
         (Val::List(List::Built([])), Val::List(_)) => right,
         (Val::List(a), Val::List(b)) => run.list(a.items(run).chain(b.items(run)))?,

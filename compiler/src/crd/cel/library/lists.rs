@@ -38,6 +38,8 @@ overloads! { |run|
     },
     ".flatten"(Val::List(list)) => flatten(run, list, 1)?,
     ".flatten"(Val::List(list), Int(depth)) => flatten(run, list, depth)?,
+    // cel-go gives an empty list back as it is, so one of the object stays a set, and is not zero.
+    ".distinct" | ".sort"(list @ Val::List(List::Stored(_, []))) => list,
     ".distinct"(Val::List(list)) => distinct(run, list)?,
     ".sort"(Val::List(list)) => {
         let items = run.gather(list.items(run))?;

@@ -28,7 +28,7 @@ fn is_zero(value: &Val<'_>) -> bool {
     use Val::{Bytes, Double, Duration, Int, Null, Str, Timestamp, Uint};
     match *value {
         Null | Bool(false) | Int(0) | Uint(0) | Duration(0) | Str("") | Bytes([]) => true,
-        Val::List(List::Built([])) | Val::Map(Map::Built([])) => true,
+        Val::List(List::Built([]) | List::Accumulator) | Val::Map(Map::Built([])) => true,
         Double(x) => x == 0.0,
         Timestamp(time) => time.timestamp() == FIRST_SECOND && time.timestamp_subsec_nanos() == 0,
         _ => false,
