@@ -106,9 +106,10 @@ impl Reference {
         Self::start(Command::new(program()?).arg("serve"))
     }
 
-    /// The oracle for custom resources.
+    /// The oracle for custom resources in `$DV_CRD_ORACLE`, or else one that is built now.
     pub fn crds() -> Result<Self> {
-        Self::start(&mut Command::new(build("./crds", "crds")?))
+        let given = std::env::var_os("DV_CRD_ORACLE").map(|path| Ok(path.into()));
+        Self::start(&mut Command::new(given.unwrap_or_else(|| build("./crds", "crds"))?))
     }
 
     pub(crate) fn start(command: &mut Command) -> Result<Self> {

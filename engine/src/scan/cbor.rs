@@ -39,7 +39,8 @@ pub(crate) fn scan<'a>(
 }
 
 fn document<'a>(arena: &'a Bump, input: &'a [u8]) -> Result<Value<'a>, DecodeError> {
-    let mut scanner = Scanner { arena, decoder: Decoder::new(input), encoding: None };
+    let mut scanner =
+        Scanner { arena, decoder: Decoder::new(input), encoding: None, is_in_key: false };
     let value = scanner.value(0).and_then(|value| match scanner.decoder.position() {
         end if end == input.len() => Ok(value),
         _ => Err(Refusal(Syntax)),
@@ -90,6 +91,8 @@ struct Scanner<'a> {
     decoder: Decoder<'a>,
     /// The innermost tag that asks for byte strings to be spelled as text.
     encoding: Option<u64>,
+    /// Upstream decodes a key as a string, so the tags of times do not make it one.
+    is_in_key: bool,
 }
 
 impl<'a> Scanner<'a> {
@@ -148,10 +151,9 @@ impl<'a> Scanner<'a> {
         let len = self.decoder.map()?;
         let mut entries = BumpVec::with_capacity_in(capacity(len), self.arena);
         while self.more(entries.len(), len)? {
-            let key = match self.value(depth)? {
-                key @ Value::Str(_) => key,
-                _ => return Err(Refusal(WrongType)),
-            };
+            self.is_in_key = true;
+            let key @ Value::Str(_) = self.value(depth)? else { return Err(Refusal(WrongType)) };
+            self.is_in_key = false;
             entries.push(Entry { key, value: self.value(depth)? });
         }
         let given = entries.len();
@@ -176,6 +178,8 @@ impl<'a> Scanner<'a> {
             {
                 Err(Refusal(BadTime))
             }
+            (TIME_TEXT, Value::Str(_)) if self.is_in_key => Ok(content),
+            (TIME_NUMBER, _) if self.is_in_key => Err(Refusal(WrongType)),
             (TIME_TEXT, Value::Str(text)) if Instant::from_rfc3339(text).is_some() => Ok(content),
             (TIME_NUMBER, Value::Int(seconds)) => self.time(Instant::from_unix(seconds, 0)),
             (TIME_NUMBER, Value::Float(x)) => {

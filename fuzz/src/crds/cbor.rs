@@ -53,7 +53,9 @@ fn item(out: &mut Vec<u8>, depth: usize, choices: &mut Choices<'_>) {
                 head(out, major, len as u64, choices)
             }
             for _ in 0..len {
-                if major == 5 {
+                if major == 5 && choices.one_in(6) {
+                    item(out, depth - 1, choices);
+                } else if major == 5 {
                     key(out, choices);
                 }
                 item(out, depth - 1, choices);

@@ -43,7 +43,7 @@ pub(super) fn contains<'a>(run: &Run<'a>, container: Val<'a>, wanted: Val<'a>) -
     for item in list.items(run) {
         let is_equal = match list {
             List::Stored(..) => accepts(run, item?, wanted),
-            List::Built(_) | List::Accumulator => surely_equal(run, wanted, item?),
+            List::Built(_) => surely_equal(run, wanted, item?),
         };
         if pending.defer(is_equal)? == Some(true) {
             return Ok(true);
@@ -128,9 +128,7 @@ fn maps<'a>(run: &Run<'a>, left: Map<'a>, right: Map<'a>) -> Truth<'a> {
 fn lists<'a>(run: &Run<'a>, left: List<'a>, right: List<'a>) -> Truth<'a> {
     let pairs = left.items(run).zip(right.items(run));
     match left {
-        List::Built(_) | List::Accumulator => {
-            all(pairs, |(left, right)| surely_equal(run, left?, right?))
-        }
+        List::Built(_) => all(pairs, |(left, right)| surely_equal(run, left?, right?)),
         List::Stored(node, _) if node.list_type == ListType::Set => sets(run, left, right),
         List::Stored(node, _) if node.map_keys().is_some() => map_lists(run, node, left, right),
         List::Stored(..) => all(pairs, |(left, right)| accepts(run, left?, right?)),

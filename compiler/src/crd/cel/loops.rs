@@ -42,7 +42,10 @@ pub(super) struct Loop {
 impl Loop {
     #[inline(never)]
     pub(super) fn evaluate<'a>(&'a self, run: &Run<'a>, scope: &Scope<'_, 'a>) -> Evaluated<'a> {
-        let range = self.range.evaluate(run, scope)?;
+        let note_failure = |_: &Error<'a>| {
+            run.may_have_panicked.update(|so_far| so_far || self.fold == Fold::Sorted);
+        };
+        let range = self.range.evaluate(run, scope).inspect_err(note_failure)?;
         match self.fold {
             Fold::All | Fold::Exists => {
                 let decisive = self.fold == Fold::Exists;
@@ -73,7 +76,8 @@ impl Loop {
                 Map::build(entries.into_bump_slice_mut())
             }
             Fold::Sorted => {
-                let keyed = self.collect(range, run, scope, |item, key| (item, key))?;
+                let keyed = self.collect(range, run, scope, |item, key| (item, key));
+                let keyed = keyed.inspect_err(note_failure)?;
                 order::sort(run, keyed, |&(_, key)| key)?;
                 run.list(keyed.iter().map(|&(item, _)| Ok(item)))
             }
@@ -81,7 +85,8 @@ impl Loop {
                 let Val::Optional(value) = range else { return Err(UNHANDLED) };
                 let Some(&value) = value else { return Ok(range) };
                 run.spend(self.cost_per_turn)?;
-                let value = run.nest(self.body.evaluate(run, &scope.with(Ok(bound(value))))?)?;
+                run.has_bound_empty.update(|so_far| so_far || value.is_empty_collection());
+                let value = run.nest(self.body.evaluate(run, &scope.with(Ok(value)))?)?;
                 Ok(if self.fold == Fold::OptMap { run.optional(Some(value)) } else { value })
             }
         }
@@ -139,15 +144,5 @@ impl Loop {
             }
         }
         pending.or(false)
-    }
-}
-
-/// What the variable of `optMap` holds. cel-go binds it as a loop's accumulator, and so swaps an
-/// empty list or map for a fresh one.
-fn bound(value: Val<'_>) -> Val<'_> {
-    match value {
-        Val::List(list) if list.len() == 0 => Val::List(List::Accumulator),
-        Val::Map(map) if map.len() == 0 => Val::Map(Map::Built(&[])),
-        _ => value,
     }
 }

@@ -136,7 +136,14 @@ impl Subject<'_> {
             // A value that does not fit its schema is an error only for a rule that reads it.
             let old = &Scope { value: old, outer: None };
             let scope = &old.with(Val::of(run, self.node, &self.new));
-            read(run.spend(expression.cost).and_then(|()| expression.root.evaluate(run, scope)))
+            let result =
+                run.spend(expression.cost).and_then(|()| expression.root.evaluate(run, scope));
+            read(match result {
+                Ok(_) if run.may_have_panicked.get() => Err(Error::Doubt(
+                    "it passes over an error in sort, sortBy, distinct or flatten",
+                )),
+                result => result,
+            })
         })
     }
 }

@@ -210,7 +210,11 @@ fn call<'a>(
             *arg = value;
         }
     }
-    function.call(run, pending.or(&args[..operands.len()])?)
+    let args = &args[..operands.len()];
+    match pending.or(()) {
+        Ok(()) => function.call(run, args),
+        Err(error) => function.pay_in_vain(run, args).and(Err(error)),
+    }
 }
 
 impl Field {
@@ -246,11 +250,15 @@ fn makes_optional(operand: Val<'_>, is_optional: bool) -> bool {
 }
 
 fn index<'a>(run: &Run<'a>, operand: Val<'a>, key: Val<'a>, is_optional: bool) -> Evaluated<'a> {
-    let found = look_up(run, operand, key)?;
+    let found = look_up(run, operand, key);
     if makes_optional(operand, is_optional) {
+        // cel-go wraps the error of a list's item in the optional, where it may never come out.
+        let why = "it takes an invalid item of a list as an optional";
+        let is_item = matches!(key, Val::Int(_));
+        let found = found.map_err(|error| if is_item { error.into_doubt(why) } else { error })?;
         return Ok(run.optional(found));
     }
-    found.ok_or_else(|| match (operand, key) {
+    found?.ok_or_else(|| match (operand, key) {
         (Val::List(_), Val::Int(n)) => run.failure(format_args!("index out of bounds: {n}")),
         (_, Val::Int(n)) => Error::NoSuchKey(run.print(n)),
         (_, Val::Str(name)) => Error::NoSuchKey(name),

@@ -56,6 +56,12 @@ pub(super) struct Run<'a> {
     pub(super) reader: Reader<'a>,
     pub(super) arena: &'a Bump,
     pub(super) patterns: &'a RefCell<Patterns>,
+    /// `optMap` or `optFlatMap` has bound an empty list or map. Before 1.38, cel-go swaps that for
+    /// a fresh one, which counts as zero and which `+` changes in place.
+    pub(super) has_bound_empty: Cell<bool>,
+    /// A function that rearranges a list got an argument that had failed. cel-go may then panic
+    /// while it counts the cost, and the rule fails even where `||` would absorb the error.
+    pub(super) may_have_panicked: Cell<bool>,
     /// What this run may still spend.
     left: Cell<usize>,
     /// The object's budget, which gets back what is left when the run ends.
@@ -74,7 +80,16 @@ impl<'a> Run<'a> {
         let Workspace { arena, budget, patterns } = workspace;
         let left = budget.get().min(LIMIT_PER_RULE);
         budget.set(budget.get() - left);
-        Self { reader, arena, patterns, left: left.into(), lender: budget }
+        let (has_bound_empty, may_have_panicked) = Default::default();
+        Self {
+            reader,
+            arena,
+            patterns,
+            has_bound_empty,
+            may_have_panicked,
+            left: left.into(),
+            lender: budget,
+        }
     }
 
     #[inline]

@@ -60,8 +60,6 @@ pub(super) enum List<'a> {
     /// A list of the object, with its schema.
     Stored(&'a Node, &'a [Value<'a>]),
     Built(&'a [Val<'a>]),
-    /// An empty list that `optMap` has bound. In cel-go, `+` would change it in place.
-    Accumulator,
 }
 
 #[derive(Clone, Copy)]
@@ -130,6 +128,14 @@ impl<'a> Val<'a> {
         }
     }
 
+    pub(super) fn is_empty_collection(self) -> bool {
+        match self {
+            Self::List(list) => list.len() == 0,
+            Self::Map(map) => map.len() == 0,
+            _ => false,
+        }
+    }
+
     pub(super) fn is_of_same_type(self, other: Self) -> bool {
         discriminant(&self) == discriminant(&other)
     }
@@ -141,7 +147,6 @@ impl<'a> List<'a> {
         match self {
             Self::Stored(_, items) => items.len(),
             Self::Built(items) => items.len(),
-            Self::Accumulator => 0,
         }
     }
 
@@ -153,7 +158,6 @@ impl<'a> List<'a> {
                 Val::of(run, node.items.as_deref().unwrap_or_else(|| &UNDESCRIBED), &items[index])
             }
             Self::Built(items) => Ok(items[index]),
-            Self::Accumulator => Err(UNHANDLED),
         }
     }
 

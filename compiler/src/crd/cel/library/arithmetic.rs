@@ -1,7 +1,7 @@
 //! `+`, `-`, `*`, `/` and `%`.
 
 use super::time;
-use crate::crd::cel::error::{Error, Evaluated, OVERFLOW};
+use crate::crd::cel::error::{Error, Evaluated, OVERFLOW, SWAPPED};
 use crate::crd::cel::run::{Run, traversal};
 use crate::crd::cel::values::Val::{Bytes, Double, Duration, Int, Str, Timestamp, Uint};
 use crate::crd::cel::values::{List, Val};
@@ -50,9 +50,7 @@ pub(super) fn add<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Evaluated
         (Val::List(List::Stored(node, _)), _) if node.list_type != ListType::Atomic => {
             return Err(Error::Doubt("it adds to a set or a map list"));
         }
-        (Val::List(List::Accumulator), _) => {
-            return Err(Error::Doubt("it adds to an empty list within optMap or optFlatMap"));
-        }
+        (Val::List(a), _) if a.len() == 0 && run.has_bound_empty.get() => return Err(SWAPPED),
         // cel-go gives back the very list, so a set stays one.
         (Val::List(List::Built([])), Val::List(_)) => right,
         (Val::List(a), Val::List(b)) => run.list(a.items(run).chain(b.items(run)))?,

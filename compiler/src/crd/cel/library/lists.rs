@@ -19,9 +19,7 @@ overloads! { |run|
     ".isSorted"(Val::List(list)) => Bool(is_sorted(run, list)?),
     ".min"(Val::List(list)) => extreme(run, list, "min", Ordering::Less)?,
     ".max"(Val::List(list)) => extreme(run, list, "max", Ordering::Greater)?,
-    // With no type checker to pick the overload, the sum of no items is the integer 0. It compares
-    // with any number, and anything else makes the rule unchecked.
-    ".sum"(Val::List(list)) => reduce(run, list, |a, b| add(run, a, b))?.unwrap_or(Int(0)),
+    ".sum"(Val::List(list)) => sum(run, list)?,
     ".indexOf"(Val::List(list), wanted) => place(find(run, list, 0..list.len(), wanted)?),
     ".lastIndexOf"(Val::List(list), wanted) => {
         place(find(run, list, (0..list.len()).rev(), wanted)?)
@@ -73,6 +71,17 @@ fn reduce<'a>(
         Some(Val::Null) => Err(Error::Doubt("it orders or adds a list that starts with null")),
         Some(first) => items.try_fold(first, |so_far, item| combine(so_far, item?)).map(Some),
     }
+}
+
+fn sum<'a>(run: &Run<'a>, list: List<'a>) -> Evaluated<'a> {
+    Ok(match reduce(run, list, |a, b| add(run, a, b))? {
+        // With no type checker to pick the overload, the sum of no items is the integer 0. It
+        // compares with any number, and anything else makes the rule unchecked.
+        None => Int(0),
+        // Upstream starts from zero, which makes a negative zero positive.
+        Some(Val::Double(x)) => Val::Double(x + 0.0),
+        Some(sum) => sum,
+    })
 }
 
 fn is_sorted<'a>(run: &Run<'a>, list: List<'a>) -> Evaluated<'a, bool> {

@@ -84,6 +84,8 @@ fn attempt<'a>(_: &Run<'a>, value: impl FnOnce() -> Evaluated<'a>) -> Option<Eva
 pub(super) struct Function {
     bodies: Box<[Body]>,
     is_weighed: bool,
+    /// See [`Run::may_have_panicked`].
+    rearranges: bool,
 }
 
 impl Function {
@@ -92,7 +94,8 @@ impl Function {
         let overloads = LIBRARIES.into_iter().flatten().filter(is_meant);
         let bodies: Box<[_]> = overloads.map(|overload| overload.body).collect();
         let is_weighed = !UNWEIGHED.split(' ').any(|cheap| cheap == name);
-        (!bodies.is_empty()).then_some(Self { bodies, is_weighed })
+        let rearranges = matches!(name, ".distinct" | ".sort" | ".flatten");
+        (!bodies.is_empty()).then_some(Self { bodies, is_weighed, rearranges })
     }
 
     #[inline]
@@ -102,6 +105,17 @@ impl Function {
         }
         let result = self.bodies.iter().find_map(|body| body(run, args));
         result.unwrap_or_else(|| Err(Error::mismatch(args)))
+    }
+
+    /// Upstream counts the cost of a call even if one of its arguments has failed.
+    #[cold]
+    pub(super) fn pay_in_vain<'a>(&self, run: &Run<'a>, args: &[Val<'a>]) -> Evaluated<'a, ()> {
+        run.may_have_panicked.update(|so_far| so_far || self.rearranges);
+        args.iter().filter(|_| self.is_weighed).try_for_each(|arg| match *arg {
+            // The only integer that these functions take is the depth of `flatten`.
+            Val::Int(depth) if self.rearranges => run.spend(depth.try_into().unwrap_or(0)),
+            arg => run.weigh(arg),
+        })
     }
 }
 
