@@ -7,9 +7,7 @@ use dv_compiler::crd::{Arrival, Crd, CrdConfig, CrdError, CrdVersion, PRUNED};
 use dv_engine::{Input, Lifecycle, Operation, PathStep, Program, Verdict, Violation};
 
 use crate::common::lifecycle::generated_name;
-use crate::common::schema_releases::{
-    FIRST_TO_CHECK_RANGES, FIRST_TO_NAME_SHORTFALLS, naming_shortfalls,
-};
+use crate::common::schema_releases::{FIRST_TO_NAME_SHORTFALLS, naming_shortfalls};
 use crate::judgement::{Consequence, Judgement, Objection, Unreadable};
 use crate::refusal::Refusal;
 use crate::request::{Request, Submission};
@@ -190,7 +188,7 @@ impl CustomKind {
                 metadata: self.options.checks_metadata && request != Request::Replay,
                 report_pruned: arrival != Arrival::Storage
                     || self.options.is_incoming && request == Request::Stored,
-                number_ranges: self.options.minor >= FIRST_TO_CHECK_RANGES,
+                minor: self.options.minor,
                 max_violations: crate::MAX_VIOLATIONS,
             };
             self.crd.compile(&version.name, &config)

@@ -44,11 +44,11 @@ pub struct DefaultFindings {
 }
 
 /// Checks the `default` at the top of a structural schema, which is given as JSON.
-/// `number_ranges` is as in [`CrdConfig`](super::CrdConfig).
+/// `minor` is as in [`CrdConfig`](super::CrdConfig).
 pub fn check_default(
     schema: &str,
     standing: Standing<'_>,
-    number_ranges: bool,
+    minor: u32,
 ) -> Result<DefaultFindings, CrdError> {
     let read = |for_keywords| {
         let mut node: Node = serde_json::from_str(schema)?;
@@ -62,11 +62,11 @@ pub fn check_default(
         return Ok(DefaultFindings::default());
     };
     let typed = schema.contains("x-kubernetes-validations").then(|| read(false)).transpose()?;
-    let findings = check(&node, typed.as_ref().map(|(node, _)| node), default, number_ranges)?;
+    let findings = check(&node, typed.as_ref().map(|(node, _)| node), default, minor)?;
     let Standing::InMetadata(steps) = standing else { return Ok(findings) };
     let resource = Arc::new(Node { is_resource: true, ..Node::default() });
     let DefaultFindings { is_altered, violations, .. } =
-        check(&resource, None, &within_resource(steps, default), number_ranges)?;
+        check(&resource, None, &within_resource(steps, default), minor)?;
     Ok(match violations.is_empty() {
         true => DefaultFindings { has_unknown_fields: false, is_altered, ..findings },
         false => DefaultFindings { spoils_metadata: true, is_altered, ..Default::default() },
@@ -110,10 +110,10 @@ fn check(
     node: &Arc<Node>,
     typed: Option<&Arc<Node>>,
     json: &str,
-    number_ranges: bool,
+    minor: u32,
 ) -> Result<DefaultFindings, CrdError> {
-    let lowering = &mut Lowering::new(String::new(), "<nil>", true);
-    (lowering.checks_ranges, lowering.is_for_default) = (number_ranges, true);
+    let lowering = &mut Lowering::new(String::new(), "<nil>", true, minor);
+    lowering.is_for_default = true;
     let mut passes: Vec<(BlockId, bool)> = Vec::new();
     let embedded = lowering.everywhere(node, object_meta::embedded);
     let keywords = keywords::lower(lowering, node, Mode::Plain);

@@ -14,9 +14,9 @@ use super::lowering::Lowering;
 use super::schema::Node;
 
 /// The step that scores a value as upstream's validators for `node` itself do.
-pub(super) fn score(node: &Node) -> Step {
-    let typing = Typing::of(node);
-    let has_format = formats::find(formats::effective(node)).is_some();
+pub(super) fn score(node: &Node, minor: u32) -> Step {
+    let typing = Typing::of(node, minor);
+    let has_format = formats::find(formats::effective(node, minor)).is_some();
     step(move |cx, at| {
         let admitted = typing.as_ref().map(|typing| typing.mismatch(at.new).is_none());
         let for_any = 4 + admitted.map_or(0, |admitted| 1 + usize::from(admitted));

@@ -35,7 +35,7 @@ pub(super) fn lower(lowering: &mut Lowering, node: &Arc<Node>, mode: Mode) -> Op
     let (within, unpaired) = if ratchets { (Mode::Ratcheted, Mode::Plain) } else { (mode, mode) };
     let mut steps = Vec::new();
     steps.extend(type_check(lowering, node));
-    steps.extend((mode == Mode::Scored).then(|| junctors::score(node)));
+    steps.extend((mode == Mode::Scored).then(|| junctors::score(node, lowering.minor)));
     steps.extend(junctors::lower(lowering, node, unpaired));
     steps.extend(string(lowering, node));
     steps.extend(format(lowering, node));
@@ -88,19 +88,21 @@ pub(super) struct Typing {
     int_or_string: bool,
     nullable: bool,
     format: Box<str>,
+    minor: u32,
 }
 
 impl Typing {
     /// The typing of `node`, unless it admits everything.
-    pub(super) fn of(node: &Node) -> Option<Self> {
+    pub(super) fn of(node: &Node, minor: u32) -> Option<Self> {
         let Node { int_or_string, nullable, .. } = *node;
         let ty = if int_or_string { Type::Integer } else { node.ty };
-        let format = formats::effective(node);
+        let format = formats::effective(node, minor);
         (ty != Type::Unspecified || !format.is_empty()).then(|| Self {
             ty,
             int_or_string,
             nullable,
             format: format.into(),
+            minor,
         })
     }
 
@@ -112,7 +114,7 @@ impl Typing {
             Value::Null => self.nullable || self.ty == Type::Unspecified,
             _ if Type::of(value) == self.ty => true,
             Value::Int(_) => is_numeric,
-            Value::Float(x) => is_numeric && numbers::is_json_integer(x),
+            Value::Float(x) => is_numeric && numbers::is_json_integer(x, self.minor),
             Value::Str(_) if self.int_or_string => true,
             // A string with a format may be a list, as far as upstream is concerned.
             Value::Str(_) | Value::List(_) => !is_numeric && !self.format.is_empty(),
@@ -130,7 +132,7 @@ impl Typing {
 }
 
 fn type_check(lowering: &mut Lowering, node: &Node) -> Option<Step> {
-    let typing = Typing::of(node)?;
+    let typing = Typing::of(node, lowering.minor)?;
     let rule = match node.int_or_string {
         true => lowering.rule("x-kubernetes-int-or-string"),
         false => lowering.rule(format_args!("type: {}", node.ty.name())),
@@ -192,7 +194,7 @@ fn string(lowering: &mut Lowering, node: &Node) -> Option<Step> {
 }
 
 fn format(lowering: &mut Lowering, node: &Node) -> Option<Step> {
-    let format = formats::effective(node).to_owned();
+    let format = formats::effective(node, lowering.minor).to_owned();
     let conforms = formats::find(&format)?;
     let rule = lowering.rule(format_args!("format: {format}"));
     Some(require(Constraint::text(conforms), move |cx, at| {

@@ -20,8 +20,8 @@ pub(super) struct Lowering {
     /// Where upstream reports the errors that have no path of their own.
     pub(super) root_path: &'static str,
     pub(super) checks_metadata: bool,
-    /// See [`CrdConfig::number_ranges`](super::CrdConfig::number_ranges).
-    pub(super) checks_ranges: bool,
+    /// See [`CrdConfig::minor`](super::CrdConfig::minor).
+    pub(super) minor: u32,
     /// The value is a default, whose definition no server has accepted yet.
     pub(super) is_for_default: bool,
     /// The schema being lowered, such as `depots.example.com#v1.spec.bays[*]`.
@@ -36,12 +36,17 @@ pub(super) enum Keys {
 }
 
 impl Lowering {
-    pub(super) fn new(place: String, root_path: &'static str, checks_metadata: bool) -> Self {
+    pub(super) fn new(
+        place: String,
+        root_path: &'static str,
+        checks_metadata: bool,
+        minor: u32,
+    ) -> Self {
         Self {
             graph: GraphBuilder::default(),
             root_path,
             checks_metadata,
-            checks_ranges: true,
+            minor,
             is_for_default: false,
             place,
         }

@@ -42,6 +42,7 @@ mod passes;
 mod pattern;
 mod prepare;
 mod ratchet;
+mod releases;
 mod scale;
 mod schema;
 mod stored;
@@ -70,8 +71,8 @@ pub struct CrdConfig {
     pub metadata: bool,
     /// Report each field that pruning drops, as an alpha violation of origin [`PRUNED`].
     pub report_pruned: bool,
-    /// Numbers and their bounds must fit their type and format, such as `int32`, as they must from 1.36 on.
-    pub number_ranges: bool,
+    /// The release to follow, such as 36 for Kubernetes 1.36. Releases differ on numbers and in CEL.
+    pub minor: u32,
     /// How many violations of each lifecycle to keep for one object.
     pub max_violations: usize,
 }
@@ -83,7 +84,7 @@ impl Default for CrdConfig {
             arrival: Arrival::Request,
             metadata: true,
             report_pruned: false,
-            number_ranges: true,
+            minor: releases::DEFAULT,
             max_violations: Program::DEFAULT_LIMIT,
         }
     }

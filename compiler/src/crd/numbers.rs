@@ -10,6 +10,7 @@ use dv_engine::{BadValue, Fault, Value};
 use super::formats;
 use super::keywords::{invalid, name, shown};
 use super::lowering::Lowering;
+use super::releases::{FIRST_TO_CHECK_RANGES, FIRST_TO_ROUND};
 use super::schema::{Node, Type};
 
 const TWO_TO_THE_63: f64 = (1u64 << 63) as f64;
@@ -30,10 +31,14 @@ impl fmt::Display for Go {
     }
 }
 
-/// go-openapi's `IsFloat64AJSONInteger`.
-pub(super) fn is_json_integer(x: f64) -> bool {
-    let whole = x.round();
-    x.abs() <= MAX_EXACT_FLOAT && (x == whole || (x - whole).abs() < EPSILON * whole.abs())
+/// Whether Kubernetes `1.minor` takes a float for a whole number.
+pub(super) fn is_json_integer(x: f64, minor: u32) -> bool {
+    let is_near = if minor >= FIRST_TO_ROUND {
+        (x - x.round()).abs() < EPSILON * x.round().abs()
+    } else {
+        x > 1.0 && x.fract() / (x + x.trunc()) < EPSILON
+    };
+    x.abs() <= MAX_EXACT_FLOAT && (x.fract() == 0.0 || is_near)
 }
 
 /// Whether `x`, printed, reads as an `int64`.
@@ -57,9 +62,9 @@ enum Range {
 }
 
 impl Range {
-    fn of(node: &Node) -> Self {
-        match (node.ty, formats::effective(node)) {
-            _ if node.int_or_string => Self::Any,
+    fn of(node: &Node, minor: u32) -> Self {
+        match (node.ty, formats::effective(node, minor)) {
+            _ if node.int_or_string || minor < FIRST_TO_CHECK_RANGES => Self::Any,
             (Type::Integer, "int32") => Self::Int32,
             (Type::Integer, "int64") => Self::Int64,
             (Type::Integer, _) => Self::Integer,
@@ -156,8 +161,8 @@ impl Operands {
 }
 
 pub(super) fn lower(lowering: &mut Lowering, node: &Node) -> Vec<Step> {
-    let range = if lowering.checks_ranges { Range::of(node) } else { Range::Any };
-    let path = lowering.root_path;
+    let (path, minor) = (lowering.root_path, lowering.minor);
+    let range = Range::of(node, minor);
     let mut steps = Vec::new();
     let mut check =
         |text: fmt::Arguments<'_>| RangeCheck { range, rule: lowering.rule(text), path };
@@ -173,7 +178,7 @@ pub(super) fn lower(lowering: &mut Lowering, node: &Node) -> Vec<Step> {
         }));
     }
     if let Some(factor) = node.multiple_of {
-        steps.push(multiple(check(format_args!("multipleOf: {factor}")), factor));
+        steps.push(multiple(check(format_args!("multipleOf: {factor}")), factor, minor));
     }
     if let Some(min) = node.minimum {
         let check = check(format_args!("minimum: {min}"));
@@ -220,15 +225,17 @@ fn bound(check: RangeCheck, limit: f64, side: Ordering, is_exclusive: bool) -> S
     })
 }
 
-fn multiple(check: RangeCheck, factor: f64) -> Step {
+fn multiple(check: RangeCheck, factor: f64, minor: u32) -> Step {
     step(move |cx, at| {
         let Some(operands) = check.operands(cx, at, "MultipleOf", factor) else {
             return Flow::Continue;
         };
         let divides = match operands {
             Operands::Ints(n, factor @ 1..) => Some(n % factor == 0),
-            Operands::Floats(x, 1.0..) => Some(is_json_integer(x / factor)),
-            Operands::Floats(x, _) if factor > 0.0 => Some(is_json_integer(1.0 / factor * x)),
+            Operands::Floats(x, 1.0..) => Some(is_json_integer(x / factor, minor)),
+            Operands::Floats(x, _) if factor > 0.0 => {
+                Some(is_json_integer(1.0 / factor * x, minor))
+            }
             _ => None,
         };
         if divides == Some(true) {

@@ -26,9 +26,8 @@ pub(super) fn compile(
         return Err(CrdError("/status takes updates only, and only if it is a subresource".into()));
     }
     let place = format!("{}#{}", crd.name, version.name);
-    let lowering =
-        &mut Lowering::new(place, if is_status { "status" } else { "<nil>" }, config.metadata);
-    lowering.checks_ranges = config.number_ranges;
+    let root_path = if is_status { "status" } else { "<nil>" };
+    let lowering = &mut Lowering::new(place, root_path, config.metadata, config.minor);
 
     let mut steps =
         Vec::from_iter(config.metadata.then(|| object_meta::of_root(lowering, is_update)));

@@ -82,6 +82,7 @@ mod cel {
 
     pub(super) fn evaluate(
         _: dv_engine::Reader<'_>,
+        _: u32,
         _: &Validation,
         _: &Node,
         _: Value<'_>,
@@ -179,6 +180,7 @@ fn rule(lowering: &mut Lowering, node: &Arc<Node>, index: usize, forgiven: Forgi
     let words: Vec<_> = node.validations[index].rule.split_whitespace().collect();
     let (rule, node) = (lowering.rule(format_args!("rule: {}", words.join(" "))), node.clone());
     let always_fails = lowering.is_for_default && is_malformed(&node.validations[index].rule);
+    let minor = lowering.minor;
     step(move |cx, at| {
         let validation = &node.validations[index];
         if matches!(at.new, Value::Null) {
@@ -187,7 +189,7 @@ fn rule(lowering: &mut Lowering, node: &Arc<Node>, index: usize, forgiven: Forgi
             cx.report(rule, at, |_| Fault::invalid(BadValue::Omitted, "has a malformed rule"));
             return Flow::Continue;
         }
-        match cel::evaluate(cx.reader, validation, &node, at.new, at.old) {
+        match cel::evaluate(cx.reader, minor, validation, &node, at.new, at.old) {
             Outcome::Holds => {}
             Outcome::Fails { message, reads_old } => {
                 let is_forgiven = match forgiven {

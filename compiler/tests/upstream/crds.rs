@@ -9,8 +9,12 @@ use serde_json::{Value, json};
 
 #[test]
 fn every_recorded_answer_is_reproduced() {
-    let (recorded, mut subject) = (corpus::read(&crds::folder()).unwrap(), CrdSubject::default());
+    let (mut recorded, mut subject) =
+        (corpus::read(&crds::folder()).unwrap(), CrdSubject::default());
     assert!(recorded.len() > 100);
+    for release in ["1.34", "1.35", "1.36", "1.38"] {
+        recorded.extend(corpus::read(&crds::folder().join(release)).unwrap());
+    }
     let differs = |Recorded { name, case, answer }| {
         let (expected, actual) =
             (answer.expect("run `dv-fuzz record crds`"), subject.answer(&case));

@@ -152,7 +152,12 @@ impl<'a> Scanner<'a> {
         let mut entries = BumpVec::with_capacity_in(capacity(len), self.arena);
         while self.more(entries.len(), len)? {
             self.is_in_key = true;
-            let key @ Value::Str(_) = self.value(depth)? else { return Err(Refusal(WrongType)) };
+            let key = match self.value(depth)? {
+                key @ Value::Str(_) => key,
+                // Upstream leaves its last key in place for a null, so a later one is a repeat.
+                Value::Null if entries.is_empty() => Value::Str(b""),
+                _ => return Err(Refusal(WrongType)),
+            };
             self.is_in_key = false;
             entries.push(Entry { key, value: self.value(depth)? });
         }

@@ -27,6 +27,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/registry/rest"
+	baseversion "k8s.io/component-base/version"
 	"k8s.io/utils/ptr"
 
 	"dv/reference/oracle"
@@ -55,7 +56,8 @@ type judge struct {
 	status     rest.RESTUpdateStrategy
 }
 
-func (*judge) Types() []string { return nil }
+// Types gives the release, such as 1.37, since each case brings its own type.
+func (*judge) Types() []string { return []string{baseversion.DefaultKubeBinaryVersion} }
 
 // Decode follows the handler's unstructuredSchemaCoercer and unstructuredDefaulter, which are private.
 func (j *judge) Decode(c *oracle.Case, data []byte) (any, error) {

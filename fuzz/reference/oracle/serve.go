@@ -1,5 +1,3 @@
-//go:build !before137
-
 package oracle
 
 import (
@@ -98,7 +96,7 @@ func answer(out Writer, judge Judge, c *Case) {
 	}
 	out.Number(len(errs))
 	for _, e := range errs {
-		out.Texts(string(e.Type), e.Field, e.Origin, Lifecycle(e), strconv.FormatBool(e.ShortCircuit), e.ErrorBody())
+		out.Texts(string(e.Type), e.Field, e.Origin, Lifecycle(e), strconv.FormatBool(shortCircuits(e)), e.ErrorBody())
 	}
 }
 
@@ -119,14 +117,6 @@ func Run(judge Judge, c *Case) (errs field.ErrorList, err error) {
 		}
 	}()
 	return judge.Validate(c, object, old), nil
-}
-
-// Lifecycle is an error's mark, as dv spells it.
-func Lifecycle(e *field.Error) string {
-	if e.IsAlpha() || e.IsBeta() {
-		return e.ValidationStabilityLevel.String()
-	}
-	return "stable"
 }
 
 // decodedJSON is empty if the object cannot be decoded, or written again.

@@ -1,7 +1,7 @@
 //! Custom resources: random CRDs and objects, for dv and for `k8s.io/apiextensions-apiserver`.
 //!
 //! A case's type is an `openAPIV3Schema` in JSON, and its options are those that
-//! `reference/crds/main.go` lists.
+//! `reference/crds/main.go` lists. An option such as `1.36` names a release other than the default.
 
 mod cbor;
 mod rules;
@@ -15,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use dv_compiler::crd::CrdConfig;
 use serde_json::{Value, json};
 
 pub use self::specimens::Specimen;
@@ -35,8 +36,10 @@ const BYTES_PER_CRD: usize = 512;
 /// The `crds` target. Each input is some CRDs, each with as many cases as its bytes last for.
 pub(crate) fn target() -> Result<Target> {
     let (mut reference, mut subject) = (Reference::crds()?, CrdSubject::default());
+    let release = other_release(&reference).map(|release| (release, true));
     Ok(Box::new(move |bytes, tally: &mut Tally| {
-        let cases: Vec<_> = bytes.chunks(BYTES_PER_CRD).flat_map(draw).collect();
+        let mut cases: Vec<_> = bytes.chunks(BYTES_PER_CRD).flat_map(draw).collect();
+        cases.iter_mut().for_each(|case| case.options.extend(release.clone()));
         for (expected, case) in reference.ask(&cases)?.into_iter().zip(cases) {
             let actual = subject.answer(&case);
             match is_right(&case, &actual, &expected) {
@@ -46,6 +49,12 @@ pub(crate) fn target() -> Result<Target> {
         }
         Ok(())
     }))
+}
+
+/// The oracle's release, such as `1.36`, unless that is the one that dv follows by default.
+fn other_release(reference: &Reference) -> Option<String> {
+    let default = format!("1.{}", CrdConfig::default().minor);
+    reference.types.first().filter(|release| **release != default).cloned()
 }
 
 fn draw(bytes: &[u8]) -> Vec<Case> {
@@ -143,9 +152,12 @@ pub fn folder() -> PathBuf {
 }
 
 /// Records upstream's answers to the named cases, and to the smallest drawn case for each pair of a
-/// word in a schema and an outcome.
+/// word in a schema and an outcome. Another release has only named cases, in a folder of its own.
 pub fn record() -> Result<()> {
     let (mut reference, mut subject) = (Reference::crds()?, CrdSubject::default());
+    if let Some(release) = other_release(&reference) {
+        return corpus::rewrite(&folder().join(release), Vec::new(), &mut reference);
+    }
     let mut smallest = BTreeMap::<_, (usize, Case)>::new();
     for seed in 0..EFFORT.0 {
         let cases = draw(&seeded_bytes(seed, EFFORT.1));

@@ -34,7 +34,7 @@ const GRAMMAR: &[(char, &str, &str)] = &[
          optional.ofNonZeroValue($L).hasValue(); optional.ofNonZeroValue($P).hasValue(); \
          $A == $A; $A.isGlobalUnicast(); $A.isLinkLocalUnicast(); $A.isLinkLocalMulticast(); \
          $A.isUnspecified(); $C.containsIP($A); $C.containsCIDR($C); $C.containsCIDR($S); \
-         $C == $C.masked(); semver($S, true) == semver($S, true); type($L) == list",
+         $C == $C.masked(); $C.isMask(); semver($S, true) == semver($S, true); type($L) == list",
     ),
     (
         'I',
@@ -107,7 +107,8 @@ const GRAMMAR: &[(char, &str, &str)] = &[
          $L.distinct(); $L.sort(); $L.reverse(); $L.slice($I, $I); [$L, $L].flatten(); lists.range($I % 5); \
          $L.sortBy(i, -i); $L.transformList(k, i, #I$I); [$P[?$S], $L.first()].unwrapOpt(); \
          [[$L], [$L]].flatten($I).map(i, size([i])); [?$V]; optional.of($L).optMap(l, #L$L).value(); \
-         optional.of($L).optFlatMap(l, #Loptional.of($L)).value()",
+         optional.of($L).optFlatMap(l, #Loptional.of($L)).value(); \
+         [optional.of($L)].map(o, o.value())[0]; ($B ? optional.of($L) : optional.none()).orValue($L)",
     ),
     (
         'M',
@@ -133,7 +134,12 @@ pub(super) fn add(node: &mut Value, choices: &mut Choices<'_>) {
     scope.enter("self", node, 2);
     let own = scope.clone();
     if reads_old {
-        let old = if is_optional { "oldSelf.orValue(self)" } else { "oldSelf" };
+        let old = match choices.below(4) {
+            _ if !is_optional => "oldSelf",
+            0 => "(true ? optional.of(oldSelf.orValue(self)) : oldSelf).value()",
+            1 => "oldSelf.optMap(it, it).orValue(self)",
+            _ => "oldSelf.orValue(self)",
+        };
         scope.enter(old, node, 2);
         let paths = own.values.iter().map(|(path, _)| path);
         scope.equalities =

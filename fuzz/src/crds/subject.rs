@@ -41,6 +41,11 @@ fn input(bytes: &[u8]) -> Input<'_> {
     if bytes.starts_with(b"{") { Input::Json(bytes) } else { Input::Cbor(bytes) }
 }
 
+/// The minor version that a case names, if any.
+fn minor(case: &Case) -> Option<u32> {
+    case.options.keys().find_map(|option| option.strip_prefix("1.")?.parse().ok())
+}
+
 /// The program for a case.
 pub fn compile(case: &Case) -> Result<Program> {
     let has = |option| case.options.contains_key(option);
@@ -70,6 +75,7 @@ pub fn compile(case: &Case) -> Result<Program> {
             "" => Arrival::Request,
             _ => Arrival::StatusRequest,
         },
+        minor: minor(case).unwrap_or(CrdConfig::default().minor),
         max_violations: usize::MAX,
         ..CrdConfig::default()
     };
@@ -81,32 +87,38 @@ pub fn compile(case: &Case) -> Result<Program> {
 ///
 /// Errors agree in number, path and type. They agree in their words too, unless those come from a Go
 /// library's own errors or from the status subresource, whose messages leave out `status`.
+/// dv has the words of the default release only.
 pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool> {
     let says = |words| expected.errors().iter().any(|error| error.body.contains(words));
     // Which of two differences between objects Go finds first is random, and one may be an error.
     let raised = says("evaluating rule") || says("did not match a supported");
     // Go fills in the fields that an owner reference lacks.
     let shows_owners = says("\"ownerReferences\"");
+    let is_abridged = actual.errors().iter().any(|error| error.body.contains(" more bytes"));
     let comparable = |errors: &[Error]| {
         let is_worded_freely = |Error { field, .. }: &Error| {
             raised
+                || minor(case).is_some()
                 || shows_owners
+                || is_abridged
                 || !case.subresource.is_empty()
                 || field.starts_with('.')
                 || field.ends_with("metadata")
         };
         let essence = |error: &Error| {
             let body = if is_worded_freely(error) { "" } else { &error.body };
-            [&error.field, &error.ty, body].map(str::to_owned)
+            let ty = match &*error.ty {
+                // `dv-kubernetes` gives these types of 1.38 after a program has run.
+                "FieldValueTooShort" | "FieldValueTooFew" => "FieldValueInvalid",
+                ty => ty,
+            };
+            [&error.field, ty, body].map(str::to_owned)
         };
         // A rule with the reason Duplicate can read just like a set's own error, and the reference
         // keeps one of two such errors.
         let mut seen = HashSet::new();
-        let is_new = |error: &&Error| {
-            error.ty != "FieldValueDuplicate"
-                || seen.insert([error.field.clone(), error.body.clone()])
-        };
-        let mut errors: Vec<_> = errors.iter().filter(is_new).map(essence).collect();
+        let is_new = |it: &[String; 3]| it[1] != "FieldValueDuplicate" || seen.insert(it.clone());
+        let mut errors: Vec<_> = errors.iter().map(essence).filter(is_new).collect();
         errors.sort();
         errors
     };
@@ -115,6 +127,12 @@ pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool>
         (Answer::Unchecked(why), _) if why.contains("CEL rule") => return None,
         (Answer::Unchecked(why), _) if repeats_flags(why) => return None,
         (Answer::Unchecked(_), _) => says("but pattern is invalid"),
+        // Before 1.37, an owner's missing field has another path and type, and lets the rules run.
+        (Answer::Errors(actual), Answer::Errors(expected))
+            if minor(case).is_some_and(|minor| minor < 37) && blames_owner(actual) =>
+        {
+            blames_owner(expected)
+        }
         (Answer::Errors(actual), Answer::Errors(expected)) => {
             comparable(actual) == comparable(expected)
         }
@@ -127,6 +145,10 @@ pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool>
         }
         (Answer::Undecodable(_), expected) => matches!(expected, Answer::Undecodable(_)),
     })
+}
+
+fn blames_owner(errors: &[Error]) -> bool {
+    errors.iter().any(|error| error.field.contains("metadata.ownerReferences"))
 }
 
 /// Go lets a repetition reach back past flags, as in `a(?i)*`. dv leaves such a pattern unchecked.

@@ -1,9 +1,7 @@
-//! How releases differ in holding a value against a CRD's schema.
+//! How releases differ in naming what a CRD's schema finds.
 
 use dv_engine::{Violation, ViolationKind};
 
-/// The release from which a number must fit its format, such as `int32`.
-pub(crate) const FIRST_TO_CHECK_RANGES: u32 = 36;
 /// The release from which too small a size has types of error of its own.
 pub(crate) const FIRST_TO_NAME_SHORTFALLS: u32 = 38;
 

@@ -7,9 +7,9 @@ use dv_engine::{Entry, Value};
 
 use super::error::{Error, Evaluated, INVALID_UTF8, NO_OVERLOAD, Pending, UNHANDLED};
 use super::fields::{member_schema, needs_escape};
-use super::order;
 use super::run::Run;
 use super::values::{List, Map, Val};
+use super::{older, order};
 use crate::crd::schema::{ListType, Node, text};
 
 const INVALID_DATA: &str = "it compares a value that does not fit its schema";
@@ -76,7 +76,15 @@ fn accepts<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Truth<'a> {
         }
         (Val::Map(a), Val::Map(b)) => {
             run.spend(a.len().min(b.len()))?;
-            a.len() == b.len() && maps(run, a, b)?
+            let is_equal = a.len() == b.len() && maps(run, a, b)?;
+            // The server raises a resource's generation for any change, even to the order of a set.
+            if let (Map::Stored(node, a), Map::Stored(_, b)) = (a, b)
+                && (is_equal && node.is_resource)
+                && !untyped(run, Value::Map(a), Value::Map(b))?
+            {
+                return Err(Error::Doubt("it compares whole resources that differ in their order"));
+            }
+            is_equal
         }
         (Val::List(List::Stored(..)) | Val::Map(Map::Stored(..)), _) => return Err(NO_OVERLOAD),
         (Url(_), Url(_)) => return Err(Error::Doubt("it compares two URLs")),
@@ -129,19 +137,24 @@ fn lists<'a>(run: &Run<'a>, left: List<'a>, right: List<'a>) -> Truth<'a> {
     let pairs = left.items(run).zip(right.items(run));
     match left {
         List::Built(_) => all(pairs, |(left, right)| surely_equal(run, left?, right?)),
-        List::Stored(node, _) if node.list_type == ListType::Set => sets(run, left, right),
+        List::Stored(node, _) if node.list_type == ListType::Set => sets(run, node, left, right),
         List::Stored(node, _) if node.map_keys().is_some() => map_lists(run, node, left, right),
         List::Stored(..) => all(pairs, |(left, right)| accepts(run, left?, right?)),
     }
 }
 
-fn sets<'a>(run: &Run<'a>, left: List<'a>, right: List<'a>) -> Truth<'a> {
+fn sets<'a>(run: &Run<'a>, node: &Node, left: List<'a>, right: List<'a>) -> Truth<'a> {
     let is_same = |a: &Val<'_>, b: &Val<'_>| order::scalars(a, b).is_eq();
     let members = |list: List<'a>| {
         let members = run.gather(list.items(run))?;
         // Upstream refuses to compare sets of lists or objects, and tells times apart by their zones.
         if !members.iter().all(order::is_scalar) {
             return Err(Error::Doubt("it compares sets of objects, lists or times"));
+        }
+        // Older releases compare Go's values, where 1 and 1.0 differ, and so do a text and its duration.
+        let is_plain = |it: &Val<'_>| older::fits(node, it) && !matches!(it, Val::Double(_));
+        if run.is_older() && !members.iter().all(is_plain) {
+            return Err(Error::Doubt("it compares sets of numbers, formats or nulls before 1.37"));
         }
         if let List::Built(_) = list {
             run.weigh(Val::List(list))?;
@@ -150,8 +163,10 @@ fn sets<'a>(run: &Run<'a>, left: List<'a>, right: List<'a>) -> Truth<'a> {
         Ok(members.chunk_by(is_same))
     };
     let (mut left, mut right) = (members(left)?, members(right)?);
-    let is_matched = |own: &[Val<'_>]| right.next().is_some_and(|it| is_same(&own[0], &it[0]));
-    Ok(left.all(is_matched) && right.next().is_none())
+    let are_as_many = left.clone().count() == right.clone().count();
+    // Where the right list repeats an item, older releases overlook that the left one has more.
+    Ok((are_as_many || run.is_older())
+        && right.all(|wanted| left.any(|own| is_same(&own[0], &wanted[0]))))
 }
 
 fn map_lists<'a>(run: &Run<'a>, node: &'a Node, left: List<'a>, right: List<'a>) -> Truth<'a> {
@@ -186,5 +201,6 @@ fn map_lists<'a>(run: &Run<'a>, node: &'a Node, left: List<'a>, right: List<'a>)
         *is_seen = true;
         accepts(run, left.at(run, *index)?, item?)
     })?;
-    Ok(is_matched && own.chunk_by(|a, b| by_identity(a.0, b.0).is_eq()).all(|same| same[0].2))
+    let mut same_keys = own.chunk_by(|a, b| by_identity(a.0, b.0).is_eq());
+    Ok(is_matched && (run.is_older() || same_keys.all(|same| same[0].2)))
 }

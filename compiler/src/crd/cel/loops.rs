@@ -1,5 +1,7 @@
 //! The macros that bind variables: `all`, `map` and their kin.
 
+use std::cmp::Ordering;
+
 use bumpalo::collections::Vec;
 
 use super::error::{Error, Evaluated, Pending, UNHANDLED};
@@ -7,6 +9,9 @@ use super::operations::{Op, Scope};
 use super::order;
 use super::run::Run;
 use super::values::{List, Map, Val};
+
+/// Go sorts a longer list in a way that may reorder items with equal keys.
+const LONGEST_STABLE_SORT: usize = 12;
 
 /// What a loop makes of the values of its body.
 #[derive(Clone, Copy, PartialEq)]
@@ -75,17 +80,26 @@ impl Loop {
                 }
                 Map::build(entries.into_bump_slice_mut())
             }
+            // Earlier releases swap an empty list for a fresh one when they bind it.
+            Fold::Sorted if run.minor >= 38 && range.is_empty_collection() => Ok(range),
             Fold::Sorted => {
                 let keyed = self.collect(range, run, scope, |item, key| (item, key));
                 let keyed = keyed.inspect_err(note_failure)?;
                 order::sort(run, keyed, |&(_, key)| key)?;
+                let is_tie = |pair: &[(_, Val<'a>)]| {
+                    order::compare(run, pair[0].1, pair[1].1).is_ok_and(Ordering::is_eq)
+                };
+                if keyed.len() > LONGEST_STABLE_SORT && keyed.windows(2).any(is_tie) {
+                    return Err(Error::Doubt("it sorts a long list by keys that are not distinct"));
+                }
                 run.list(keyed.iter().map(|&(item, _)| Ok(item)))
             }
             Fold::OptMap | Fold::OptFlatMap => {
                 let Val::Optional(value) = range else { return Err(UNHANDLED) };
                 let Some(&value) = value else { return Ok(range) };
                 run.spend(self.cost_per_turn)?;
-                run.has_bound_empty.update(|so_far| so_far || value.is_empty_collection());
+                let is_swapped = run.minor < 38 && value.is_empty_collection();
+                run.has_bound_empty.update(|so_far| so_far || is_swapped);
                 let value = run.nest(self.body.evaluate(run, &scope.with(Ok(value)))?)?;
                 Ok(if self.fold == Fold::OptMap { run.optional(Some(value)) } else { value })
             }

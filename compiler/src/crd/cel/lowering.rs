@@ -103,10 +103,9 @@ impl<'t> Lowering<'t> {
             Expr::Name(name) => {
                 let place = self.place(name).ok_or(UNPARSED)?;
                 self.reads_old |= name == "oldSelf";
-                return Ok((
-                    Op::Variable(self.variables.len() - 1 - place),
-                    self.variables[place].1,
-                ));
+                let (op, known) =
+                    (Op::Variable(self.variables.len() - 1 - place), self.variables[place].1);
+                return Ok((if known.is_some() { op } else { Op::PassedOn(op.into()) }, known));
             }
             Expr::Select { operand, field, is_optional } => {
                 let (field, known) = self.field(operand, field)?;
@@ -114,7 +113,7 @@ impl<'t> Lowering<'t> {
             }
             Expr::Index { operands: [operand, key], is_optional } => {
                 let (operand, known) = self.lower(operand)?;
-                let operands = [operand, self.op(key)?].into();
+                let operands = [passed_on(operand), self.op(key)?].into();
                 return Ok((Op::Index { operands, is_optional }, known.and_then(element_schema)));
             }
             Expr::Has { operand, field } => Op::Has(self.field(operand, field)?.0),
@@ -158,7 +157,7 @@ impl<'t> Lowering<'t> {
             member.map(|it| it.ok_or(format!("its schema has no field {name}"))).transpose()?;
         let known = member.as_ref().map(|&(schema, _)| &**schema);
         let resolved = member.map(|(schema, key)| (key.into(), schema.clone()));
-        Ok((Box::new(Field { operand, name: name.into(), resolved }), known))
+        Ok((Box::new(Field { operand: passed_on(operand), name: name.into(), resolved }), known))
     }
 
     fn element(&mut self, element: &'t syntax::Element<'t>) -> Result<Element, String> {
@@ -199,7 +198,10 @@ impl<'t> Lowering<'t> {
         let keeps_items = it.fold == Fold::List && matches!(body, Op::Variable(0));
         let known = known.filter(|node| keeps_items && node.ty == Type::Array);
         let it = Loop { fold: it.fold, range, has_two_variables, filter, body, cost_per_turn };
-        Ok((Op::Loop(it.into()), known))
+        let (is_optional, op) =
+            (matches!(it.fold, Fold::OptMap | Fold::OptFlatMap), Op::Loop(it.into()));
+        // To cel-go, these two are a `?:`.
+        Ok((if is_optional { Op::PassedOn(op.into()) } else { op }, known))
     }
 
     fn call(
@@ -217,7 +219,10 @@ impl<'t> Lowering<'t> {
         };
         Ok(match (&*name, &*args) {
             ("!_", [operand]) => Op::Not(self.op(operand)?.into()),
-            ("_?_:_", _) => Op::Conditional(self.ops(&args)?),
+            ("_?_:_", _) => {
+                let [test, then, otherwise] = self.ops(&args)?;
+                Op::Conditional([test, passed_on(then), passed_on(otherwise)].into())
+            }
             ("_==_", _) => Op::Equal(self.ops(&args)?),
             ("_!=_", _) => Op::Unequal(self.ops(&args)?),
             ("_<_", _) => Op::Compare(self.ops(&args)?, Ordering::is_lt),
@@ -271,6 +276,11 @@ impl<'t> Lowering<'t> {
         }
         Ok(Op::Call(function, operands))
     }
+}
+
+/// The other operations that give optionals are paths, which keep their schema, or are marked already.
+fn passed_on(op: Op) -> Op {
+    if let Op::Call(..) | Op::Or { .. } = op { Op::PassedOn(op.into()) } else { op }
 }
 
 /// The schema of a list's items, or of a map's values.

@@ -11,6 +11,7 @@ mod library;
 mod loops;
 mod lowering;
 mod macros;
+mod older;
 mod operations;
 mod order;
 mod patterns;
@@ -58,9 +59,10 @@ pub(super) fn obstacle<'v>(validation: &'v Validation, node: &Node) -> Option<&'
     rule(validation, node).err()
 }
 
-/// Evaluates a rule of `node` on a value that is not null.
+/// Evaluates a rule of `node` on a value that is not null, as Kubernetes `1.minor` does.
 pub(super) fn evaluate<'a>(
     reader: Reader<'a>,
+    minor: u32,
     validation: &Validation,
     node: &'a Node,
     new: Value<'a>,
@@ -74,7 +76,8 @@ pub(super) fn evaluate<'a>(
     if rule.reads_old && old.is_none() && !validation.optional_old_self {
         return Outcome::Holds;
     }
-    let subject = Subject { reader, node, new, old, is_old_optional: validation.optional_old_self };
+    let is_old_optional = validation.optional_old_self;
+    let subject = Subject { reader, minor, node, new, old, is_old_optional };
     let outcome = subject.evaluate(rule, |result| match result {
         Ok(Val::Bool(true)) => Some(Outcome::Holds),
         Ok(Val::Bool(false)) => None,
@@ -117,6 +120,7 @@ fn message(validation: &Validation, subject: &Subject<'_>) -> Result<Message, &'
 #[derive(Clone, Copy)]
 struct Subject<'a> {
     reader: Reader<'a>,
+    minor: u32,
     node: &'a Node,
     new: Value<'a>,
     old: Option<Value<'a>>,
@@ -128,9 +132,11 @@ impl Subject<'_> {
     #[inline]
     fn evaluate<T>(&self, expression: &Expression, read: impl FnOnce(Evaluated<'_>) -> T) -> T {
         run::with_workspace(|workspace| {
-            let run = &Run::new(workspace, self.reader);
+            let run = &Run::new(workspace, self.reader, self.minor);
             let old = match self.old.as_ref().map(|old| Val::of(run, self.node, old)) {
-                old if self.is_old_optional => old.transpose().map(|old| run.optional(old)),
+                old if self.is_old_optional => {
+                    old.transpose().and_then(|old| older::passed_on(run, run.optional(old)))
+                }
                 old => old.unwrap_or(Err(Error::Failure("no such attribute: oldSelf"))),
             };
             // A value that does not fit its schema is an error only for a rule that reads it.

@@ -9,7 +9,8 @@ use super::equality::{contains, equal};
 use super::error::{Error, Evaluated, Pending, UNHANDLED};
 use super::library::{Function, MAX_ARGUMENTS};
 use super::loops::Loop;
-use super::order::{compare, scalars};
+use super::older;
+use super::order::{self, scalars};
 use super::run::Run;
 use super::values::{List, Map, Val, member};
 use crate::crd::pattern::LazyPattern;
@@ -55,6 +56,8 @@ pub(super) enum Op {
     Map(Box<[(Op, Element)]>),
     Loop(Box<Loop>),
     Call(Function, Box<[Op]>),
+    /// What may give an optional, in a place where [older releases](older::passed_on) alter that.
+    PassedOn(Box<Op>),
 }
 
 pub(super) struct Field {
@@ -133,6 +136,7 @@ impl Op {
             Self::Map(entries) => build_map(entries, run, scope),
             Self::Loop(it) => it.evaluate(run, scope),
             Self::Call(function, operands) => call(function, operands, run, scope),
+            Self::PassedOn(operand) => older::passed_on(run, operand.evaluate(run, scope)?),
         }
     }
 
@@ -155,8 +159,8 @@ impl Op {
             Self::Unequal(operands) => with_both(operands, run, scope, |a, b| {
                 Ok(Pending::default().defer(equal(run, a, b))? != Some(true))
             }),
-            Self::Compare(operands, holds) => {
-                with_both(operands, run, scope, |a, b| compare(run, a, b).map(holds))
+            Self::Compare(operands, test) => {
+                with_both(operands, run, scope, |a, b| order::holds(run, a, b, *test))
             }
             Self::In(operands) => with_both(operands, run, scope, |a, b| contains(run, b, a)),
             Self::Among(wanted, literals) => is_among(wanted, literals, run, scope),

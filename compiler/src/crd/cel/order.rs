@@ -6,6 +6,22 @@ use super::error::{Error, Evaluated};
 use super::run::Run;
 use super::values::Val;
 
+/// `<` or one of its kin, which `test` tells apart.
+#[inline]
+pub(super) fn holds<'a>(
+    run: &Run<'a>,
+    left: Val<'a>,
+    right: Val<'a>,
+    test: fn(Ordering) -> bool,
+) -> Evaluated<'a, bool> {
+    let is_nan = |value| matches!(value, Val::Double(x) if x.is_nan());
+    compare(run, left, right).map(test).or_else(|error| match left {
+        Val::Null => Err(error),
+        _ if run.minor >= 38 && (is_nan(left) || is_nan(right)) => Ok(false),
+        _ => Err(error),
+    })
+}
+
 /// The order behind `<`, in which the three types of number mix.
 #[inline]
 pub(super) fn compare<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Evaluated<'a, Ordering> {

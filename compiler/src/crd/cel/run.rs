@@ -54,6 +54,8 @@ pub(super) fn with_workspace<T>(work: impl FnOnce(&Workspace) -> T) -> T {
 
 pub(super) struct Run<'a> {
     pub(super) reader: Reader<'a>,
+    /// The release that the run follows.
+    pub(super) minor: u32,
     pub(super) arena: &'a Bump,
     pub(super) patterns: &'a RefCell<Patterns>,
     /// `optMap` or `optFlatMap` has bound an empty list or map. Before 1.38, cel-go swaps that for
@@ -62,6 +64,9 @@ pub(super) struct Run<'a> {
     /// A function that rearranges a list got an argument that had failed. cel-go may then panic
     /// while it counts the cost, and the rule fails even where `||` would absorb the error.
     pub(super) may_have_panicked: Cell<bool>,
+    /// A value of the object has lost the type of its schema [in an optional](super::older::passed_on).
+    /// The overload that upstream has picked for that type may then refuse it.
+    pub(super) has_lost_type: Cell<bool>,
     /// What this run may still spend.
     left: Cell<usize>,
     /// The object's budget, which gets back what is left when the run ends.
@@ -76,17 +81,19 @@ impl Drop for Run<'_> {
 
 impl<'a> Run<'a> {
     #[inline]
-    pub(super) fn new(workspace: &'a Workspace, reader: Reader<'a>) -> Self {
+    pub(super) fn new(workspace: &'a Workspace, reader: Reader<'a>, minor: u32) -> Self {
         let Workspace { arena, budget, patterns } = workspace;
         let left = budget.get().min(LIMIT_PER_RULE);
         budget.set(budget.get() - left);
-        let (has_bound_empty, may_have_panicked) = Default::default();
+        let (has_bound_empty, may_have_panicked, has_lost_type) = Default::default();
         Self {
             reader,
+            minor,
             arena,
             patterns,
             has_bound_empty,
             may_have_panicked,
+            has_lost_type,
             left: left.into(),
             lender: budget,
         }

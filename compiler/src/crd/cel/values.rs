@@ -5,7 +5,7 @@
 use std::mem::discriminant;
 
 use base64::Engine;
-use base64::alphabet::URL_SAFE;
+use base64::alphabet::{STANDARD, URL_SAFE};
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use dv_engine::{Entry, Instant, Value};
 
@@ -17,11 +17,10 @@ use crate::crd::formats::time;
 use crate::crd::pattern::LazyPattern;
 use crate::crd::schema::{Node, Type, UNDESCRIBED, text};
 
-/// Upstream reads the format `byte` in the URL alphabet, though it validates it in the standard one.
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &URL_SAFE,
-    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
-);
+const LENIENT: GeneralPurposeConfig =
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
+static BASE64: GeneralPurpose = GeneralPurpose::new(&STANDARD, LENIENT);
+static BASE64_URL: GeneralPurpose = GeneralPurpose::new(&URL_SAFE, LENIENT);
 
 /// A value. It borrows from the object, the schema, the rule and the run's arena.
 #[derive(Clone, Copy)]
@@ -90,7 +89,10 @@ impl<'a> Val<'a> {
             (_, Value::Null) if node.nullable => Self::Null,
             (_, Value::Str(text)) if node.int_or_string => Self::string(run, text)?,
             (_, Value::Int(n)) if node.int_or_string => Self::Int(n),
-            (Type::String, Value::Str(text)) => Self::formatted(run, &node.format, text)?,
+            (Type::String, Value::Str(text)) if node.is_parsed_string() => {
+                Self::formatted(run, &node.format, text)?
+            }
+            (Type::String, Value::Str(text)) => Self::string(run, text)?,
             (Type::Number, Value::Int(n)) => Self::Double(n as f64),
             (Type::Number, Value::Float(x)) => Self::Double(x),
             (Type::Unspecified, _) if node.preserves_unknown && !node.int_or_string => {
@@ -101,16 +103,13 @@ impl<'a> Val<'a> {
     }
 
     #[inline]
-    fn string(run: &Run<'a>, text: &'a [u8]) -> Evaluated<'a> {
+    pub(super) fn string(run: &Run<'a>, text: &'a [u8]) -> Evaluated<'a> {
         run.spend(text.len() / 10)?;
         str::from_utf8(text).map(Self::Str).map_err(|_| INVALID_UTF8)
     }
 
     fn formatted(run: &Run<'a>, format: &str, text: &'a [u8]) -> Evaluated<'a> {
         let invalid = || run.failure(format_args!("Invalid {format} formatted string"));
-        if !matches!(format, "duration" | "date" | "date-time" | "byte") {
-            return Self::string(run, text);
-        }
         run.spend(traversal(text.len()))?;
         match format {
             "duration" => time::duration(text).map(Self::Duration).ok_or_else(invalid),
@@ -122,7 +121,9 @@ impl<'a> Val<'a> {
             }
             _ => {
                 let bytes = run.arena.alloc_slice_fill_copy(text.len(), 0);
-                let len = BASE64.decode_slice(text, bytes).map_err(|_| invalid())?;
+                // Before 1.38, rules read another alphabet than the format allows.
+                let base64 = if run.minor >= 38 { &BASE64 } else { &BASE64_URL };
+                let len = base64.decode_slice(text, bytes).map_err(|_| invalid())?;
                 Ok(Self::Bytes(&bytes[..len]))
             }
         }
@@ -138,6 +139,13 @@ impl<'a> Val<'a> {
 
     pub(super) fn is_of_same_type(self, other: Self) -> bool {
         discriminant(&self) == discriminant(&other)
+    }
+}
+
+impl Node {
+    /// Whether rules see a string of this format as a duration, a time or bytes.
+    pub(super) fn is_parsed_string(&self) -> bool {
+        matches!(&*self.format, "duration" | "date" | "date-time" | "byte")
     }
 }
 
@@ -166,6 +174,11 @@ impl<'a> List<'a> {
     pub(super) fn item(self, run: &Run<'a>, index: usize) -> Evaluated<'a> {
         self.at(run, index)
             .map_err(|it| it.into_doubt("it goes through a list with an invalid item"))
+    }
+
+    /// From 1.38, cel-go looks at the first item of each list that a function gets.
+    pub(super) fn vetted(self, run: &Run<'a>) -> Evaluated<'a, Self> {
+        self.items(run).next().transpose().and(Ok(self))
     }
 
     #[inline]

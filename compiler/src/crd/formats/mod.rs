@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use smallvec::SmallVec;
 
+use super::releases::{FIRST_TO_CHECK_NAMES, FIRST_TO_CHECK_RANGES};
 use super::schema::{Node, Type};
 use crate::compile::formats::{Flaw, Sink, is_flawless, long_name, short_name};
 
@@ -27,11 +28,12 @@ macro_rules! matches_regex {
 }
 
 /// The format of `node`, or nothing if the server does not know it for that type.
-pub(super) fn effective(node: &Node) -> &str {
+pub(super) fn effective(node: &Node, minor: u32) -> &str {
     let format = &*node.format;
     let is_known = match node.ty {
         _ if node.keeps_format => true,
-        _ if node.int_or_string => find(format).is_some(),
+        _ if minor < FIRST_TO_CHECK_NAMES && format.replace('-', "").starts_with("k8s") => false,
+        _ if node.int_or_string || minor < FIRST_TO_CHECK_RANGES => find(format).is_some(),
         Type::Unspecified | Type::String => find(format).is_some(),
         Type::Integer => matches!(format, "int32" | "int64"),
         Type::Number => matches!(format, "float" | "double"),

@@ -2,6 +2,7 @@
 
 use super::time;
 use crate::crd::cel::error::{Error, Evaluated, OVERFLOW, SWAPPED};
+use crate::crd::cel::older;
 use crate::crd::cel::run::{Run, traversal};
 use crate::crd::cel::values::Val::{Bytes, Double, Duration, Int, Str, Timestamp, Uint};
 use crate::crd::cel::values::{List, Val};
@@ -53,6 +54,12 @@ pub(super) fn add<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Evaluated
         (Val::List(a), _) if a.len() == 0 && run.has_bound_empty.get() => return Err(SWAPPED),
         // cel-go gives back the very list, so a set stays one.
         (Val::List(List::Built([])), Val::List(_)) => right,
+        (Val::List(List::Stored(node, _)), Val::List(b))
+            if run.is_older()
+                && !b.items(run).all(|it| it.is_ok_and(|it| older::fits(node, &it))) =>
+        {
+            return Err(Error::Doubt("it adds items of another schema to a list before 1.37"));
+        }
         (Val::List(a), Val::List(b)) => run.list(a.items(run).chain(b.items(run)))?,
         _ => return Err(Error::mismatch(&[left, right])),
     })

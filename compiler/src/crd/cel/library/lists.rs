@@ -22,16 +22,20 @@ overloads! { |run|
     ".sum"(Val::List(list)) => sum(run, list)?,
     ".indexOf"(Val::List(list), wanted) => place(find(run, list, 0..list.len(), wanted)?),
     ".lastIndexOf"(Val::List(list), wanted) => {
-        place(find(run, list, (0..list.len()).rev(), wanted)?)
+        place(find(run, list.vetted(run)?, (0..list.len()).rev(), wanted)?)
     },
-    ".includes"(Val::List(list), wanted) => Bool(find(run, list, 0..list.len(), wanted)?.is_some()),
-    ".includes"(value, wanted) => Bool(surely_equal(run, value, wanted)?),
+    ".includes"(value, wanted) => Bool(match value {
+        _ if run.is_older() => Err(Error::Doubt("`includes` is new in 1.37"))?,
+        Val::List(list) => find(run, list, 0..list.len(), wanted)?.is_some(),
+        _ => surely_equal(run, value, wanted)?,
+    }),
     ".reverse"(Val::List(list)) => run.list(list.items(run).rev())?,
     ".slice"(Val::List(list), Int(start), Int(end)) => {
         if !(0 <= start && start <= end && end <= list.len() as i64) {
             let len = list.len();
             Err(run.failure(format_args!("cannot slice({start}, {end}), list is length {len}")))?;
         }
+        let list = list.vetted(run)?;
         run.list((start..end).map(|index| list.item(run, index as usize)))?
     },
     ".flatten"(Val::List(list)) => flatten(run, list, 1)?,
@@ -44,8 +48,10 @@ overloads! { |run|
         order::sort(run, items, |item| *item)?;
         run.list(items.iter().copied().map(Ok))?
     },
-    "lists.range"(Int(..0)) => Err(Error::Failure("size must be non-negative"))?,
-    "lists.range"(Int(len)) => run.list((0..len).map(|n| Ok(Int(n))))?,
+    "lists.range"(Int(len)) => match len < 0 && !run.is_older() {
+        true => Err(Error::Failure("size must be non-negative"))?,
+        false => run.list((0..len).map(|n| Ok(Int(n))))?,
+    },
     "sets.contains"(Val::List(all), Val::List(some)) => Bool(!has_any(run, all, some, false)?),
     "sets.intersects"(Val::List(a), Val::List(b)) => Bool(has_any(run, b, a, true)?),
     "sets.equivalent"(Val::List(a), Val::List(b)) => {
@@ -137,7 +143,9 @@ fn flatten<'a>(run: &Run<'a>, list: List<'a>, depth: i64) -> Evaluated<'a> {
             item => run.spend(1).map(|()| flat.push(item)),
         })
     }
-    let depth = usize::try_from(depth).map_err(|_| Error::Failure("level must be non-negative"))?;
+    // Upstream fails too, but charges a negative cost, which may wrap around.
+    let negative = Error::Doubt("it flattens to a negative depth");
+    let depth = usize::try_from(depth).map_err(|_| negative)?;
     run.spend(list.len().saturating_mul(depth))?;
     let mut flat = Vec::new_in(run.arena);
     pour(run, list, depth, &mut flat)?;

@@ -101,6 +101,12 @@ impl Function {
     #[inline]
     pub(super) fn call<'a>(&self, run: &Run<'a>, args: &[Val<'a>]) -> Evaluated<'a> {
         if self.is_weighed {
+            // The functions that are not weighed take their overload from the values.
+            if run.has_lost_type.get() {
+                return Err(Error::Doubt(
+                    "before 1.37, its optional value loses its schema's types",
+                ));
+            }
             args.iter().try_for_each(|arg| run.weigh(*arg))?;
         }
         let result = self.bodies.iter().find_map(|body| body(run, args));

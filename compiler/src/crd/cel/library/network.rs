@@ -32,6 +32,10 @@ overloads! { |run|
     ".ip"(Val::Cidr(it)) => Ip(it.address),
     ".prefixLength"(Val::Cidr(it)) => Int(it.prefix.into()),
     ".masked"(Val::Cidr(it)) => Val::Cidr(Cidr { address: it.mask(it.address), ..it }),
+    ".isMask"(Val::Cidr(it)) => match run.minor {
+        38.. => Bool(it.mask(it.address) == it.address),
+        _ => Err(Error::Doubt("`isMask` is new in 1.38"))?,
+    },
     ".containsIP"(Val::Cidr(it), other) => {
         run.spend(CONTAINMENT_COST)?;
         Bool(it.contains(match other {

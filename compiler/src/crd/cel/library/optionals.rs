@@ -17,7 +17,7 @@ overloads! { |run|
     ".hasValue"(Optional(value)) => Bool(value.is_some()),
     ".value"(Optional(value)) => *value.ok_or(Error::Failure("optional.none() dereference"))?,
     ".first"(Val::List(list)) => run.optional(list.items(run).next().transpose()?),
-    ".last"(Val::List(list)) => run.optional(list.items(run).next_back().transpose()?),
+    ".last"(Val::List(list)) => run.optional(list.vetted(run)?.items(run).next_back().transpose()?),
     ".unwrapOpt" | "optional.unwrap"(Val::List(list)) => {
         run.list(list.items(run).filter_map(|item| match item {
             Ok(Optional(value)) => value.copied().map(Ok),

@@ -18,14 +18,19 @@ pub(in crate::crd::cel) struct Amount {
     is_whole: Option<bool>,
     /// It comes from `add` or `sub`.
     is_computed: bool,
+    /// A variable holds it, in a release whose `add` and `sub` may change it in place.
+    is_shared: bool,
 }
 
 overloads! { |run|
     "isQuantity"(Str(text)) => Bool(dv_engine::Quantity::parse(text.as_bytes()).is_some()),
     "quantity"(Str(text)) => {
         let parsed = dv_engine::Quantity::parse(text.as_bytes()).ok_or(MALFORMED)?;
-        let (nanos, is_whole) = (parsed.nanos.ok_or(TOO_LARGE)?, Some(parsed.is_whole));
-        Quantity(run.arena.alloc(Amount { nanos, is_whole, is_computed: false }))
+        let nanos = parsed.nanos.ok_or(TOO_LARGE)?;
+        // 1.38 holds some more long numbers as whole ones.
+        let is_certain = parsed.is_whole || run.minor < 38 || nanos.abs() < 1000 * BILLION * BILLION;
+        let is_whole = is_certain.then_some(parsed.is_whole);
+        Quantity(run.arena.alloc(Amount::new(nanos, is_whole)))
     },
     "sign"(Quantity(it)) => Int(it.nanos.signum() as i64),
     ".isGreaterThan"(Quantity(a), Quantity(b)) => Bool(a.nanos > b.nanos),
@@ -41,17 +46,26 @@ overloads! { |run|
 }
 
 impl Amount {
+    fn new(nanos: i128, is_whole: Option<bool>) -> Self {
+        Self { nanos, is_whole, is_computed: false, is_shared: false }
+    }
+
+    pub(in crate::crd::cel) fn shared<'a>(self, run: &Run<'a>) -> Val<'a> {
+        Quantity(run.arena.alloc(Self { is_shared: true, ..self }))
+    }
+
     fn combine<'a>(
         self,
         run: &Run<'a>,
         other: Val<'a>,
         operation: fn(i128, i128) -> Option<i128>,
     ) -> Evaluated<'a> {
+        if self.is_shared {
+            return Err(Error::Doubt("it adds to the quantity in a variable before 1.37"));
+        }
         let other = match other {
             Quantity(other) => *other,
-            Int(n) => {
-                Self { nanos: i128::from(n) * BILLION, is_whole: Some(true), is_computed: false }
-            }
+            Int(n) => Self::new(i128::from(n) * BILLION, Some(true)),
             _ => return Err(Error::mismatch(&[other])),
         };
         if other.nanos == i128::from(i64::MIN) * BILLION {
@@ -63,16 +77,16 @@ impl Amount {
         let is_small =
             |it: Self| it.is_whole == Some(true) && i64::try_from(it.nanos / BILLION).is_ok();
         let is_whole = (is_small(self) && is_small(other)).then_some(true);
-        Ok(Quantity(run.arena.alloc(Self { nanos, is_whole, is_computed: true })))
+        Ok(Quantity(run.arena.alloc(Self { is_computed: true, ..Self::new(nanos, is_whole) })))
     }
 
     /// Upstream's `AsInt64`.
     fn whole(self) -> Evaluated<'static, Option<i64>> {
         let n = i64::try_from(self.nanos / BILLION).ok().filter(|_| self.nanos % BILLION == 0);
         match (n, self.is_whole) {
-            (Some(_), None) => {
-                Err(Error::Doubt("it asks whether a sum of fractions is an integer"))
-            }
+            (Some(_), None) => Err(Error::Doubt(
+                "it asks whether a sum of fractions or a huge quantity is an integer",
+            )),
             _ => Ok(n.filter(|_| self.is_whole == Some(true))),
         }
     }

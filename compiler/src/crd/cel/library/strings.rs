@@ -67,11 +67,17 @@ fn search_offset<'a>(run: &Run<'a>, text: &str, from: i64) -> Evaluated<'a, usiz
 }
 
 fn index_of<'a>(run: &Run<'a>, text: &str, part: &str, from: i64) -> Evaluated<'a> {
+    if part.is_empty() && run.is_older() {
+        return Ok(Int(from));
+    }
     let start = search_offset(run, text, from)?;
     Ok(place(text[start..].find(part).map(|at| index(text, start + at))))
 }
 
 fn last_index_of<'a>(run: &Run<'a>, text: &str, part: &str, from: i64) -> Evaluated<'a> {
+    if part.is_empty() && run.is_older() {
+        return Ok(Int(from));
+    }
     let start = search_offset(run, text, from)?;
     let searched = &text[..text.floor_char_boundary(start + part.len())];
     let found = searched.rfind(part).filter(|_| start < text.len() || part.is_empty());

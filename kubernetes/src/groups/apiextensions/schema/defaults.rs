@@ -6,9 +6,7 @@ use dv_engine::schema::Shape;
 use dv_engine::{Input, PathStep, Violation, ViolationKind};
 
 use super::tree::{Edge, Tree};
-use crate::common::schema_releases::{
-    FIRST_TO_CHECK_RANGES, FIRST_TO_NAME_SHORTFALLS, naming_shortfalls,
-};
+use crate::common::schema_releases::{FIRST_TO_NAME_SHORTFALLS, naming_shortfalls};
 use crate::language::{Handle, Node, Scope, Selector, Value};
 
 type Visitor<'v, 'a> = &'v mut dyn FnMut(&Node<'_, 'a>, Standing<'_>);
@@ -20,9 +18,7 @@ pub(super) struct Defaults {
     choices: Handle,
     /// The text of a `JSON`.
     raw: Handle,
-    number_ranges: bool,
-    /// Too small a size has types of error of its own.
-    names_shortfalls: bool,
+    minor: u32,
 }
 
 impl Defaults {
@@ -39,8 +35,7 @@ impl Defaults {
             ),
             choices: schema.handle("enum"),
             raw: json.unwrap_or(tree.default),
-            number_ranges: schema.since(FIRST_TO_CHECK_RANGES),
-            names_shortfalls: schema.since(FIRST_TO_NAME_SHORTFALLS),
+            minor: schema.build.settings.minor,
         }
     }
 
@@ -61,7 +56,7 @@ impl Defaults {
             findings
                 .violations
                 .iter()
-                .for_each(|violation| report_within(&default, violation, self.names_shortfalls));
+                .for_each(|violation| report_within(&default, violation, self.minor));
             if findings.is_unchecked {
                 default.unchecked("a rule of a schema could not be evaluated on its default");
             }
@@ -117,8 +112,7 @@ impl Defaults {
         if matches!(standing, Standing::Inner) && self.is_plainly_valid(schema) {
             return Some(DefaultFindings::default());
         }
-        check_default(&schema.cx.reader.view(*schema.value).to_json(), standing, self.number_ranges)
-            .ok()
+        check_default(&schema.cx.reader.view(*schema.value).to_json(), standing, self.minor).ok()
     }
 
     /// Most defaults are scalars with nothing to meet but a type and an enum, and need no program.
@@ -139,7 +133,7 @@ impl Defaults {
 
 /// Reports at its place within the default what the schema's program found. That quotes the
 /// schema, so its words are not kept.
-fn report_within(default: &Node<'_, '_>, found: &Violation, names_shortfalls: bool) {
+fn report_within(default: &Node<'_, '_>, found: &Violation, minor: u32) {
     let at = default.cx.findings().violations.len();
     let detail = match found.kind {
         ViolationKind::Required => "must be set, as the default's schema requires",
@@ -150,7 +144,8 @@ fn report_within(default: &Node<'_, '_>, found: &Violation, names_shortfalls: bo
         }
         _ => "must meet the limits and rules of its schema",
     };
-    let kind = if names_shortfalls { naming_shortfalls(found) } else { found.kind };
+    let kind =
+        if minor >= FIRST_TO_NAME_SHORTFALLS { naming_shortfalls(found) } else { found.kind };
     default.report(kind, detail);
     if let Some(violation) = default.cx.findings().violations.get_mut(at) {
         let start = violation.path.as_str().len();
