@@ -1,5 +1,6 @@
 //! Custom resources: where their CRDs come from, and what a change of CRD does to them.
 
+use dv_testbed::Cluster;
 use serde_json::{Value, json};
 
 use crate::snapshots::{planted, sorted};
@@ -264,4 +265,51 @@ fn a_schema_may_nest_as_deep_as_an_object() {
         audit_spec(schema, spec).exits(1).rows("violation", "field"),
         [format!("spec{}", ".a".repeat(90))]
     );
+}
+
+/// A CRD, and resources that 1.34 and 1.37 judge differently.
+fn changed_between_releases() -> (Value, [Value; 3]) {
+    let rule = json!({ "rule": "'a'.indexOf('', self) == self" });
+    let properties = json!({
+        "zone": { "type": "string", "format": "k8s-short-name" },
+        "price": { "type": "number", "multipleOf": 0.01 },
+        "bays": { "type": "integer", "maximum": 9, "x-kubernetes-validations": [rule] },
+    });
+    let specs = [json!({ "zone": "a/" }), json!({ "bays": 5 }), json!({ "price": 0.29 })];
+    let spec = json!({ "type": "object", "properties": properties });
+    (crd(&["v1"], spec), specs.map(|spec| depot("v1", spec)))
+}
+
+#[test]
+fn an_upgrade_reports_what_only_the_new_release_refuses_in_a_resource() {
+    let (crd, [zone, bays, price]) = changed_between_releases();
+    let audit = |depot, releases| {
+        stored(&crd, depot).audit(&format!("--snapshot etcd.db --checks crd {releases}"))
+    };
+    let upgrade = "--baseline 1.34 --kubernetes 1.37";
+    assert_eq!(audit(&zone, upgrade).exits(1).rows("violation", "field"), ["spec.zone"]);
+    assert_eq!(audit(&bays, upgrade).exits(1).rows("violation", "field"), ["spec.bays"]);
+    audit(&price, upgrade).exits(0);
+    audit(&price, "--kubernetes 1.34").exits(1);
+}
+
+#[test]
+#[ignore = "needs etcd, kube-apiserver and kubectl"]
+fn a_real_server_judges_a_resource_as_dv_does_for_its_release() {
+    let ((crd, depots), cluster) = (changed_between_releases(), Cluster::start());
+    cluster.kubectl(&["create", "namespace", "shop"], "");
+    cluster.kubectl(&["create", "-f", "-"], &crd.to_string());
+    cluster.kubectl(&["wait", "--for=condition=Established", "crd/depots.example.com"], "");
+    let version: Value =
+        serde_json::from_str(&cluster.kubectl(&["get", "--raw", "/version"], "")).unwrap();
+    let args =
+        format!("a.json --crds crd.json --kubernetes 1.{}", version["minor"].as_str().unwrap());
+    let verdicts = depots.map(|depot| {
+        let create = ["create", "--dry-run=server", "-f", "-"];
+        let is_taken = cluster.try_kubectl(&create, &depot.to_string()).status.success();
+        let folder = Folder::with("a.json", depot.to_string()).and("crd.json", crd.to_string());
+        folder.audit(&args).exits(if is_taken { 0 } else { 1 });
+        is_taken
+    });
+    assert!(verdicts.contains(&true) && verdicts.contains(&false), "{verdicts:?}");
 }

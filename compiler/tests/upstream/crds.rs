@@ -18,9 +18,11 @@ fn every_recorded_answer_is_reproduced() {
     let differs = |Recorded { name, case, answer }| {
         let (expected, actual) =
             (answer.expect("run `dv-fuzz record crds`"), subject.answer(&case));
-        let wanted = (!name.ends_with("is unchecked")).then_some(true);
-        (crds::is_right(&case, &actual, &expected) != wanted)
-            .then(|| format!("{name}\n{}", Mismatch { case, expected, actual }))
+        let is_right = match name.ends_with("is unchecked") {
+            true => matches!(actual, Answer::Unchecked(_)),
+            false => crds::is_right(&case, &actual, &expected) == Some(true),
+        };
+        (!is_right).then(|| format!("{name}\n{}", Mismatch { case, expected, actual }))
     };
     let all: Vec<_> = recorded.into_iter().filter_map(differs).collect();
     assert!(all.is_empty(), "{} mismatches:\n{}", all.len(), all[..all.len().min(10)].concat());
