@@ -83,6 +83,7 @@ pub fn module(name: &str) -> Result<PathBuf> {
         "oracle/frames.go",
         "oracle/oracle.go",
         "oracle/serve.go",
+        "oracle/since137.go",
         "schemas/proto.go",
         "schemas/schemas.go",
     ] {
