@@ -293,6 +293,23 @@ fn an_upgrade_reports_what_only_the_new_release_refuses_in_a_resource() {
     audit(&price, "--kubernetes 1.34").exits(1);
 }
 
+/// A resource whose owner has one more field.
+fn owned(field: &str) -> Value {
+    let mut depot = depot("v1", json!({}));
+    depot["metadata"]["ownerReferences"] =
+        json!([{ "apiVersion": "v1", "kind": "Pod", "name": "a", "uid": "1", field: true }]);
+    depot
+}
+
+#[test]
+fn an_unknown_field_blocks_however_deep_in_metadata() {
+    let crd = crd(&["v1"], bays(json!({}))).to_string();
+    let folder = Folder::with("a.json", owned("controler").to_string()).and("crd.json", crd);
+    let fields = folder.audit("a.json --crds crd.json").exits(1).rows("violation", "field");
+    assert_eq!(fields, ["metadata.ownerReferences[0].controler"]);
+    folder.audit("a.json --crds crd.json --allow-unknown-fields").exits(0);
+}
+
 #[test]
 #[ignore = "needs etcd, kube-apiserver and kubectl"]
 fn a_real_server_judges_a_resource_as_dv_does_for_its_release() {
@@ -304,6 +321,7 @@ fn a_real_server_judges_a_resource_as_dv_does_for_its_release() {
         serde_json::from_str(&cluster.kubectl(&["get", "--raw", "/version"], "")).unwrap();
     let args =
         format!("a.json --crds crd.json --kubernetes 1.{}", version["minor"].as_str().unwrap());
+    let depots = depots.into_iter().chain(["controller", "controler"].map(owned));
     let verdicts = depots.map(|depot| {
         let create = ["create", "--dry-run=server", "-f", "-"];
         let is_taken = cluster.try_kubectl(&create, &depot.to_string()).status.success();
@@ -311,5 +329,6 @@ fn a_real_server_judges_a_resource_as_dv_does_for_its_release() {
         folder.audit(&args).exits(if is_taken { 0 } else { 1 });
         is_taken
     });
+    let verdicts: Vec<_> = verdicts.collect();
     assert!(verdicts.contains(&true) && verdicts.contains(&false), "{verdicts:?}");
 }

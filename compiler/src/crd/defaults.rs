@@ -13,7 +13,7 @@ use super::keywords::{self, Mode};
 use super::lowering::Lowering;
 use super::prepare::{Keep, META, Preparation};
 use super::schema::{Additional, Literal, Node, Type, UNDESCRIBED, text};
-use super::{CrdError, object_meta, validations};
+use super::{CrdError, coercion, object_meta, validations};
 
 /// Where in a definition a schema stands.
 #[derive(Clone, Copy, Debug)]
@@ -124,9 +124,10 @@ fn check(
         passes.extend(lowering.block(rules).into_iter().flat_map(|it| [(it, true), (it, false)]));
     }
     let malformed = Some(lowering.rule("valid metadata"));
-    let (coercion, root) = (Preparation { prunes: false, malformed, pruned: None }, node.clone());
+    let (preparation, root) =
+        (Preparation { prunes: false, malformed, pruned: None }, node.clone());
     let entry = step(move |cx, at| {
-        let value = coercion.apply(cx, &root, at).unwrap_or(at.new);
+        let value = preparation.apply(cx, &root, at).unwrap_or(at.new);
         for &(block, has_old) in &passes {
             if cx.violations().is_empty() {
                 let old = if has_old { value } else { Value::Nil };
@@ -147,7 +148,7 @@ fn check(
         .validate_in(&arena, Input::Json(json.as_bytes()), None)
         .map_err(|error| CrdError(error.to_string()))?;
     let (reader, value) = (program.reader(&arena), verdict.object.view().value());
-    let is_tidied = |name: &[u8], value| object_meta::coerce(reader, name, value).is_some();
+    let is_tidied = |name: &[u8], value| coercion::coerce(reader, name, value).is_some();
     Ok(DefaultFindings {
         has_unknown_fields: loses_field(node, value, Keep::Nowhere, &|_, _| false),
         is_altered: loses_field(node, value, Keep::Nowhere, &is_tidied),

@@ -28,8 +28,10 @@
 
 #[cfg(feature = "cel")]
 mod cel;
+mod coercion;
 mod defaults;
 mod definition;
+mod edit;
 mod enums;
 mod formats;
 mod junctors;

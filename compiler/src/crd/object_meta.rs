@@ -1,152 +1,16 @@
-//! The `apiVersion`, `kind` and `metadata` of the root and of embedded resources.
+//! The checks of `apiVersion`, `kind` and `metadata`, in the root and in embedded resources.
 //!
-//! No schema describes them. The server passes metadata through Go's `ObjectMeta`, which drops what
-//! is unknown or empty, and then checks it by hand.
+//! No schema describes these members, so the server checks them by hand once it has coerced them.
 
 use dv_engine::lowering::{At, Cx, Flow, RuleId, Segment, Step, step};
-use dv_engine::{BadValue, Entry, Fault, Instant, Lifecycle, Reader, Value, ViolationKind};
+use dv_engine::{BadValue, Fault, Lifecycle, Reader, Value, ViolationKind};
 
+use super::coercion::{NO_OBJECT, report_misfit};
 use super::formats::{dns1035_label, without_trailing_dash};
 use super::lowering::Lowering;
-use super::prepare::Edit;
-use super::schema::{Node, text};
+use super::schema::Node;
 use crate::compile::families::metadata;
 use crate::compile::formats::{Flaw, Sink, long_name, path_segment_name, short_name};
-
-const NO_OBJECT: &str = "must be an object";
-
-/// The Go type of a field, as far as decoding can fail on it.
-#[derive(Clone, Copy)]
-enum Form {
-    Text,
-    Int,
-    Bool,
-    Time,
-    Any,
-    List(&'static Form),
-    Map(&'static Form),
-    Struct(fn(&[u8]) -> Option<Form>),
-}
-
-/// The names that [`meta_field`] knows.
-pub(super) const FIELDS: [&str; 15] = [
-    "name",
-    "generateName",
-    "namespace",
-    "selfLink",
-    "uid",
-    "resourceVersion",
-    "generation",
-    "deletionGracePeriodSeconds",
-    "creationTimestamp",
-    "deletionTimestamp",
-    "labels",
-    "annotations",
-    "finalizers",
-    "ownerReferences",
-    "managedFields",
-];
-
-fn meta_field(name: &[u8]) -> Option<Form> {
-    Some(match name {
-        b"name" | b"generateName" | b"namespace" | b"selfLink" | b"uid" => Form::Text,
-        b"resourceVersion" => Form::Text,
-        b"generation" | b"deletionGracePeriodSeconds" => Form::Int,
-        b"creationTimestamp" | b"deletionTimestamp" => Form::Time,
-        b"labels" | b"annotations" => Form::Map(&Form::Text),
-        b"finalizers" => Form::List(&Form::Text),
-        b"ownerReferences" => Form::List(&Form::Struct(owner_field)),
-        b"managedFields" => Form::List(&Form::Struct(manager_field)),
-        _ => return None,
-    })
-}
-
-fn owner_field(name: &[u8]) -> Option<Form> {
-    match name {
-        b"apiVersion" | b"kind" | b"name" | b"uid" => Some(Form::Text),
-        b"controller" | b"blockOwnerDeletion" => Some(Form::Bool),
-        _ => None,
-    }
-}
-
-fn manager_field(name: &[u8]) -> Option<Form> {
-    match name {
-        b"manager" | b"operation" | b"apiVersion" | b"fieldsType" => Some(Form::Text),
-        b"subresource" => Some(Form::Text),
-        b"time" => Some(Form::Time),
-        b"fieldsV1" => Some(Form::Any),
-        _ => None,
-    }
-}
-
-impl Form {
-    fn fits(self, value: Value<'_>) -> bool {
-        match (self, value) {
-            (Form::Any, _) | (_, Value::Null) => true,
-            (Form::Text, Value::Str(_)) | (Form::Int, Value::Int(_)) => true,
-            (Form::Bool, Value::Bool(_)) => true,
-            (Form::Int, Value::Float(x)) => super::numbers::is_int64(x),
-            (Form::Time, Value::Str(text)) => Instant::from_rfc3339(text).is_some(),
-            (Form::List(form), Value::List(items)) => items.iter().all(|&item| form.fits(item)),
-            (Form::Map(form), Value::Map(entries)) => entries.iter().all(|e| form.fits(e.value)),
-            (Form::Struct(field), Value::Map(entries)) => {
-                entries.iter().all(|e| field(text(e.key)).is_none_or(|form| form.fits(e.value)))
-            }
-            _ => false,
-        }
-    }
-}
-
-/// The replacement of a resource's member `name`, if it needs one. Nil removes the member.
-pub(super) fn coerce<'a>(reader: Reader<'a>, name: &[u8], value: Value<'a>) -> Option<Value<'a>> {
-    match (name, value) {
-        (b"metadata", Value::Null) => Some(Value::Map(&[])),
-        (b"metadata", _) => {
-            let mut edit = Edit::of(reader, value);
-            for (index, entry) in value.entries().iter().enumerate() {
-                let (name, value) = (text(entry.key), entry.value);
-                // This pointer keeps its zero.
-                let is_set = !value.is_zero()
-                    || name == b"deletionGracePeriodSeconds" && value.as_int().is_some();
-                if !is_set || !meta_field(name).is_some_and(|form| form.fits(value)) {
-                    edit.set(index, Value::Nil);
-                }
-            }
-            edit.finish()
-        }
-        _ => value.as_str().is_none().then_some(Value::Nil),
-    }
-}
-
-/// Reports the member `name` of the resource at `at`, if Go could not decode it.
-pub(super) fn report_misfit<'a>(
-    cx: &mut Cx<'a>,
-    rule: RuleId,
-    at: &At<'_, 'a>,
-    name: &[u8],
-    value: Value<'a>,
-) {
-    let is_misfit = |entry: &&Entry<'_>| {
-        meta_field(text(entry.key)).is_some_and(|form| !form.fits(entry.value))
-    };
-    let detail = match (name, value) {
-        (b"metadata", Value::Null | Value::Nil) => return,
-        (b"metadata", Value::Map(entries)) => match entries.iter().find(is_misfit) {
-            Some(entry) => &format!(
-                "{} holds a value of the wrong type",
-                String::from_utf8_lossy(text(entry.key))
-            ),
-            None => return,
-        },
-        (b"metadata", _) => NO_OBJECT,
-        (_, Value::Str(_)) => return,
-        _ => "must be a string",
-    };
-    let name = String::from_utf8_lossy(name);
-    cx.report(rule, &at.below(Segment::Field(&name)), |_| {
-        Fault::invalid(BadValue::Omitted, detail)
-    });
-}
 
 /// The checks of the root's metadata. An update cannot change its names, so they are left alone.
 pub(super) fn of_root(lowering: &mut Lowering, is_update: bool) -> Step {

@@ -7,9 +7,10 @@ use dv_engine::lowering::{BlockId, Flow, Segment, Step, step};
 use dv_engine::schema::{Dialect, Shape};
 use dv_engine::{Fault, Lifecycle, Operation, Program, Value, ViolationKind};
 
+use super::edit::with_member;
 use super::keywords::Mode;
 use super::lowering::{Keys, Lowering};
-use super::prepare::{Preparation, with_member};
+use super::prepare::Preparation;
 use super::schema::Node;
 use super::{Arrival, Crd, CrdConfig, CrdError, CrdVersion};
 use super::{keywords, list_types, object_meta, validations};

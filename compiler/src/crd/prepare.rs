@@ -5,12 +5,12 @@
 
 use std::cell::Cell;
 
-use bumpalo::collections::Vec as BumpVec;
 use dv_engine::lowering::{At, Cx, RuleId, Segment};
-use dv_engine::{Entry, Fault, Reader, Value, ViolationKind};
+use dv_engine::{Entry, Fault, Value, ViolationKind};
 
+use super::edit::{Edit, map_items};
 use super::schema::{Node, UNDESCRIBED, text};
-use super::{PRUNED, object_meta};
+use super::{PRUNED, coercion};
 
 /// The members of a resource that no schema needs to list.
 pub(super) const META: [&str; 3] = ["apiVersion", "kind", "metadata"];
@@ -124,15 +124,10 @@ impl Preparation {
         at: &At<'_, 'a>,
         keep: Keep,
     ) -> Option<Value<'a>> {
-        let (items, arena) = (at.new.items(), cx.reader.arena());
-        let mut copy: Option<&mut [Value<'a>]> = None;
-        for (index, &item) in items.iter().enumerate().filter(|(_, item)| may_change(**item)) {
-            let at = at.child(Segment::Index(index), item, Value::Nil);
-            if let Some(item) = self.value(cx, node, &at, keep) {
-                copy.get_or_insert_with(|| arena.alloc_slice_copy(items))[index] = item;
-            }
-        }
-        copy.map(|items| Value::List(items))
+        map_items(cx.reader, at.new.items(), |index, item| {
+            let at = may_change(item).then(|| at.child(Segment::Index(index), item, Value::Nil))?;
+            self.value(cx, node, &at, keep)
+        })
     }
 
     fn object<'a>(
@@ -185,18 +180,15 @@ impl Preparation {
             return Some(Value::Nil);
         }
         if let Some(rule) = self.malformed.filter(|_| is_meta) {
-            object_meta::report_misfit(cx, rule, at, name, value);
+            coercion::report_misfit(cx, rule, at, name, value);
         }
         if is_meta && self.pruned.is_some() && self.malformed.is_some() {
-            let at = at.below(Segment::Field("metadata"));
-            let names = value.entries().iter().map(|entry| text(entry.key));
-            for name in
-                names.filter(|name| !object_meta::FIELDS.iter().any(|it| it.as_bytes() == *name))
-            {
-                self.prune(cx, &at, name, object_meta::FIELDS.into_iter());
-            }
+            let at = at.child(Segment::Field("metadata"), value, Value::Nil);
+            coercion::each_unknown(&at, &mut |at, name, listed| {
+                self.prune(cx, at, name, listed);
+            });
         }
-        let coerced = is_meta.then(|| object_meta::coerce(cx.reader, name, value)).flatten();
+        let coerced = is_meta.then(|| coercion::coerce(cx.reader, name, value)).flatten();
         let value = coerced.unwrap_or(value);
         if !may_change(value) || is_meta && node.is_none() {
             return coerced;
@@ -231,73 +223,4 @@ impl Preparation {
 #[inline]
 fn may_change(value: Value<'_>) -> bool {
     matches!(value, Value::Map(_) | Value::List(_) | Value::Null)
-}
-
-/// `object` with another value for one member. Nil removes it.
-pub(super) fn with_member<'a>(
-    reader: Reader<'a>,
-    object: Value<'a>,
-    name: &str,
-    value: Value<'a>,
-) -> Value<'a> {
-    let mut edit = Edit::of(reader, object);
-    match object.entries().iter().position(|entry| text(entry.key) == name.as_bytes()) {
-        Some(index) => edit.set(index, value),
-        None if value.is_nil() => {}
-        None => edit.add(name, value),
-    }
-    edit.finish().unwrap_or(object)
-}
-
-/// Changes to an object, which is copied at the first of them.
-pub(super) struct Edit<'a> {
-    reader: Reader<'a>,
-    entries: &'a [Entry<'a>],
-    copy: Option<BumpVec<'a, Entry<'a>>>,
-    is_changed: bool,
-}
-
-impl<'a> Edit<'a> {
-    #[inline]
-    pub(super) fn of(reader: Reader<'a>, object: Value<'a>) -> Self {
-        Self { reader, entries: object.entries(), copy: None, is_changed: false }
-    }
-
-    /// Replaces the value at `index`. Nil removes the member.
-    pub(super) fn set(&mut self, index: usize, value: Value<'a>) {
-        self.copy()[index].value = value;
-    }
-
-    fn add(&mut self, name: &str, value: Value<'a>) {
-        let key = Value::Str(self.reader.arena().alloc_slice_copy(name.as_bytes()));
-        self.copy().push(Entry { key, value });
-    }
-
-    fn copy(&mut self) -> &mut BumpVec<'a, Entry<'a>> {
-        self.is_changed = true;
-        self.copy.get_or_insert_with(|| {
-            let mut copy = BumpVec::with_capacity_in(self.entries.len() + 2, self.reader.arena());
-            copy.extend_from_slice_copy(self.entries);
-            copy
-        })
-    }
-
-    /// The object so far. Later indices count in it.
-    #[inline]
-    fn current(&mut self) -> Value<'a> {
-        if let Some(mut copy) = self.copy.take() {
-            copy.retain(|entry| !entry.value.is_nil());
-            if copy.len() > self.entries.len() {
-                copy.sort_unstable_by_key(|entry| text(entry.key));
-            }
-            self.entries = copy.into_bump_slice();
-        }
-        Value::Map(self.entries)
-    }
-
-    /// The new object, if anything has changed.
-    #[inline]
-    pub(super) fn finish(mut self) -> Option<Value<'a>> {
-        self.is_changed.then(|| self.current())
-    }
 }

@@ -92,14 +92,11 @@ pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool>
     let says = |words| expected.errors().iter().any(|error| error.body.contains(words));
     // Which of two differences between objects Go finds first is random, and one may be an error.
     let raised = says("evaluating rule") || says("did not match a supported");
-    // Go fills in the fields that an owner reference lacks.
-    let shows_owners = says("\"ownerReferences\"");
     let is_abridged = actual.errors().iter().any(|error| error.body.contains(" more bytes"));
     let comparable = |errors: &[Error]| {
         let is_worded_freely = |Error { field, .. }: &Error| {
             raised
                 || minor(case).is_some()
-                || shows_owners
                 || is_abridged
                 || !case.subresource.is_empty()
                 || field.starts_with('.')

@@ -22,6 +22,12 @@ const FLOATS: &[f64] = &[
     1e19,
     1e39,
 ];
+const TIMES: &[&str] = &[
+    "2021-01-01T00:00:00Z",
+    "2021-01-01T01:00:00.5+01:00",
+    "2021-01-01T0:00:00Z",
+    "0001-01-01T00:00:00Z",
+];
 pub(super) const TEXTS: &[&str] = &[
     "a",
     "b",
@@ -148,6 +154,16 @@ fn embed(members: &mut Map<String, Value>, choices: &mut Choices<'_>) {
         json!({ "labels": { "a": 1 }, "creationTimestamp": null }),
         json!({ "finalizers": ["-"], "ownerReferences": [{ "kind": "K" }] }),
         json!({ "generation": -1 }),
+        // Go writes each of these otherwise than it reads them.
+        json!({ "labels": { "a": null }, "generation": 2.0, "deletionGracePeriodSeconds": 0.0 }),
+        json!({ "creationTimestamp": choices.pick(TIMES), "deletionTimestamp": choices.pick(TIMES) }),
+        json!({ "finalizers": [null], "ownerReferences": [null] }),
+        json!({ "ownerReferences": [{
+            "apiVersion": "v1", "kind": "K", "name": "n", "uid": "u", "controller": null, "z": 1,
+        }] }),
+        json!({ "managedFields": [{
+            "manager": "", "operation": "Apply", "time": choices.pick(TIMES), "fieldsV1": {},
+        }] }),
         Value::Null,
     ];
     let parts = [
