@@ -12,6 +12,7 @@ import (
 	"maps"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -110,8 +111,8 @@ func (j *judge) Validate(c *oracle.Case, decoded, decodedOld any) field.ErrorLis
 		}
 		errs = j.create.Validate(ctx, object)
 	}
-	// That notice is no violation.
-	return errs.Filter(func(e error) bool { return strings.HasPrefix(e.(*field.Error).Detail, skippedRules) })
+	// That notice is no violation. ErrorList.Filter would also drop repeats, which a server's causes keep.
+	return slices.DeleteFunc(errs, func(e *field.Error) bool { return strings.HasPrefix(e.Detail, skippedRules) })
 }
 
 // load does for one version what the handler's getOrCreateServingInfoFor does.

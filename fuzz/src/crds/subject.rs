@@ -1,6 +1,6 @@
 //! dv's side of a case about a custom resource, and what it takes to agree with upstream.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
 use dv_compiler::crd::{Arrival, Crd, CrdConfig};
@@ -111,11 +111,7 @@ pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool>
             };
             [&error.field, ty, body].map(str::to_owned)
         };
-        // A rule with the reason Duplicate can read just like a set's own error, and the reference
-        // keeps one of two such errors.
-        let mut seen = HashSet::new();
-        let is_new = |it: &[String; 3]| it[1] != "FieldValueDuplicate" || seen.insert(it.clone());
-        let mut errors: Vec<_> = errors.iter().map(essence).filter(is_new).collect();
+        let mut errors: Vec<_> = errors.iter().map(essence).collect();
         errors.sort();
         errors
     };
