@@ -142,6 +142,59 @@ fn a_rule_past_the_limits_of_cost_or_nesting_is_unchecked() {
 }
 
 #[test]
+fn a_rule_that_can_see_the_order_of_a_map_is_unchecked() {
+    let answer = |rule: &str| {
+        let (values, rules) = (json!({ "type": "integer" }), json!([{ "rule": rule }]));
+        let schema = json!({ "type": "object", "additionalProperties": values, "x-kubernetes-validations": rules });
+        answer(schema, json!({ "a": 1, "b": 2, "c": 3 }))
+    };
+    for rule in [
+        "self.map(k, k) == ['a', 'b', 'c']",
+        "self.filter(k, k != 'b')[0] == 'a'",
+        "self.map(k, k).map(k, k + k).join() == 'aabbcc'",
+        "self.transformList(k, v, v).isSorted()",
+        "self.map(k, self[k]).all(i, v, v == i + 1)",
+        "self.map(k, k).transformList(i, k, k + string(i)).exists(it, it == 'a0')",
+        "self.map(k, k).sortBy(k, 0)[0] == 'a'",
+        "[self.map(k, k)] == [['a', 'b', 'c']]",
+        "self.map(k, k) in [['a', 'b', 'c']]",
+        "self.map(k, double(self[k]) / 10.0).sum() > 0.6",
+        "self.map(k, [-1, 1, 9223372036854775807][self[k] - 1]).sum() > 0",
+        "{'a': 1, 'b': 2}.map(k, k)[0] == 'a'",
+    ] {
+        let answer = answer(rule);
+        assert!(matches!(&answer, Answer::Unchecked(why) if why.contains("random")), "{rule}");
+    }
+    for rule in [
+        "self.filter(k, k != 'b').size() == 2",
+        "self.filter(k, k == 'b')[0] == 'b'",
+        "self.filter(k, k != 'b') != []",
+        "self.map(k, k).sort() == ['a', 'b', 'c']",
+        "self.filter(k, k != 'b').map(k, self[k]).sum() == 4",
+        "self.map(k, self[k]).all(v, v > 0)",
+        "'b' in (size(self) > 0 ? self.map(k, k) + ['d'] : []).distinct()",
+        "sets.equivalent(self.map(k, k), ['c', 'b', 'a'])",
+    ] {
+        assert!(matches!(answer(rule), Answer::Errors(errors) if errors.is_empty()), "{rule}");
+    }
+}
+
+/// Go stops at either member, so a server finds the objects unequal or fails to compare them.
+#[test]
+fn objects_with_a_difference_and_an_error_are_unchecked() {
+    for [text, list] in [["a", "b"], ["b", "a"]] {
+        let lists = json!({ "type": "array", "nullable": true, "items": { "type": "integer" } });
+        let properties =
+            json!({ text: { "type": "string" }, list: { "type": "array", "items": lists } });
+        let items = json!({ "type": "object", "properties": properties });
+        let rules = json!([{ "rule": "self[0] != self[1]" }]);
+        let schema = json!({ "type": "array", "items": items, "x-kubernetes-validations": rules });
+        let spec = json!([{ text: "x", list: [[1]] }, { text: "y", list: [null] }]);
+        assert!(matches!(answer(schema, spec), Answer::Unchecked(why) if why.contains("random")));
+    }
+}
+
+#[test]
 fn a_rule_at_the_limit_of_nesting_fits_the_stack() {
     let rule = (0..90).fold("true".to_owned(), |rule, _| format!("self.all(a, {rule})"));
     let rules = json!([{ "rule": rule }]);

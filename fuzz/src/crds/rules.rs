@@ -1,7 +1,8 @@
 //! Random CEL rules that pass upstream's type checker.
 //!
 //! A template spells a hole as `$` and the letter of its type. `#` and a letter binds the variable of
-//! that lowercase letter for the rest of the template.
+//! that lowercase letter for the rest of the template. A loop that makes a list in a map's random order
+//! calls its variable `key`, so that the comparison can tell.
 
 use serde_json::{Value, json};
 
@@ -105,7 +106,8 @@ const GRAMMAR: &[(char, &str, &str)] = &[
         "[1, 2]; [2, 1]; [0]",
         "[$I, $I]; [?$P[?$S], $I]; $L + $L; $L.filter(i, #I$B); $L.map(i, #I$I); $M.map(s, #S$B, $I); \
          $L.distinct(); $L.sort(); $L.reverse(); $L.slice($I, $I); [$L, $L].flatten(); lists.range($I % 5); \
-         $L.sortBy(i, -i); $L.transformList(k, i, #I$I); [$P[?$S], $L.first()].unwrapOpt(); \
+         $L.sortBy(i, -i); $L.transformList(k, i, #I$I); $P.transformList(key, i, #I$I); \
+         [$P[?$S], $L.first()].unwrapOpt(); \
          [[$L], [$L]].flatten($I).map(i, size([i])); [?$V]; optional.of($L).optMap(l, #L$L).value(); \
          optional.of($L).optFlatMap(l, #Loptional.of($L)).value(); \
          [optional.of($L)].map(o, o.value())[0]; ($B ? optional.of($L) : optional.none()).orValue($L)",
@@ -115,7 +117,7 @@ const GRAMMAR: &[(char, &str, &str)] = &[
         "['a', 'b']; ['b', 'a']",
         "[$S]; $M + $M; $S.split($S); $S.split($S, $I); $S.findAll('.'); $S.findAll('a*', $I); \
          $P.map(s, s).sort(); $M.filter(s, #S$B); $M.sortBy(s, size(s)); $M.distinct(); \
-         $M.transformList(i, s, #I#S$B, $S)",
+         $M.transformList(i, s, #I#S$B, $S); $P.map(key, key); $P.filter(key, key != $S)",
     ),
     (
         'P',

@@ -90,13 +90,16 @@ pub fn compile(case: &Case) -> Result<Program> {
 /// dv has the words of the default release only.
 pub fn is_right(case: &Case, actual: &Answer, expected: &Answer) -> Option<bool> {
     let says = |words| expected.errors().iter().any(|error| error.body.contains(words));
-    // Which of two differences between objects Go finds first is random, and one may be an error.
+    // Go's libraries word their own errors, and which of two in an object Go finds first is random.
     let raised = says("evaluating rule") || says("did not match a supported");
+    // A message may show a list that is made from a map, whose order is random too.
+    let lists_map = case.ty.contains("messageExpression") && case.ty.contains("(key,");
     let is_abridged = actual.errors().iter().any(|error| error.body.contains(" more bytes"));
     let comparable = |errors: &[Error]| {
         let is_worded_freely = |Error { field, .. }: &Error| {
             raised
                 || minor(case).is_some()
+                || lists_map
                 || is_abridged
                 || !case.subresource.is_empty()
                 || field.starts_with('.')

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 
 use dv_engine::{Entry, Value};
 
-use super::error::{Error, Evaluated, INVALID_UTF8, NO_OVERLOAD, Pending, UNHANDLED};
+use super::error::{Error, Evaluated, INVALID_UTF8, NO_OVERLOAD, Pending, RANDOM_ORDER, UNHANDLED};
 use super::fields::{member_schema, needs_escape};
 use super::run::Run;
 use super::values::{List, Map, Val};
@@ -108,6 +108,15 @@ fn all<'a, T>(items: impl IntoIterator<Item = T>, test: impl FnMut(T) -> Truth<'
     items.into_iter().map(test).find(|truth| !matches!(truth, Ok(true))).unwrap_or(Ok(true))
 }
 
+/// The same where Go stops at the first difference or error, in an order that is random.
+fn all_in_any_order<'a, T>(items: &[T], mut test: impl FnMut(&T) -> Truth<'a>) -> Truth<'a> {
+    let (mut pending, mut differs) = (Pending::default(), false);
+    for item in items {
+        differs |= pending.defer(test(item))? == Some(false);
+    }
+    pending.or(!differs).map_err(|error| if differs { RANDOM_ORDER } else { error })
+}
+
 /// Compares two maps of one size.
 fn maps<'a>(run: &Run<'a>, left: Map<'a>, right: Map<'a>) -> Truth<'a> {
     let find = |map: Map<'a>, key| map.find(run, key).map_err(|it| it.into_doubt(INVALID_DATA));
@@ -115,7 +124,7 @@ fn maps<'a>(run: &Run<'a>, left: Map<'a>, right: Map<'a>) -> Truth<'a> {
         Map::Built(entries) => all(entries, |&[key, value]| {
             find(right, key)?.map_or(Ok(false), |other| surely_equal(run, value, other))
         }),
-        Map::Stored(node, entries) => all(entries, |&Entry { key, value }| {
+        Map::Stored(node, entries) => all_in_any_order(entries, |&Entry { key, value }| {
             run.spend(text(key).len() / 10)?;
             if member_schema(node, text(key)).is_none() {
                 let Map::Stored(_, others) = right else { return Err(NO_OVERLOAD) };

@@ -10,6 +10,8 @@ pub(super) const OVERFLOW: Error<'static> = Error::Failure("integer overflow");
 pub(super) const INVALID_UTF8: Error<'static> = Error::Doubt("it reads invalid UTF-8");
 pub(super) const UNHANDLED: Error<'static> =
     Error::Doubt("it gives a function arguments that dv cannot handle");
+pub(super) const RANDOM_ORDER: Error<'static> =
+    Error::Doubt("its result may depend on the order of a map, which is random on a server");
 pub(super) const SWAPPED: Error<'static> =
     Error::Doubt("it uses an empty list or map that optMap or optFlatMap may have swapped");
 

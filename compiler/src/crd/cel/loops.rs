@@ -38,6 +38,8 @@ pub(super) struct Loop {
     pub(super) range: Op,
     /// It binds an index or a key, and then a value.
     pub(super) has_two_variables: bool,
+    /// The rule [cannot see](super::map_order) the order of the list that this loop makes.
+    pub(super) is_order_ignored: bool,
     pub(super) filter: Option<Op>,
     pub(super) body: Op,
     /// The cost of one turn, without that of the loops within it.
@@ -66,7 +68,12 @@ impl Loop {
                 Ok(Val::Bool(count == 1))
             }
             Fold::List => {
-                Ok(Val::List(List::Built(self.collect(range, run, scope, |_, value| value)?)))
+                let items = self.collect(range, run, scope, |_, value| value)?;
+                if matches!(range, Val::Map(_)) && items.len() > 1 {
+                    run.has_listed_map.set(true);
+                    run.rests_on_map_order.update(|so_far| so_far || !self.is_order_ignored);
+                }
+                Ok(Val::List(List::Built(items)))
             }
             Fold::Map => Map::build(self.collect(range, run, scope, |key, value| [key, value])?),
             Fold::Entries => {

@@ -11,6 +11,7 @@ use super::fields;
 use super::library::{Function, TYPES};
 use super::loops::{Fold, Loop};
 use super::macros::Macro;
+use super::map_order;
 use super::operations::{Element, Field, Op};
 use super::run::{LIST_COST, MAP_COST};
 use super::syntax::{self, Expr, Literal, Unparsed};
@@ -84,9 +85,10 @@ impl<'t> Lowering<'t> {
         }
         self.depth += 1;
         self.cost += usize::from(!is_literal(tree));
-        let lowered = self.expression(tree);
+        let (mut op, known) = self.expression(tree)?;
         self.depth -= 1;
-        lowered
+        map_order::mark_operands(&mut op);
+        Ok((op, known))
     }
 
     fn expression(&mut self, expr: &'t Expr<'t>) -> Lowered<'t> {
@@ -197,7 +199,15 @@ impl<'t> Lowering<'t> {
         // What `filter` leaves of a list has the same items.
         let keeps_items = it.fold == Fold::List && matches!(body, Op::Variable(0));
         let known = known.filter(|node| keeps_items && node.ty == Type::Array);
-        let it = Loop { fold: it.fold, range, has_two_variables, filter, body, cost_per_turn };
+        let it = Loop {
+            fold: it.fold,
+            range,
+            has_two_variables,
+            is_order_ignored: false,
+            filter,
+            body,
+            cost_per_turn,
+        };
         let (is_optional, op) =
             (matches!(it.fold, Fold::OptMap | Fold::OptFlatMap), Op::Loop(it.into()));
         // To cel-go, these two are a `?:`.

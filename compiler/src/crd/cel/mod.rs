@@ -11,6 +11,7 @@ mod library;
 mod loops;
 mod lowering;
 mod macros;
+mod map_order;
 mod older;
 mod operations;
 mod order;
@@ -24,7 +25,7 @@ use std::sync::OnceLock;
 
 use dv_engine::{Reader, Value};
 
-use self::error::{Error, Evaluated};
+use self::error::{Error, Evaluated, RANDOM_ORDER};
 use self::lowering::Expression;
 use self::operations::Scope;
 pub(super) use self::run::begin_object;
@@ -148,7 +149,10 @@ impl Subject<'_> {
                 Ok(_) if run.may_have_panicked.get() => Err(Error::Doubt(
                     "it passes over an error in sort, sortBy, distinct or flatten",
                 )),
-                result => result,
+                // A text is a message, which decides nothing and may list keys in any order.
+                Ok(Val::Str(_)) | Err(Error::Doubt(_)) => result,
+                _ if run.rests_on_map_order.get() => Err(RANDOM_ORDER),
+                _ => result,
             })
         })
     }

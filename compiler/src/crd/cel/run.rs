@@ -67,6 +67,10 @@ pub(super) struct Run<'a> {
     /// A value of the object has lost the type of its schema [in an optional](super::older::passed_on).
     /// The overload that upstream has picked for that type may then refuse it.
     pub(super) has_lost_type: Cell<bool>,
+    /// A loop has made a list of several items from a map, which Go would give in random order.
+    pub(super) has_listed_map: Cell<bool>,
+    /// The rule [can see](super::map_order) the order of such a list.
+    pub(super) rests_on_map_order: Cell<bool>,
     /// What this run may still spend.
     left: Cell<usize>,
     /// The object's budget, which gets back what is left when the run ends.
@@ -85,15 +89,16 @@ impl<'a> Run<'a> {
         let Workspace { arena, budget, patterns } = workspace;
         let left = budget.get().min(LIMIT_PER_RULE);
         budget.set(budget.get() - left);
-        let (has_bound_empty, may_have_panicked, has_lost_type) = Default::default();
         Self {
             reader,
             minor,
             arena,
             patterns,
-            has_bound_empty,
-            may_have_panicked,
-            has_lost_type,
+            has_bound_empty: false.into(),
+            may_have_panicked: false.into(),
+            has_lost_type: false.into(),
+            has_listed_map: false.into(),
+            rests_on_map_order: false.into(),
             left: left.into(),
             lender: budget,
         }

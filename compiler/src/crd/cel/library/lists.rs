@@ -80,6 +80,9 @@ fn reduce<'a>(
 }
 
 fn sum<'a>(run: &Run<'a>, list: List<'a>) -> Evaluated<'a> {
+    if run.has_listed_map.get() && !adds_up_in_any_order(list) {
+        run.rests_on_map_order.set(true);
+    }
     Ok(match reduce(run, list, |a, b| add(run, a, b))? {
         // With no type checker to pick the overload, the sum of no items is the integer 0. It
         // compares with any number, and anything else makes the rule unchecked.
@@ -88,6 +91,17 @@ fn sum<'a>(run: &Run<'a>, list: List<'a>) -> Evaluated<'a> {
         Some(Val::Double(x)) => Val::Double(x + 0.0),
         Some(sum) => sum,
     })
+}
+
+/// From three items on, rounding and overflow can depend on which are added first.
+fn adds_up_in_any_order(list: List<'_>) -> bool {
+    let List::Built(items @ [_, _, _, ..]) = list else { return true };
+    let add_size = |total: i64, item: &Val<'_>| match *item {
+        Int(n) | Val::Duration(n) => total.checked_add(n.checked_abs()?),
+        Val::Double(_) => None,
+        _ => Some(total),
+    };
+    items.iter().try_fold(0, add_size).is_some()
 }
 
 fn is_sorted<'a>(run: &Run<'a>, list: List<'a>) -> Evaluated<'a, bool> {

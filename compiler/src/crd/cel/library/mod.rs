@@ -37,6 +37,7 @@ pub(super) use self::quantity::Amount;
 pub(super) use self::semver::Version;
 pub(super) use self::time::{Time, timestamp};
 use super::error::{Error, Evaluated};
+use super::map_order::OrderUse;
 use super::run::Run;
 use super::values::Val;
 
@@ -86,6 +87,7 @@ pub(super) struct Function {
     is_weighed: bool,
     /// See [`Run::may_have_panicked`].
     rearranges: bool,
+    pub(super) order_use: OrderUse,
 }
 
 impl Function {
@@ -95,7 +97,8 @@ impl Function {
         let bodies: Box<[_]> = overloads.map(|overload| overload.body).collect();
         let is_weighed = !UNWEIGHED.split(' ').any(|cheap| cheap == name);
         let rearranges = matches!(name, ".distinct" | ".sort" | ".flatten");
-        (!bodies.is_empty()).then_some(Self { bodies, is_weighed, rearranges })
+        let order_use = OrderUse::of(name);
+        (!bodies.is_empty()).then_some(Self { bodies, is_weighed, rearranges, order_use })
     }
 
     #[inline]
