@@ -3,29 +3,9 @@
 //! Go goes through a map in random order, so `map`, `filter` and `transformList` make a list from
 //! one whose order differs from request to request. Only a rule that is blind to it has one answer.
 
+use super::library::OrderUse;
 use super::loops::Fold;
 use super::operations::Op;
-
-/// What a function does with the order of the lists that it gets.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum OrderUse {
-    Reads,
-    Ignores,
-    /// It shows in the order of the result, and nowhere else.
-    PassesOn,
-}
-
-impl OrderUse {
-    pub(super) fn of(function: &str) -> Self {
-        match function {
-            // `sum` looks at its items to tell whether their order counts.
-            "size" | ".size" | ".sort" | ".min" | ".max" | ".sum" => Self::Ignores,
-            "sets.contains" | "sets.intersects" | "sets.equivalent" => Self::Ignores,
-            "_+_" | ".distinct" | ".flatten" | ".reverse" | ".unwrapOpt" => Self::PassesOn,
-            _ => Self::Reads,
-        }
-    }
-}
 
 /// Marks the loops among the operands of `op` to whose order it is blind.
 pub(super) fn mark_operands(op: &mut Op) {

@@ -37,7 +37,6 @@ pub(super) use self::quantity::Amount;
 pub(super) use self::semver::Version;
 pub(super) use self::time::{Time, timestamp};
 use super::error::{Error, Evaluated};
-use super::map_order::OrderUse;
 use super::run::Run;
 use super::values::Val;
 
@@ -79,6 +78,27 @@ struct Overload {
 #[inline(always)]
 fn attempt<'a>(_: &Run<'a>, value: impl FnOnce() -> Evaluated<'a>) -> Option<Evaluated<'a>> {
     Some(value())
+}
+
+/// What a function does with the order of the lists that it gets.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OrderUse {
+    Reads,
+    Ignores,
+    /// It shows in the order of the result, and nowhere else.
+    PassesOn,
+}
+
+impl OrderUse {
+    fn of(function: &str) -> Self {
+        match function {
+            // `sum` looks at its items to tell whether their order counts.
+            "size" | ".size" | ".sort" | ".min" | ".max" | ".sum" => Self::Ignores,
+            "sets.contains" | "sets.intersects" | "sets.equivalent" => Self::Ignores,
+            "_+_" | ".distinct" | ".flatten" | ".reverse" | ".unwrapOpt" => Self::PassesOn,
+            _ => Self::Reads,
+        }
+    }
 }
 
 /// The overloads that a call may mean.
